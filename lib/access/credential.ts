@@ -1,4 +1,5 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
+import { createCredential } from '../api/credential-contract';
 import { HttpError, jsonResponse, problemResponse } from '../api/problem';
 import { type Handler, readRequest } from '../api/request';
 import { log } from '../cluster/log';
@@ -10,7 +11,7 @@ import type { KeyPair } from '../store/bucket/machine-config';
 import { stackSettings } from '../store/stack-settings';
 import { identityOf } from './identity';
 
-const createCredential: Handler<'createCredential'> = async ({ params, body, requester }) => {
+const sign: Handler<'createCredential'> = async ({ params, body, requester }) => {
   const cluster = await requireCluster(params.name);
   const identity = identityOf(cluster, requester.caller.arn, body.role);
   const authority = await new Bucket(stackSettings().bucket).readJson<KeyPair>(keys.userCa(cluster.id));
@@ -36,7 +37,7 @@ export async function answerCredential(event: APIGatewayProxyEvent): Promise<API
   log.resetKeys();
   log.appendKeys({ cluster: event.pathParameters?.name, caller: event.requestContext.identity.userArn });
   try {
-    return jsonResponse(200, await createCredential(readRequest('createCredential', event)));
+    return jsonResponse(200, await sign(readRequest(createCredential, event)));
   } catch (error) {
     const response = problemResponse(error);
     if (response.statusCode >= 500) log.error('The request failed', { error });

@@ -1,7 +1,8 @@
 // What each route takes and answers. A new route is a line in routes.ts, an entry here and a handler.
 import * as z from 'zod';
 import type { Cluster } from '../spec/schema';
-import { MAX_PAGE_SIZE } from './limits';
+import { createCredential } from './credential-contract';
+import { MAX_PAGE_SIZE, MAX_UPLOAD_BYTES } from './limits';
 import type { RouteName } from './routes';
 import * as schemas from './schemas';
 
@@ -10,6 +11,8 @@ export interface Contract {
   query?: z.ZodObject;
   /** `spec` is a cluster spec in YAML or JSON. Any other body is JSON. */
   body?: z.ZodType | 'spec';
+  /** Default: the limit of a spec. */
+  maxBodyBytes?: number;
   headers?: Record<string, string>;
   status: 200 | 202;
   answer: z.ZodType;
@@ -77,12 +80,7 @@ export const contracts = {
     answer: z.object({ items: z.array(schemas.machine) }),
   },
   getConnection: { summary: 'Read what a kubeconfig needs.', status: 200, answer: schemas.connection },
-  createCredential: {
-    summary: "Sign a short-lived client certificate. A caller who is not in the cluster's `access` gets 403.",
-    body: schemas.credentialRequest,
-    status: 200,
-    answer: schemas.credential,
-  },
+  createCredential,
   planCluster: {
     summary: 'List what a PUT of this spec would change, and the monthly cost. Changes nothing.',
     query: z.strictObject({ updateImage: machineFlags.updateImage }),
@@ -106,6 +104,8 @@ export const contracts = {
   putUpload: {
     summary: "Store a file under its SHA-256, for this cluster's spec to name as upload://SHA256.",
     body: z.strictObject({ content: z.base64() }),
+    // In base64, and with room for the JSON around it.
+    maxBodyBytes: Math.ceil(MAX_UPLOAD_BYTES / 3) * 4 + 64,
     status: 200,
     answer: z.object({ reference: z.string(), bytes: z.number() }),
   },

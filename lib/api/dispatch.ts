@@ -18,7 +18,7 @@ function routeOf({ httpMethod, resource }: APIGatewayProxyEvent): Served {
 async function serve<Name extends Served>(name: Name, event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult> {
   const { body }: Contract = contracts[name];
   const specs = body === 'spec' ? await import('./spec-body') : undefined;
-  const request = readRequest(name, event, specs?.specOf);
+  const request = readRequest<Name>(contracts[name], event, specs?.specOf);
   if (specs) Object.assign(request, { body: await expandSubnetIds(request.body as Cluster) });
   const answer = await handlers[name](request);
   if ('executions' in answer) log.appendKeys({ cluster: answer.cluster, operation: answer.id });

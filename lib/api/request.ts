@@ -6,8 +6,7 @@ import { LIMITS } from '../spec/limits';
 import { formatPath, printable } from '../spec/problems';
 import { clusterNameSchema } from '../spec/sections/values';
 import { COMMAND_ID_PATTERN } from '../store/bucket/commands';
-import { type Answer, type Body, type Contract, contracts, type Query } from './contracts';
-import { MAX_UPLOAD_BYTES } from './limits';
+import type { Answer, Body, Contract, Query } from './contracts';
 import { HttpError } from './problem';
 import type { RouteName } from './routes';
 
@@ -23,9 +22,6 @@ export interface Request<Name extends RouteName> {
 
 export type Handler<Name extends RouteName> = (request: Request<Name>) => Promise<Answer<Name>>;
 
-/** An upload in base64, and room for the JSON around it. */
-const MAX_UPLOAD_BODY_BYTES = Math.ceil(MAX_UPLOAD_BYTES / 3) * 4 + 64;
-
 // No parameter may hold a slash or an escape, or IAM and this code would read different paths.
 const paramsSchema = z.object({
   name: clusterNameSchema.default(''),
@@ -39,18 +35,17 @@ const headersSchema = z.looseObject({ 'idempotency-key': z.string().min(1).max(2
 
 /** A route that takes a spec must be given the way to read one. */
 export function readRequest<Name extends RouteName>(
-  name: Name,
+  { query = z.strictObject({}), body, maxBodyBytes = LIMITS.fileBytes }: Contract,
   event: APIGatewayProxyEvent,
   specOf?: (bytes: Buffer, nameInPath: string) => unknown,
 ): Request<Name> {
-  const { query = z.strictObject({}), body }: Contract = contracts[name];
   const arn = event.requestContext.identity.userArn;
   if (!arn) throw new HttpError(403, 'Unsigned', 'The request has no IAM identity.', 'Sign it with SigV4.');
   const params = checked(paramsSchema, event.pathParameters ?? {}, 'path');
   const headers = Object.fromEntries(
     Object.entries(event.headers ?? {}).map(([key, value]) => [key.toLowerCase(), value]),
   );
-  const bytes = bodyBytes(event, name === 'putUpload' ? MAX_UPLOAD_BODY_BYTES : LIMITS.fileBytes);
+  const bytes = bodyBytes(event, maxBodyBytes);
   return {
     params,
     query: checked(query, event.queryStringParameters ?? {}, 'query') as Query<Name>,

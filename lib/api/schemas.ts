@@ -1,11 +1,17 @@
 // What the API takes and answers. The client's types and the OpenAPI document are derived from these.
 import * as z from 'zod';
 import type { ClusterSpec } from '../spec/schema';
+import type { credential } from './credential-contract';
 
 const time = z.string().meta({ format: 'date-time' });
 const status = z.enum(['running', 'succeeded', 'failed', 'cancelled']);
 const caller = z.object({ arn: z.string() });
-const finding = z.object({ kind: z.string(), name: z.string(), message: z.string() });
+const finding = z.object({
+  kind: z.string(),
+  name: z.string(),
+  message: z.string(),
+  action: z.string().optional().describe('Of drift: what an apply would do about it.'),
+});
 const fieldProblem = z.object({ path: z.string(), message: z.string(), line: z.number().optional() });
 
 export const cause = z.object({ code: z.string(), message: z.string(), hint: z.string() }).meta({ id: 'Cause' });
@@ -167,13 +173,6 @@ export const command = z
 export const connection = z
   .object({ clusterId: z.string(), endpoint: z.string(), loadBalancerEndpoint: z.string(), caCertificate: z.string() })
   .meta({ id: 'Connection' });
-
-export const credentialRequest = z.strictObject({
-  publicKey: z.string().describe('SubjectPublicKeyInfo, in PEM.'),
-  role: z.enum(['admin', 'edit', 'view']).optional().describe("For less than the caller's rights."),
-});
-
-export const credential = z.object({ certificate: z.string(), expiresAt: time }).meta({ id: 'Credential' });
 
 export const plan = z
   .object({
