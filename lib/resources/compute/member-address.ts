@@ -3,7 +3,6 @@ import {
   AllocateAddressCommand,
   AssociateAddressCommand,
   DisassociateAddressCommand,
-  ReleaseAddressCommand,
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { isError, unless } from '../../aws/errors';
@@ -16,7 +15,7 @@ import { createOnce } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
-import { removeUnlessBlocked } from '../shared/removal';
+import { releaseAddress } from '../shared/release-address';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { groupTags, hasPublicAddress } from './placement';
 
@@ -77,20 +76,11 @@ export const memberAddress: Resource<MemberAddressProps, Ec2Seen<Address>> = {
     });
   },
 
-  async remove(context, seen) {
+  remove(context, seen) {
     const { AssociationId } = seen.item;
-    try {
-      return await removeUnlessBlocked(context, seen, async () => {
-        if (AssociationId) {
-          await unless(ec2().send(new DisassociateAddressCommand({ AssociationId })), 'InvalidAssociationID.NotFound');
-        }
-        await ec2().send(new ReleaseAddressCommand({ AllocationId: seen.id }));
-      });
-    } catch (error) {
-      // EC2's answer for an address that is already released.
-      if (isError(error, 'AuthFailure')) return pending(`${seen.label} to be released`);
-      throw error;
-    }
+    const first = (): Promise<unknown> =>
+      unless(ec2().send(new DisassociateAddressCommand({ AssociationId })), 'InvalidAssociationID.NotFound');
+    return releaseAddress(context, seen, AssociationId ? { first } : {});
   },
 
   // It is the members' way out, so it stays as long as they do.

@@ -6,6 +6,7 @@ import type { Permission } from '../../aws/permission';
 import { awsName } from '../../spec/names';
 import type { StackSettings } from '../../store/stack-settings';
 import type { Blueprint, Context, Observed } from '../resource';
+import { ifFound } from '../shared/create-once';
 import { onOwned } from '../shared/permissions';
 import { syncTags } from '../shared/tag-sync';
 import { tagList, tagMap } from '../tags';
@@ -34,6 +35,15 @@ export function theOne<Item>(items: Item[] | undefined, call: string): Item {
 export async function elbTags(arn: string): Promise<Record<string, string>> {
   const reply = await elbv2().send(new DescribeTagsCommand({ ResourceArns: [arn] }));
   return tagMap(theOne(reply.TagDescriptions, 'DescribeTags').Tags);
+}
+
+/** Nothing if it has gone meanwhile. */
+export async function withDetails<Item>(
+  seen: Observed & { item: Item },
+  attributes: Promise<{ Attributes?: { Key?: string; Value?: string }[] }>,
+): Promise<(ElbSeen<Item> & { attributes: Attributes }) | undefined> {
+  const read = await ifFound(Promise.all([elbTags(seen.id), attributes]));
+  return read && { ...seen, tags: read[0], attributes: tagMap(read[1].Attributes) };
 }
 
 export function syncElbTags(context: Context, wanted: Record<string, string>, seen: ElbSeen<unknown>): Promise<void> {

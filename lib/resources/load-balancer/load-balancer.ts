@@ -33,18 +33,18 @@ import { together } from '../shared/pages';
 import { anywhere, createsTagged, onOwned } from '../shared/permissions';
 import { removeUnlessBlocked } from '../shared/removal';
 import { tagDifferences } from '../shared/tag-sync';
-import { ownerTags, tagList, tagMap } from '../tags';
+import { ownerTags, tagList } from '../tags';
 import {
   type Attributes,
   type ElbSeen,
   elbActions,
   elbName,
   elbTagging,
-  elbTags,
   SCHEMES,
   sameMembers,
   syncElbTags,
   theOne,
+  withDetails,
   wrongAttributes,
 } from './elb';
 import { type Scheme, schemesOf } from './endpoints';
@@ -79,10 +79,9 @@ async function detail(scheme: Scheme, item: LoadBalancer | undefined): Promise<S
   const id = item?.LoadBalancerArn;
   if (!item || !id) return undefined;
   const attributes = elbv2().send(new DescribeLoadBalancerAttributesCommand({ LoadBalancerArn: id }));
-  const read = await ifFound(Promise.all([elbTags(id), attributes]));
-  const label = `load balancer ${item.LoadBalancerName}`;
-  return (
-    read && { key: `load-balancer/${scheme}`, id, label, item, tags: read[0], attributes: tagMap(read[1].Attributes) }
+  return withDetails(
+    { key: `load-balancer/${scheme}`, id, label: `load balancer ${item.LoadBalancerName}`, item },
+    attributes,
   );
 }
 

@@ -1,11 +1,10 @@
-import { type Address, AllocateAddressCommand, ReleaseAddressCommand } from '@aws-sdk/client-ec2';
+import { type Address, AllocateAddressCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { isError } from '../../aws/errors';
 import { done, pending, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
-import { removeUnlessBlocked } from '../shared/removal';
+import { releaseAddress } from '../shared/release-address';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { ownerTags } from '../tags';
 import { addresses } from './kinds';
@@ -44,20 +43,9 @@ export const natAddress: Resource<NatAddressProps, Ec2Seen<Address>> = {
     });
   },
 
-  async remove(context, seen) {
+  remove(context, seen) {
     const holder = seen.item.InstanceId || seen.item.NetworkInterfaceId;
-    try {
-      return await removeUnlessBlocked(
-        context,
-        seen,
-        () => ec2().send(new ReleaseAddressCommand({ AllocationId: seen.id })),
-        async () => (holder ? [{ label: holder, mayClear: true }] : []),
-      );
-    } catch (error) {
-      // EC2's answer both for an address that is already released and for one that a NAT gateway has not let go.
-      if (isError(error, 'AuthFailure')) return pending(`${seen.label} to be released`);
-      throw error;
-    }
+    return releaseAddress(context, seen, { blockers: holder ? [{ label: holder, mayClear: true }] : [] });
   },
 
   removeAfter: ['nat-gateway'],
