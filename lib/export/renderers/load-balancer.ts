@@ -16,6 +16,7 @@ const HEALTH_CHECK = {
   HealthCheckProtocol: 'protocol',
   HealthCheckPath: 'path',
   HealthCheckIntervalSeconds: 'interval',
+  HealthCheckTimeoutSeconds: 'timeout',
   HealthyThresholdCount: 'healthy_threshold',
   UnhealthyThresholdCount: 'unhealthy_threshold',
 };

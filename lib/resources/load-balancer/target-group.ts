@@ -20,17 +20,17 @@ import { together } from '../shared/pages';
 import { anywhere, createsTagged, onOwned } from '../shared/permissions';
 import { removeUnlessBlocked } from '../shared/removal';
 import { tagDifferences } from '../shared/tag-sync';
-import { ownerTags, tagList, tagMap } from '../tags';
+import { ownerTags, tagList } from '../tags';
 import {
   type Attributes,
   type ElbSeen,
   elbActions,
   elbName,
   elbTagging,
-  elbTags,
   SCHEMES,
   syncElbTags,
   theOne,
+  withDetails,
   wrongAttributes,
 } from './elb';
 import { API_PORT, type Scheme, schemesOf } from './endpoints';
@@ -38,10 +38,21 @@ import { API_PORT, type Scheme, schemesOf } from './endpoints';
 const HEALTH_CHECK = {
   HealthCheckProtocol: 'HTTPS',
   HealthCheckPath: '/readyz',
+  // The shortest that AWS allows, so a new member serves within 10 s. The default time-out is longer, and refused with it.
+  HealthCheckIntervalSeconds: 5,
+  HealthCheckTimeoutSeconds: 4,
+  HealthyThresholdCount: 2,
+  UnhealthyThresholdCount: 3,
+} as const;
+
+/** What release 0.1.0 made. It is no drift, so that a redeploy degrades no cluster. The next apply replaces it. */
+const OLDER_HEALTH_CHECK = {
+  HealthCheckProtocol: 'HTTPS',
+  HealthCheckPath: '/readyz',
   HealthCheckIntervalSeconds: 10,
   HealthyThresholdCount: 2,
   UnhealthyThresholdCount: 2,
-} as const;
+};
 
 const ATTRIBUTES: Attributes = {
   // With its own address preserved, a member that is routed to itself never gets an answer.
@@ -82,10 +93,9 @@ async function detail(scheme: Scheme, item: TargetGroup | undefined): Promise<Se
   const id = item?.TargetGroupArn;
   if (!item || !id) return undefined;
   const attributes = elbv2().send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn: id }));
-  const read = await ifFound(Promise.all([elbTags(id), attributes]));
-  const label = `target group ${item.TargetGroupName}`;
-  return (
-    read && { key: `target-group/${scheme}`, id, label, item, tags: read[0], attributes: tagMap(read[1].Attributes) }
+  return withDetails(
+    { key: `target-group/${scheme}`, id, label: `target group ${item.TargetGroupName}`, item },
+    attributes,
   );
 }
 
@@ -104,7 +114,7 @@ async function create(context: Context, { key, props }: Desired<TargetGroupProps
   return { key, id: item.TargetGroupArn, label: `target group ${props.name}`, item, tags: props.tags, attributes: {} };
 }
 
-function wrongHealthCheck({ healthCheck }: TargetGroupProps, item: TargetGroup): string[] {
+function wrongHealthCheck(healthCheck: object, item: TargetGroup): string[] {
   return Object.entries(healthCheck)
     .filter(([field, value]) => item[field as keyof TargetGroup] !== value)
     .map(([field, value]) => `${field} is not ${value}`);
@@ -133,7 +143,7 @@ export const targetGroup: Resource<TargetGroupProps, Seen> = {
 
   diff: (context, { props }, { item, tags, attributes }) => [
     ...changes(
-      ...wrongHealthCheck(props, item),
+      ...(wrongHealthCheck(OLDER_HEALTH_CHECK, item).length > 0 ? wrongHealthCheck(props.healthCheck, item) : []),
       ...wrongAttributes(props.attributes, attributes).map(({ Key, Value }) => `${Key} is not ${Value}`),
     ),
     ...tagDifferences(context, props.tags, tags),
@@ -153,7 +163,7 @@ export const targetGroup: Resource<TargetGroupProps, Seen> = {
         const Attributes = wrongAttributes(props.attributes, seen.attributes);
         if (Attributes.length)
           await elbv2().send(new ModifyTargetGroupAttributesCommand({ TargetGroupArn, Attributes }));
-        if (wrongHealthCheck(props, seen.item).length) {
+        if (wrongHealthCheck(props.healthCheck, seen.item).length) {
           await elbv2().send(new ModifyTargetGroupCommand({ TargetGroupArn, ...props.healthCheck }));
         }
         await syncElbTags(context, props.tags, seen);
