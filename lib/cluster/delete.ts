@@ -10,7 +10,7 @@ import { loadBalancerResources } from '../resources/load-balancer';
 import { networkResources } from '../resources/network';
 import { done, type Outcome, pending, type Resource } from '../resources/resource';
 import { attempt, snapshotIfPossible } from './backups/if-possible';
-import { storedIds } from './roll/selection';
+import { storedList } from './roll/selection';
 import { DELETE_STAGES, type StageName } from './stage-names';
 import { removalTasks } from './stages/resource-tasks';
 import { removeLookingBack, removeStragglers } from './stages/stragglers';
@@ -29,7 +29,7 @@ async function findRetained(context: TaskContext): Promise<Outcome> {
     const ids = asked ? answer.result.volumeIds : (await claimVolumes(context)).map(({ id }) => id);
     await context.save(RETAINED_VOLUMES_KEY, { ids, asked });
   }
-  const ids = storedIds(context, RETAINED_VOLUMES_KEY, 'ids');
+  const ids = storedList(context, RETAINED_VOLUMES_KEY, 'ids');
   const which = context.state[RETAINED_VOLUMES_KEY]?.asked
     ? 'the persistent volumes marked Retain'
     : 'all persistent volumes, because the cluster could not say which are marked Retain';

@@ -60,7 +60,7 @@ async function readCluster(
   const context = readContextOf(record);
   const listing = listGroups([record.id]);
   const targets = collector.attempt('Target health', () => targetHealth(context));
-  const validation = collector.attempt('Validation', () => validateCluster(record, { groups: listing, drift: [] }));
+  const validation = collector.attempt('Validation', () => validateCluster(record, { groups: listing, drift: false }));
   const [groups, statuses, files] = await Promise.all([
     collector.attempt('The instance groups', () => listing, 0.5),
     collector.attempt("The members' status", () => readStatuses(context), 0.5),

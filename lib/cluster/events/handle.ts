@@ -8,7 +8,7 @@ import { describeInstances } from '../machines/instances';
 import type { OperationInput } from '../operations/executions';
 import { executionEnded } from '../operations/reconcile';
 import { startRetiring } from '../retire';
-import { ROLL, storedIds } from '../roll/selection';
+import { ROLL, storedList } from '../roll/selection';
 
 export interface Event {
   source: string;
@@ -32,7 +32,7 @@ async function onInstance(instanceId: string, occasion: string): Promise<void> {
   if (!record || record.id !== tags[CLUSTER_ID_TAG] || record.doomed) return;
   log.appendKeys({ cluster: name, clusterId: record.id, instanceId });
   // A running roll sees its own machines out.
-  if (record.leaseHolder && storedIds(record, ROLL, 'drained').includes(instanceId)) return;
+  if (record.leaseHolder && storedList(record, ROLL, 'drained').includes(instanceId)) return;
   await startRetiring(record, instanceId, occasion);
 }
 

@@ -9,7 +9,7 @@ export const STATUS_LIFETIME_SECONDS = 180;
 
 type Reader = Pick<ReadContext, 'cluster' | 'bucket'>;
 
-export const secondsSince = (time: string, now: Date = new Date()): number => (now.getTime() - Date.parse(time)) / 1000;
+export const ageInSeconds = (time: string, now: Date = new Date()): number => (now.getTime() - Date.parse(time)) / 1000;
 
 /** A worker writes its own report, so one that cannot be read is no report, and stops nothing else. */
 export async function readBoot({ cluster, bucket }: Reader, instanceId: string): Promise<BootReport | undefined> {
@@ -33,7 +33,7 @@ export async function readStatuses({ cluster, bucket }: Reader): Promise<MemberS
 }
 
 export function isFresh({ takenAt }: MemberStatus, now: Date = new Date()): boolean {
-  return secondsSince(takenAt, now) <= STATUS_LIFETIME_SECONDS;
+  return ageInSeconds(takenAt, now) <= STATUS_LIFETIME_SECONDS;
 }
 
 /** Where a machine's boot stands, to follow "waiting for". */

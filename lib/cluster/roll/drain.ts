@@ -5,7 +5,7 @@ import { runCommand } from '../machines/command';
 import { groupsOf } from '../machines/instances';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
-import { noteBegun, ROLL, storedIds } from './selection';
+import { noteBegun, ROLL, storedList } from './selection';
 
 export async function drain(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
   await noteBegun(context, instanceIds);
@@ -16,7 +16,7 @@ export async function drain(context: TaskContext, instanceIds: string[]): Promis
 
 /** Records that they are drained, so that their termination starts no drain of its own. */
 export function noteDrained(context: TaskContext, instanceIds: string[]): Promise<void> {
-  return context.save(ROLL, { drained: [...new Set([...storedIds(context, ROLL, 'drained'), ...instanceIds])] });
+  return context.save(ROLL, { drained: [...new Set([...storedList(context, ROLL, 'drained'), ...instanceIds])] });
 }
 
 export async function terminateDrained(context: TaskContext, instanceIds: string[]): Promise<Outcome> {

@@ -11,23 +11,23 @@ export const ROLL = 'roll';
 /** Machines that a roll has put on standby or cordoned. They take no pods, so they must go whatever the spec says now. */
 export const BEGUN = 'roll-begun';
 
-export function storedIds({ state }: Pick<ReadContext, 'state'>, key: string, attribute: string): string[] {
+export function storedList({ state }: Pick<ReadContext, 'state'>, key: string, attribute: string): string[] {
   const ids = state[key]?.[attribute];
   return Array.isArray(ids) ? ids : [];
 }
 
 export function isMarked(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
-  return storedIds(context, ROLL, 'marked').includes(instanceId);
+  return storedList(context, ROLL, 'marked').includes(instanceId);
 }
 
 export function isBegun(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
-  return storedIds(context, BEGUN, 'ids').includes(instanceId);
+  return storedList(context, BEGUN, 'ids').includes(instanceId);
 }
 
 /** Stored before the machines are touched. Those that have gone meanwhile are dropped. */
 export async function noteBegun(context: TaskContext, instanceIds: string[]): Promise<void> {
   const listed = new Set((await groupsOf(context)).flatMap(({ instances }) => instances.map(({ id }) => id)));
-  const earlier = storedIds(context, BEGUN, 'ids').filter((id) => listed.has(id));
+  const earlier = storedList(context, BEGUN, 'ids').filter((id) => listed.has(id));
   await context.save(BEGUN, { ids: [...new Set([...earlier, ...instanceIds])] });
 }
 

@@ -7,7 +7,7 @@ import { bootstrapSeconds, DIAGNOSE_HINT } from '../bootstrap/stages';
 import { runCommand, untilStatus } from '../machines/command';
 import { goneInstances, groupsOf } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
-import { ROLL, storedIds } from '../roll/selection';
+import { ROLL, storedList } from '../roll/selection';
 import type { StageName } from '../stage-names';
 import { isDifference, summaryOf, validateCluster } from '../validation';
 import { strandedNodes } from '../validation/machines';
@@ -31,7 +31,7 @@ async function findStranded(context: TaskContext, { nodes = [] }: MemberStatus):
 
 /** Only an instance that was drained, or has gone, loses its node. */
 async function removable(context: TaskContext, stranded: string[]): Promise<string[]> {
-  const drained = storedIds(context, ROLL, 'drained');
+  const drained = storedList(context, ROLL, 'drained');
   const others = stranded.filter((id) => !drained.includes(id));
   return [...stranded.filter((id) => drained.includes(id)), ...(await goneInstances(others))];
 }
@@ -54,14 +54,13 @@ async function judgeStatus(context: TaskContext, status: MemberStatus): Promise<
     return done;
   }
   // Drift takes many calls to find, so it is looked for only once all else is well.
-  for (const drift of [[], undefined]) {
-    const validation = await validateCluster(record, { groups: groupsOf(context), drift });
-    const blocking = blockingOf(context, validation.failures);
-    if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
-    if (drift) continue;
-    for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
-    await context.update({ validation: summaryOf(validation, validation.checkedAt) });
-  }
+  const groups = groupsOf(context);
+  let validation = await validateCluster(record, { groups, drift: false });
+  if (blockingOf(context, validation.failures).length === 0) validation = await validateCluster(record, { groups });
+  const blocking = blockingOf(context, validation.failures);
+  if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
+  for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
+  await context.update({ validation: summaryOf(validation, validation.checkedAt) });
   return done;
 }
 

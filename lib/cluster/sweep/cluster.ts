@@ -8,7 +8,7 @@ import type { ClusterRecord, Validation } from '../../store/table/records';
 import { readContextOf } from '../blueprint';
 import { announcePhase } from '../events/announce';
 import { goneInstances, isHeld } from '../machines/instances';
-import { secondsSince } from '../machines/reports';
+import { ageInSeconds } from '../machines/reports';
 import { reconcileLease } from '../operations/reconcile';
 import { Refusal } from '../refusal';
 import { deleteCluster, startOperation } from '../requests';
@@ -34,7 +34,7 @@ export function isInvalid({ validation, phase, readyAt, doomed }: ClusterRecord)
 
 function isExpired({ spec, createdAt }: ClusterRecord): boolean {
   const { ttl, deletionProtection } = spec.lifecycle;
-  return ttl !== null && !deletionProtection && secondsSince(createdAt) >= seconds(ttl);
+  return ttl !== null && !deletionProtection && ageInSeconds(createdAt) >= seconds(ttl);
 }
 
 /** The same in every sweep of one hour, so that what it names is started once in that hour. */
@@ -64,7 +64,7 @@ async function removeOldCommands(record: ClusterRecord): Promise<void> {
     key.replace(/\.json$/, ''),
   );
   const listed = (await Promise.all(folders.map((folder) => bucket.list(folder)))).flat();
-  const old = listed.filter(({ modifiedAt }) => secondsSince(modifiedAt.toISOString()) > COMMAND_LIFETIME_SECONDS);
+  const old = listed.filter(({ modifiedAt }) => ageInSeconds(modifiedAt.toISOString()) > COMMAND_LIFETIME_SECONDS);
   await bucket.remove(old.map(({ key }) => key));
 }
 
@@ -73,7 +73,7 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   // Known drift is looked at every time, so that its mending shows at once.
   const thorough =
     turn.thorough || (last?.failures.some(({ kind, name }) => kind === 'Drift' || name === 'drift') ?? false);
-  const validation = await validateCluster(record, { groups: turn.groups, drift: thorough ? undefined : [] });
+  const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
   const settled = record.phase === 'ready' || record.phase === 'degraded';
   const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;
   const summary = summaryOf(validation, thorough ? validation.checkedAt : last?.driftCheckedAt);
@@ -92,7 +92,7 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
 async function mayRetry({ name }: ClusterRecord, kind: 'repair' | 'delete'): Promise<boolean> {
   const [last] = (await listOperations(name, { limit: 1 })).items;
   return (
-    last?.kind !== kind || last.status === 'succeeded' || secondsSince(last.endedAt ?? last.startedAt) > RETRY_SECONDS
+    last?.kind !== kind || last.status === 'succeeded' || ageInSeconds(last.endedAt ?? last.startedAt) > RETRY_SECONDS
   );
 }
 

@@ -6,7 +6,7 @@ import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
 import { announcePhase, count } from '../events/announce';
 import { log } from '../log';
-import { secondsSince } from '../machines/reports';
+import { ageInSeconds } from '../machines/reports';
 import { describeExecution, hasEnded } from '../operations/executions';
 import { SWEEP_STEPS } from '../stage-names';
 import type { StepEvent } from '../workflow/step';
@@ -41,7 +41,7 @@ async function lock(execution: string): Promise<boolean> {
   if (await takeSweepLock(execution)) return true;
   const { holder, takenAt } = (await getSweepLock()) ?? {};
   const state = holder ? await describeExecution(holder) : undefined;
-  const dead = state ? hasEnded(state.status) : !takenAt || secondsSince(takenAt) > 60;
+  const dead = state ? hasEnded(state.status) : !takenAt || ageInSeconds(takenAt) > 60;
   return dead && takeSweepLock(execution, holder);
 }
 

@@ -18,8 +18,8 @@ const MAX_STORED = 25;
 export interface ValidateOptions {
   /** A listing that several clusters share. */
   groups?: Promise<Group[]>;
-  /** Drift that is known, in place of a look at every resource. */
-  drift?: ValidationFailure[];
+  /** Whether every resource is looked at, which takes many calls. Default: true. */
+  drift?: boolean;
 }
 
 export async function targetFailures(context: ReadContext): Promise<ValidationFailure[]> {
@@ -32,18 +32,17 @@ export async function targetFailures(context: ReadContext): Promise<ValidationFa
     }));
 }
 
-const DIFFERS = 'differs';
-
 /** Drift in a setting of a resource that exists. */
-export function isDifference({ kind, message }: ValidationFailure): boolean {
-  return kind === 'Drift' && message.includes(` ${DIFFERS}: `);
+export function isDifference({ action }: ValidationFailure): boolean {
+  return action === 'change' || action === 'replace';
 }
 
 async function driftFailures(context: ReadContext): Promise<ValidationFailure[]> {
-  const words = { create: 'is missing', delete: 'is not in the spec', change: DIFFERS, replace: DIFFERS };
+  const words = { create: 'is missing', delete: 'is not in the spec', change: 'differs', replace: 'differs' };
   return (await changesOf(context)).map(({ action, resource, key, detail }) => ({
     kind: 'Drift',
     name: key,
+    action,
     message: `${resource} ${words[action]}${detail ? `: ${detail}` : ''}`,
   }));
 }
@@ -73,7 +72,7 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
       ? attempt('drills', context.bucket.readJson<DrillReport>(keys.drill(record.id)))
       : undefined,
     made ? attempt('target health', targetFailures(context)) : [],
-    options.drift ?? (made ? attempt('drift', driftFailures(context)) : []),
+    made && options.drift !== false ? attempt('drift', driftFailures(context)) : [],
   ]);
   const own = groups?.filter(({ clusterId }) => clusterId === record.id);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));

@@ -30,7 +30,7 @@ export async function bootFailures(
 export function lostVolumes({ name, spec, state }: ClusterRecord, drift: ValidationFailure[]): ValidationFailure[] {
   const had = memberGroups(spec).filter((member) => state[`etcd-volume/${member.name}`]?.id);
   const lost = had.filter((member) =>
-    drift.some((each) => each.name === `etcd-volume/${member.name}` && each.message.includes(' is missing')),
+    drift.some((each) => each.name === `etcd-volume/${member.name}` && each.action === 'create'),
   );
   if (lost.length === 0) return [];
   const remedy =

@@ -3,7 +3,7 @@ import { seconds } from '../../spec/durations';
 import { endOfLifeWarning } from '../../spec/versions';
 import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
-import { secondsSince } from '../machines/reports';
+import { ageInSeconds } from '../machines/reports';
 
 const DAY = 86_400;
 /** On top of one missed turn, for the members' timers and the work itself. */
@@ -12,7 +12,7 @@ const CERTIFICATE_WARNING_DAYS = 30;
 const IMAGE_WARNING_DAYS = 90;
 
 const isOverdue = (last: string, every: string, now: Date): boolean =>
-  secondsSince(last, now) > 2 * seconds(every) + GRACE_SECONDS;
+  ageInSeconds(last, now) > 2 * seconds(every) + GRACE_SECONDS;
 
 export function backupFailures({ spec }: ClusterRecord, { newestBackup, takenAt }: MemberStatus): ValidationFailure[] {
   if (!spec.backup.enabled) return [];
@@ -43,7 +43,7 @@ export function expiries(statuses: MemberStatus[], now: Date): Record<'failures'
   const found = { failures: [] as ValidationFailure[], warnings: [] as ValidationFailure[] };
   for (const { member, certificates } of statuses) {
     for (const { name, expiresAt } of certificates) {
-      const left = -secondsSince(expiresAt, now);
+      const left = -ageInSeconds(expiresAt, now);
       if (left > CERTIFICATE_WARNING_DAYS * DAY) continue;
       const message = `certificate ${name} of ${member} ${left > 0 ? 'expires' : 'expired'} at ${expiresAt}`;
       found[left > 0 ? 'warnings' : 'failures'].push({ kind: 'Certificate', name: `${member}/${name}`, message });
@@ -53,7 +53,7 @@ export function expiries(statuses: MemberStatus[], now: Date): Record<'failures'
     .flatMap(({ joinTokenExpiresAt }) => joinTokenExpiresAt ?? [])
     .sort()
     .at(-1);
-  if (token && secondsSince(token, now) > 0) {
+  if (token && ageInSeconds(token, now) > 0) {
     const message = `the join token expired at ${token}, so new workers cannot join`;
     found.failures.push({ kind: 'JoinToken', name: 'workers', message });
   }
@@ -63,7 +63,7 @@ export function expiries(statuses: MemberStatus[], now: Date): Record<'failures'
 export function ageWarnings({ name: cluster, resolved }: ClusterRecord, now: Date): ValidationFailure[] {
   if (!resolved) return [];
   const images = Object.entries(resolved.images).flatMap(([name, { id, createdAt }]) => {
-    const days = createdAt ? Math.floor(secondsSince(createdAt, now) / DAY) : 0;
+    const days = createdAt ? Math.floor(ageInSeconds(createdAt, now) / DAY) : 0;
     const message = `image ${id} of ${name} is ${days} days old; \`slipway roll ${cluster} --update-image\` takes the newest`;
     return days > IMAGE_WARNING_DAYS ? [{ kind: 'Image', name, message }] : [];
   });

@@ -70,6 +70,8 @@ export interface ValidationFailure {
   kind: string;
   name: string;
   message: string;
+  /** Of drift: what an apply would do about it. */
+  action?: string;
 }
 
 export interface Validation {
