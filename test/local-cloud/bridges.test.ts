@@ -6,7 +6,7 @@ import { strToU8, zipSync } from 'fflate';
 import { matchesPattern } from '../../lib/local/bridges/event-pattern';
 import { packageRoot } from '../../lib/package-root';
 import { type Cloud, startCloud } from '../support/cloud';
-import { eventually } from './eventually';
+import { eventually } from '../support/eventually';
 
 const SOURCE = `
 const { S3 } = require(${JSON.stringify(`${packageRoot()}/node_modules/@aws-sdk/client-s3`)});

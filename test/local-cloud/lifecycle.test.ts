@@ -6,7 +6,7 @@ import { localDown, localFaults, localState, localUp } from '../../lib/local';
 import { localPaths, runningDaemon, writeDaemon } from '../../lib/local/state';
 import { cached } from '../../lib/local/tools/cache';
 import { ensureCondaPackages } from '../../lib/local/tools/conda';
-import { eventually } from './eventually';
+import { eventually } from '../support/eventually';
 
 const scratch = mkdtempSync(join(tmpdir(), 'slipway-lifecycle-'));
 const [first, second, third] = ['first', 'second', 'third'].map((name) => join(scratch, name));
