@@ -34,6 +34,7 @@ async function stubbedMachine({ badAgents = 0, mirrorPath = '' } = {}) {
   const archive = readFileSync(join(root, 'node.tgz'));
 
   const signed: { path: string; headers: Record<string, unknown>; body: string }[] = [];
+  const asked: string[] = [];
   const document = {
     accountId: '123456789012',
     instanceId: 'i-0abc',
@@ -43,6 +44,7 @@ async function stubbedMachine({ badAgents = 0, mirrorPath = '' } = {}) {
   };
   const url = await serve(async (request, response) => {
     const path = decodeURIComponent(request.url ?? '');
+    asked.push(path);
     if (path === '/latest/api/token') return response.end('session');
     if (path.startsWith('/latest/') && request.headers['x-aws-ec2-metadata-token'] !== 'session')
       return response.writeHead(401).end();
@@ -60,9 +62,11 @@ async function stubbedMachine({ badAgents = 0, mirrorPath = '' } = {}) {
     .replace(/\/(etc\/slipway|etc\/systemd|opt\/slipway|usr\/local\/bin)/g, `${root}$&`)
     .replace(/^(METADATA|BUCKET)_URL=.*$/gm, `$1_URL=${url}`);
   expect(script).not.toMatch(/169\.254|amazonaws/);
-  const env = { PATH: `${root}/bin:${process.env.PATH}`, no_proxy: '*' };
+  const onEc2 = { AWS_ENDPOINT_URL: '', AWS_ACCESS_KEY_ID: '', AWS_EC2_METADATA_DISABLED: '' };
+  const env = { PATH: `${root}/bin:${process.env.PATH}`, no_proxy: '*', ...onEc2 };
   await runProgram('bash', [], { input: script, env });
-  return { root, url, signed, fetch: () => runProgram(join(root, 'opt/slipway/fetch'), [], { env }) };
+  const fetch = (more = {}) => runProgram(join(root, 'opt/slipway/fetch'), [], { env: { ...env, ...more } });
+  return { root, url, signed, asked, document, fetch };
 }
 
 test('F10: the built-in user data uses less than half of the 16,384 bytes allowed', () => {
@@ -114,6 +118,26 @@ test('an agent with the wrong hash is fetched again, and the wait is reported', 
     waitingFor: expect.stringMatching(/the agent.*did NOT match/),
   });
   expect(readFileSync(join(root, 'opt/slipway/agent.js'), 'utf8')).toBe(AGENT);
+});
+
+test('with keys, an endpoint and an identity file in its environment, nothing asks for metadata', async () => {
+  const { root, url, signed, asked, document, fetch } = await stubbedMachine({ badAgents: 15 });
+  const env = {
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_ENDPOINT_URL: `${url}/aws`,
+    AWS_ACCESS_KEY_ID: 'GIVEN',
+    AWS_SECRET_ACCESS_KEY: 'secret',
+    SLIPWAY_IDENTITY_FILE: join(root, 'identity.json'),
+  };
+  writeFileSync(env.SLIPWAY_IDENTITY_FILE, JSON.stringify(document));
+  await fetch(env);
+
+  expect(new Set(signed.map(({ path }) => path))).toEqual(
+    new Set([seed.agentKey, keys.boot(seed.clusterId, ARN)].map((key) => `/aws/${seed.bucket}/${key}`)),
+  );
+  expect(signed[0]?.headers.authorization).toContain('Credential=GIVEN/');
+  expect(await readIdentity(env)).toMatchObject({ instanceId: 'i-0abc', arn: ARN });
+  expect(asked.filter((path) => path.startsWith('/latest'))).toEqual([]);
 });
 
 test("a mirror's address stays text in the shell", async () => {

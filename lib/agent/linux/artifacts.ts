@@ -21,6 +21,13 @@ export function upgradableEtcd(named: string): string {
   return tooOld ? OLDEST_ETCD_3_6 : named;
 }
 
+/** The release of etcd in the output of `kubeadm config images list`. */
+export function etcdVersionIn(images: string): string {
+  const named = /\/etcd:v?(\d+\.\d+\.\d+)/.exec(images)?.[1];
+  if (!named) throw new Error(`kubeadm names no image of etcd among: ${images}`);
+  return named;
+}
+
 export interface Artifact {
   url: string;
   checksumUrl: string;
@@ -31,6 +38,7 @@ export interface Artifact {
 }
 
 type Architecture = System['architecture'];
+type Needs = Pick<MachineConfig, 'role'> & { cluster: Pick<MachineConfig['cluster'], 'kubernetesVersion' | 'ecrPull'> };
 
 const release = (repository: string, version: string): string =>
   `https://github.com/${repository}/releases/download/v${version}`;
@@ -58,7 +66,7 @@ export function etcdPrograms(version: string, arch: Architecture): Artifact {
 }
 
 /** All but kubeadm and etcd's programs, which a member fetches in turn because kubeadm says which etcd it runs. */
-export function artifactsOf({ cluster, role }: MachineConfig, arch: Architecture): Artifact[] {
+export function artifactsOf({ cluster, role }: Needs, arch: Architecture): Artifact[] {
   const { containerd, runc, cniPlugins, crictl, helm, ecrCredentialProvider } = VERSIONS;
   const ecr = `https://artifacts.k8s.io/binaries/cloud-provider-aws/v${ecrCredentialProvider}/linux/${arch}`;
   const everywhere: Artifact[] = [

@@ -9,7 +9,7 @@ import { Files } from '../files';
 import type { Host, Identity, Job, KubeletLaunch, Tool } from '../host';
 import { paths } from '../paths';
 import { runProgram } from '../program';
-import { artifactsOf, etcdPrograms, kubernetesProgram, upgradableEtcd } from './artifacts';
+import { artifactsOf, etcdPrograms, etcdVersionIn, kubernetesProgram, upgradableEtcd } from './artifacts';
 import { deviceByName, deviceBySerial, isMounted, mountDevice } from './disks';
 import { installIptables, resolvConf } from './distribution';
 import { installArtifact } from './download';
@@ -100,8 +100,7 @@ export class LinuxHost implements Host {
       'list',
       `--kubernetes-version=v${cluster.kubernetesVersion}`,
     ]);
-    const named = /\/etcd:v?(\d+\.\d+\.\d+)/.exec(images)?.[1];
-    if (!named) throw new Error(`kubeadm names no image of etcd among: ${images}`);
+    const named = etcdVersionIn(images);
     const version = upgradableEtcd(named);
     await installArtifact(this.system, etcdPrograms(version, architecture), cluster.mirror);
     if (version !== named) await files.write(ETCD_IMAGE_TAG, `${version}-0`);

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { instanceArn } from '../../store/bucket/layout';
 import { partitionOf } from '../../store/bucket/user-data';
 import { NotReady } from '../errors';
@@ -14,7 +15,7 @@ interface IdentityDocument {
 }
 
 /** Asks IMDSv2, and honours the same two variables as the AWS SDK. */
-export async function readIdentity(env: NodeJS.ProcessEnv = process.env): Promise<Identity> {
+async function askMetadata(env: NodeJS.ProcessEnv): Promise<string> {
   if (env.AWS_EC2_METADATA_DISABLED === 'true') {
     throw new Error('The agent runs only on EC2, and AWS_EC2_METADATA_DISABLED is set.');
   }
@@ -28,7 +29,12 @@ export async function readIdentity(env: NodeJS.ProcessEnv = process.env): Promis
   };
 
   const token = await ask('api/token', { method: 'PUT', headers: { 'x-aws-ec2-metadata-token-ttl-seconds': '60' } });
-  const text = await ask('dynamic/instance-identity/document', { headers: { 'x-aws-ec2-metadata-token': token } });
+  return ask('dynamic/instance-identity/document', { headers: { 'x-aws-ec2-metadata-token': token } });
+}
+
+/** Where the image names a file with the instance's identity document, the metadata service is not asked. */
+export async function readIdentity(env: NodeJS.ProcessEnv = process.env): Promise<Identity> {
+  const text = await (env.SLIPWAY_IDENTITY_FILE ? readFile(env.SLIPWAY_IDENTITY_FILE, 'utf8') : askMetadata(env));
   const { instanceId, availabilityZone, privateIp, region, accountId } = JSON.parse(text) as IdentityDocument;
   const arn = instanceArn({ partition: partitionOf(region).name, region, accountId }, instanceId);
   return { instanceId, zone: availabilityZone, address: privateIp, arn };

@@ -5,31 +5,43 @@ set -euo pipefail
 . /etc/slipway/environment
 cd /opt/slipway
 [ ! -e fetched ] || exit 0
+[ -z "${AWS_ENDPOINT_URL-}" ] || BUCKET_URL=$AWS_ENDPOINT_URL/$BUCKET
 
 get() { curl -fsSL --connect-timeout 3 --speed-limit 1000 --speed-time 20 "$@"; }
 
 metadata() {
   local token base=$METADATA_URL/latest
-  token=$(get -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' "$base/api/token") &&
+  [ "${AWS_EC2_METADATA_DISABLED-}" != true ] &&
+    token=$(get -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' "$base/api/token") &&
     get -H "X-aws-ec2-metadata-token: $token" "$base/$1"
 }
 
 field() { sed -n "s/.*\"$1\" *: *\"\([^\"]*\)\".*/\1/p" <<<"$2"; }
 
+# As in AWS's SDKs, keys in the environment come before the role's.
+credentials() {
+  local role keys form='user = "%s:%s"\nheader = "x-amz-security-token: %s"\n'
+  # shellcheck disable=SC2059
+  if [ -n "${AWS_ACCESS_KEY_ID-}" ]; then
+    printf "$form" "$AWS_ACCESS_KEY_ID" "$AWS_SECRET_ACCESS_KEY" "${AWS_SESSION_TOKEN-}"
+  else
+    role=$(metadata meta-data/iam/security-credentials/) &&
+      keys=$(metadata "meta-data/iam/security-credentials/$role") &&
+      printf "$form" "$(field AccessKeyId "$keys")" "$(field SecretAccessKey "$keys")" "$(field Token "$keys")"
+  fi
+}
+
 # The keys go by standard input, where no process list shows them.
 s3() {
-  local role keys
-  role=$(metadata meta-data/iam/security-credentials/) &&
-    keys=$(metadata "meta-data/iam/security-credentials/$role") &&
-    printf 'user = "%s:%s"\nheader = "x-amz-security-token: %s"\n' \
-      "$(field AccessKeyId "$keys")" "$(field SecretAccessKey "$keys")" "$(field Token "$keys")" |
+  local keys
+  keys=$(credentials) && printf '%s\n' "$keys" |
     get -K - --aws-sigv4 "aws:amz:$AWS_REGION:s3" -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "${@:2}" "$BUCKET_URL/$1"
 }
 
 # STATUS STEP: tells the workflow, if the bucket can be reached.
 report() {
   local document id arn text now detail
-  document=$(metadata dynamic/instance-identity/document) || return 0
+  document=$(cat "${SLIPWAY_IDENTITY_FILE-}" 2>/dev/null || metadata dynamic/instance-identity/document) || return 0
   id=$(field instanceId "$document")
   arn="arn%3A$PARTITION%3Aec2%3A$AWS_REGION%3A$(field accountId "$document")%3Ainstance/$id"
   text="the download of $2: $(tail -n 1 error | tr -cd 'A-Za-z0-9 .,:/()_-')"

@@ -4,7 +4,8 @@ import type { MachineSeed } from './machine-config';
 import stub from './user-data.sh';
 
 /** Later majors need a library that the images lack. */
-const NODE_VERSION = '24.19.0';
+export const NODE_VERSION = '24.19.0';
+export const NODE_URL = `https://nodejs.org/dist/v${NODE_VERSION}`;
 
 /** A mirror serves `https://HOST/PATH` as `MIRROR/HOST/PATH`. */
 export function mirrored(url: string, mirror: string | undefined): string {
@@ -24,13 +25,14 @@ function environment(seed: MachineSeed): string {
     PARTITION: partition.name,
     // S3's certificate does not cover a bucket's name that has dots.
     BUCKET_URL: seed.bucket.includes('.') ? `https://${s3}/${seed.bucket}` : `https://${seed.bucket}.${s3}`,
+    BUCKET: seed.bucket,
     AGENT_KEY: seed.agentKey,
     AGENT_SHA256: seed.agentSha256,
     MACHINES_PREFIX: machinesPrefix(seed.clusterId),
     METADATA_URL: 'http://169.254.169.254',
     MACHINE_ROLE: seed.configKey.startsWith(controlPlanePrefix(seed.clusterId)) ? 'control-plane' : 'worker',
     NODE_VERSION,
-    NODE_URL: mirrored(`https://nodejs.org/dist/v${NODE_VERSION}`, seed.mirror),
+    NODE_URL: mirrored(NODE_URL, seed.mirror),
   };
   // One line each, so that no value can end the here-document.
   const quoted = (value: string): string =>
