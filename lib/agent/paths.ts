@@ -21,7 +21,7 @@ export const paths = {
   /** The kubelet writes it. */
   kubeletKubeconfig: '/etc/kubernetes/kubelet.conf',
   kubeletConfig: '/var/lib/kubelet/config.yaml',
-  /** The kubelet writes it, once the cluster has accepted the node. */
+  /** A link. A worker's kubelet makes it, once the cluster has accepted the node. */
   kubeletCertificate: '/var/lib/kubelet/pki/kubelet-client-current.pem',
   etcdMount: '/var/lib/etcd',
   /** Below the mount, whose own top holds `lost+found`. */

@@ -1,6 +1,7 @@
 // The real kubeadm judges what a member writes. It runs in namespaces of its own, with a folder as its root.
 import { spawnSync } from 'node:child_process';
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { agentContext } from '../../lib/agent/context';
@@ -49,6 +50,14 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
     for (const name of ['api.example.com', 'api.slipway.internal', identity.address]) {
       expect(certificate.subjectAltName).toContain(name);
     }
+  });
+
+  test("its kubelet starts with a node's certificate, behind a link that it can renew", async () => {
+    const pem = await agent.files.text(paths.kubeletCertificate);
+    const certificate = new X509Certificate(pem);
+    expect(certificate.subject).toBe(`O=system:nodes\nCN=system:node:${identity.instanceId}`);
+    expect(certificate.checkPrivateKey(createPrivateKey(pem))).toBe(true);
+    expect(lstatSync(agent.files.path(paths.kubeletCertificate)).isSymbolicLink()).toBe(true);
   });
 
   test("the user's flags win, and stay text", async () => {

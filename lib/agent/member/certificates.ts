@@ -1,5 +1,7 @@
 import { X509Certificate } from 'node:crypto';
-import { readdir } from 'node:fs/promises';
+import { readdir, symlink } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { parse } from 'yaml';
 import { API_PORT } from '../../store/bucket/machine-config';
 import type { MemberStatus } from '../../store/bucket/reports';
 import type { AgentContext } from '../context';
@@ -15,6 +17,7 @@ const KUBECONFIGS = ['admin.conf', 'super-admin.conf', 'controller-manager.conf'
 /** etcd is not among them: it reads its certificates afresh for each connection. */
 const READ_AT_START = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 const RENEWING = `${paths.state}/renewing`;
+const FIRST_KUBELET_CERTIFICATE = `${dirname(paths.kubeletCertificate)}/kubelet-client-kubeadm.pem`;
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 type Named = [name: string, certificate: X509Certificate];
@@ -69,9 +72,20 @@ export async function prepareCredentials(agent: AgentContext): Promise<void> {
   await initPhase(agent, ['certs', 'all']);
   await files.remove(paths.kubeletKubeconfig);
   await initPhase(agent, ['kubeconfig', 'all']);
-  // Given this only to bootstrap with, the kubelet asks for a certificate that it then renews by itself.
+  // Given this only to bootstrap with, the kubelet writes a kubeconfig that follows the certificates it renews.
   await files.move(paths.kubeletKubeconfig, paths.kubeletBootstrap);
+  await giveKubeletItsCertificate(agent);
   await writeAgentKubeconfig(agent);
+}
+
+/** Otherwise it is anonymous until a controller manager has signed its request, and cannot register. */
+async function giveKubeletItsCertificate({ files }: AgentContext): Promise<void> {
+  const { users } = parse(await files.text(paths.kubeletBootstrap));
+  const pair = ['certificate', 'key'].map((part) => Buffer.from(users[0].user[`client-${part}-data`], 'base64'));
+  await files.write(FIRST_KUBELET_CERTIFICATE, Buffer.concat(pair));
+  // The kubelet refuses to renew over anything but a link.
+  await files.remove(paths.kubeletCertificate);
+  await symlink(basename(FIRST_KUBELET_CERTIFICATE), files.path(paths.kubeletCertificate));
 }
 
 async function writeAgentKubeconfig({ files, identity }: AgentContext): Promise<void> {

@@ -39,9 +39,11 @@ export async function requestCertificate(api: Api, nodeName: string): Promise<st
   throw new Error(`The certificate request ${metadata.name} was not signed.`);
 }
 
-/** Writes the two files that a kubelet writes once it has its certificate. */
-export async function keepCertificate({ server, ca }: Access, certificateAndKey: string): Promise<void> {
-  const files = new Files('/');
+export function keepCertificate(certificateAndKey: string): Promise<void> {
+  return new Files('/').write(paths.kubeletCertificate, certificateAndKey);
+}
+
+export function writeKubeconfig({ server, ca }: Access): Promise<void> {
   const user = { 'client-certificate': paths.kubeletCertificate, 'client-key': paths.kubeletCertificate };
   const cluster = { server, 'certificate-authority-data': Buffer.from(ca).toString('base64') };
   const kubeconfig = {
@@ -52,6 +54,5 @@ export async function keepCertificate({ server, ca }: Access, certificateAndKey:
     contexts: [{ name: 'default', context: { cluster: 'default', user: 'default' } }],
     'current-context': 'default',
   };
-  await files.write(paths.kubeletKubeconfig, stringify(kubeconfig));
-  await files.write(paths.kubeletCertificate, certificateAndKey);
+  return new Files('/').write(paths.kubeletKubeconfig, stringify(kubeconfig));
 }

@@ -7,7 +7,7 @@ import { paths } from '../../../agent/paths';
 import { messageOf } from '../../../failure';
 import type { MachineDescription } from '../process/protocol';
 import { Api, readKubeconfig } from './api';
-import { keepCertificate, requestCertificate } from './bootstrap';
+import { keepCertificate, requestCertificate, writeKubeconfig } from './bootstrap';
 import { initializeNodes } from './cloud-controller';
 import { heartbeat, registerNode } from './node';
 import type { List, Node, Pod } from './objects';
@@ -66,15 +66,12 @@ export class StandInKubelet {
   }
 
   private async bootstrap(): Promise<'done'> {
+    this.bootstrapApi ??= new Api(readKubeconfig(paths.kubeletBootstrap));
+    // Like a real kubelet, it uses its bootstrap credentials for nothing but this request.
     if (!existsSync(paths.kubeletCertificate)) {
-      this.bootstrapApi ??= new Api(readKubeconfig(paths.kubeletBootstrap));
-      // Like a real kubelet, it works with a certificate that it was given while it waits for its own.
-      if (this.bootstrapApi.access.cert) this.api = this.bootstrapApi;
-      await keepCertificate(
-        this.bootstrapApi.access,
-        await requestCertificate(this.bootstrapApi, this.launch.nodeName),
-      );
+      await keepCertificate(await requestCertificate(this.bootstrapApi, this.launch.nodeName));
     }
+    await writeKubeconfig(this.bootstrapApi.access);
     this.api = new Api(readKubeconfig(paths.kubeletKubeconfig));
     return 'done';
   }
