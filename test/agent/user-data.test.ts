@@ -106,6 +106,12 @@ test('the stub fetches the agent with a signed request, and the launcher then ru
   );
 });
 
+test("what the boot says also goes to the machine's console", async () => {
+  const { root } = await stubbedMachine();
+  const unit = readFileSync(join(root, 'etc/systemd/system/slipway-boot.service'), 'utf8');
+  expect(unit).toMatch(/^StandardOutput=journal\+console$/m);
+});
+
 test('an agent with the wrong hash is fetched again, and the wait is reported', async () => {
   const { root, signed, fetch } = await stubbedMachine({ badAgents: 15 });
   await fetch();

@@ -35,6 +35,8 @@ Type=exec
 TimeoutStartSec=infinity
 ExecStartPre=/opt/slipway/fetch
 ExecStart=/usr/local/bin/slipway-agent boot
+# A machine that cannot reach the bucket can still be read through its console.
+StandardOutput=journal+console
 KillMode=process
 Restart=on-failure
 RestartSec=15
