@@ -1,8 +1,9 @@
-// Files named *.long.test.ts belong to the longer suites, which set SLIPWAY_LONG_TESTS.
+// Files named *.long.test.ts and *.vm.test.ts belong to the longer suites, which set SLIPWAY_LONG_TESTS.
+const suite = process.env.SLIPWAY_LONG_TESTS;
 module.exports = {
   roots: ['<rootDir>/test'],
-  testMatch: [process.env.SLIPWAY_LONG_TESTS === 'only' ? '**/*.long.test.ts' : '**/*.test.ts'],
-  testPathIgnorePatterns: process.env.SLIPWAY_LONG_TESTS ? [] : ['\\.long\\.test\\.ts$'],
+  testMatch: [{ only: '**/*.long.test.ts', vm: '**/*.vm.test.ts' }[suite] ?? '**/*.test.ts'],
+  testPathIgnorePatterns: suite === 'vm' ? [] : [suite ? '\\.vm\\.test\\.ts$' : '\\.(long|vm)\\.test\\.ts$'],
   setupFiles: ['<rootDir>/test/support/environment.js'],
   transform: {
     '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }],

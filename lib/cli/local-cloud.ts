@@ -6,13 +6,15 @@ export interface LocalState {
   region: string;
   callLog: string;
   machines: string;
+  /** With `vm` machines: what a spec must give as `network.mirror`. */
+  mirror?: string;
   latency: string;
   timeScale: number;
 }
 
 export interface UpOptions {
   region?: string;
-  machines?: 'process' | 'modelled';
+  machines?: 'process' | 'modelled' | 'vm';
   latency?: 'none' | 'aws';
   timeScale?: number;
   seed?: number;

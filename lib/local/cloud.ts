@@ -11,6 +11,8 @@ import type { RuleSet } from './endpoint/rule';
 import { serveEndpoint } from './endpoint/server';
 import { chooseMachines } from './machine-mode';
 import { startFleet } from './machines/fleet';
+import { ensureGuestDownloads } from './machines/vm/downloads';
+import { GUEST_MIRROR_URL, VM_KUBERNETES_VERSION } from './machines/vm/support';
 import { startMirror } from './mirror';
 import { startMoto } from './moto';
 import type { LocalOptions } from './options';
@@ -49,16 +51,18 @@ export async function startLocalCloud(
   const control = stops.add(await listen((request, body) => bridges.control(request, body)));
   const transitionSeconds = seededDurations(latency, seed)('stateTransition', 'every');
   const workflows = { bridgePort: control.port, timeScale, transitionSeconds };
+  const guests = options.machines === 'vm';
+  const versions = guests && { kubernetesVersions: [VM_KUBERNETES_VERSION] };
   const [moto, assembly, machines] = await Promise.all([
     startMoto({ workflows, logFile: join(logs, 'moto.log'), progress }).then((started) => stops.add(started)),
-    assemble({ ...LOCAL_SETTINGS, ...options.settings }, progress),
+    assemble({ ...LOCAL_SETTINGS, ...versions, ...options.settings }, progress),
     chooseMachines(options.machines, progress),
   ]);
 
   const fleet = startFleet({
     kind: machines,
     folder: paths.machines,
-    mirror: stops.add(await startMirror()).url,
+    mirror: stops.add(await startMirror(guests ? await ensureGuestDownloads() : undefined)).url,
     onEvent: (event) => bridges.events.deliver(event),
   });
   const bridgeRules: RuleSet = (context) => {
@@ -87,6 +91,7 @@ export async function startLocalCloud(
   await bridges.warm(apiUrl);
 
   const urls = { apiUrl: api.url, awsEndpoint: endpoint.url, issuerUrl: issuer.url, bridgeUrl: control.url };
-  const state = { ...options, ...urls, region, callLog, logs, machines, latency, timeScale, seed, stack };
+  const mirror = guests && { mirror: GUEST_MIRROR_URL };
+  const state = { ...options, ...urls, ...mirror, region, callLog, logs, machines, latency, timeScale, seed, stack };
   return { state, ended: moto.ended };
 }

@@ -1,5 +1,8 @@
 import { Failure, messageOf } from '../failure';
 import { whyNoProcessMachines } from './machines/process/support';
+import { ensureGuestDownloads } from './machines/vm/downloads';
+import { ensureGuestImage } from './machines/vm/image';
+import { whyNoGuests } from './machines/vm/support';
 import type { MachineMode } from './options';
 import { ensureEtcd, ensureHelm, ensureKubernetes, NEWEST_KUBERNETES_VERSION, type Progress } from './tools';
 
@@ -17,9 +20,17 @@ async function obstacle(progress: Progress): Promise<string | undefined> {
   }
 }
 
-/** Installs what process machines run. Where they cannot run, only the default gives way to modelled ones. */
+async function prepareGuests(progress: Progress): Promise<void> {
+  const build = (): Promise<unknown> => Promise.all([ensureGuestImage(progress), ensureGuestDownloads(progress)]);
+  const reason = whyNoGuests() ?? (await build().then(() => undefined, messageOf));
+  if (reason)
+    throw new Failure('MachinesUnavailable', `Guests cannot run here: ${reason}`, 'Use `--machines process`.');
+}
+
+/** Installs what the machines run. Where process machines cannot, only the default gives way to modelled ones. */
 export async function chooseMachines(asked: MachineMode | undefined, progress: Progress): Promise<MachineMode> {
-  if (asked === 'modelled') return asked;
+  if (asked === 'vm') await prepareGuests(progress);
+  if (asked === 'modelled' || asked === 'vm') return asked;
   const reason = await obstacle(progress);
   if (!reason) return 'process';
   if (asked) {

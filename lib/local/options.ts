@@ -2,7 +2,8 @@ import type { DeploySettings } from '../deploy/settings';
 import { Failure } from '../failure';
 import type { Latency } from './endpoint/durations';
 
-export type MachineMode = 'process' | 'modelled';
+const MACHINE_MODES = ['process', 'modelled', 'vm'] as const;
+export type MachineMode = (typeof MACHINE_MODES)[number];
 
 export interface LocalOptions {
   /** Default: us-east-1. */
@@ -32,7 +33,7 @@ function expect(valid: boolean, name: string, value: unknown, wanted: string): v
 export function checkedOptions(options: LocalOptions): LocalOptions {
   const { region, machines, latency, timeScale, seed, quotas, lambdaConcurrency, settings } = options;
   expect(/^[a-z]{2}-[a-z]+-\d$/.test(region ?? ''), '--region', region, 'a commercial region, such as us-east-1');
-  expect(machines === 'process' || machines === 'modelled', '--machines', machines, 'process or modelled');
+  expect(MACHINE_MODES.includes(machines as MachineMode), '--machines', machines, 'process, modelled or vm');
   expect(latency === 'none' || latency === 'aws', '--latency', latency, 'none or aws');
   expect(Number.isFinite(timeScale) && Number(timeScale) > 0, '--time-scale', timeScale, 'a number above 0');
   expect(Number.isInteger(seed), '--seed', seed, 'a whole number');

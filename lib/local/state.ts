@@ -19,6 +19,8 @@ export interface LocalState extends LocalOptions {
   callLog: string;
   /** Serves what the stack's `issuerBaseUrl` would. */
   issuerUrl: string;
+  /** With guests: what a spec must give as `network.mirror`. */
+  mirror?: string;
   /** Where moto and the CLI reach the bridges. */
   bridgeUrl: string;
   /** The folder with the logs of the daemon, moto and each function. */

@@ -17,6 +17,7 @@ export function localCommands(program: Command, session: Session): void {
       ['AWS endpoint', state.awsEndpoint],
       ['Region', state.region],
       ['Machines', state.machines],
+      ...(state.mirror ? [['Set network.mirror to', state.mirror]] : []),
       ['Call log', state.callLog],
     ]);
     const note = modelledNote(state);
@@ -28,9 +29,10 @@ export function localCommands(program: Command, session: Session): void {
     .command('up')
     .description('start it in the background, after installing what it lacks')
     .addOption(
-      new Option('--machines <kind>', 'real Kubernetes processes where they can run, or a model').choices([
+      new Option('--machines <kind>', 'real Kubernetes processes, a model, or QEMU guests').choices([
         'process',
         'modelled',
+        'vm',
       ]),
     )
     .addOption(new Option('--latency <model>', "aws: modelled durations like AWS's").choices(['none', 'aws']))

@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { editXml, succeeded } from '../endpoint/reply';
 import type { Rule, RuleContext, RuleSet } from '../endpoint/rule';
+import type { MachineMode } from '../options';
 import { autoScalingRules } from '../rules/auto-scaling';
 import { runCommandRules } from '../rules/ssm/run-command';
 import { Boots } from './boots';
@@ -14,13 +15,14 @@ import type { MachineKind } from './machine';
 import { ModelledMachines } from './modelled/machines';
 import type { Surroundings } from './process/machine';
 import { ProcessMachines } from './process/machines';
+import { VmMachines } from './vm/machines';
 
 export interface FleetOptions {
   /** With `none`, groups and instances behave as usual and nothing runs on them. */
-  kind: 'none' | 'modelled' | 'process';
-  /** Where process machines keep their files and volumes. They need it. */
+  kind: 'none' | MachineMode;
+  /** Where process machines and guests keep their files and volumes. They need it. */
   folder?: string;
-  /** The URL of the mirror for process machines whose spec names none. */
+  /** The URL of the mirror for guests, and for process machines whose spec names none. */
   mirror?: string;
   /** Takes the events of EC2 and Auto Scaling. */
   onEvent?: (event: CloudEvent) => unknown;
@@ -71,12 +73,16 @@ function machineRules(boots: Boots, kind: MachineKind | undefined): Rule[] {
 function kindOf(
   { kind, folder, mirror }: FleetOptions,
   context: RuleContext,
+  instances: Instances,
   faults: MachineFaults,
   balancer: Surroundings['balancer'],
 ): MachineKind | undefined {
-  if (kind !== 'process') return kind === 'modelled' ? new ModelledMachines(context, faults) : undefined;
-  if (!folder) throw new Error('Process machines need a folder.');
-  return new ProcessMachines({ context, folder: resolve(folder), mirror, balancer });
+  if (kind === 'none') return undefined;
+  if (kind === 'modelled') return new ModelledMachines(context, faults);
+  if (!folder) throw new Error('These machines need a folder.');
+  if (kind === 'process') return new ProcessMachines({ context, folder: resolve(folder), mirror, balancer });
+  if (!mirror) throw new Error('Guests need a mirror.');
+  return new VmMachines({ context, folder: resolve(folder), mirror }, instances);
 }
 
 export function startFleet(options: FleetOptions): Fleet {
@@ -89,14 +95,15 @@ export function startFleet(options: FleetOptions): Fleet {
         if (fault.kind === 'spot-interruption') interrupt(context, instances, emit, fault.instanceId);
       }
     });
-    const kind = kindOf(options, context, faults, (address) => balancers.connect(address));
+    const kind = kindOf(options, context, instances, faults, (address) => balancers.connect(address));
     const boots = new Boots(context, kind);
     instances.onChange((instance) => boots.follow(instance));
     const health = new TargetHealth(context, boots);
-    const balancers: LoadBalancers = new LoadBalancers(health, options.kind === 'process');
+    const balancers: LoadBalancers = new LoadBalancers(health, options.kind === 'process' || options.kind === 'vm');
     parts.push(health, balancers, boots);
     return [
       faults.rule(),
+      ...(kind?.rules?.() ?? []),
       ...instances.rules(),
       ...machineRules(boots, kind),
       ...autoScalingRules({ ...context, instances, faults, emit }),

@@ -54,6 +54,10 @@ export class Instances {
     return this.byId.get(id);
   }
 
+  alive(): Instance[] {
+    return [...this.byId.values()].filter(isAlive);
+  }
+
   onChange(listener: (instance: Instance) => void): void {
     this.changes.on('change', listener);
   }

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { MachineSeed } from '../../store/bucket/machine-config';
+import type { Rule } from '../endpoint/rule';
 import type { Instance } from './instances';
 
 export interface CommandOutcome {
@@ -23,6 +24,8 @@ export interface Machine {
 /** One kind of machine. */
 export interface MachineKind {
   start(instance: Instance, seed: MachineSeed): Machine;
+  /** What the endpoint does for this kind alone. */
+  rules?(): Rule[];
   /** Drops the data of a volume that was deleted. */
   forgetVolume(volumeId: string): Promise<void>;
   stop(): Promise<void>;

@@ -1,13 +1,16 @@
 // The local cloud's mirror, in the layout MIRROR/HOST/PATH. It serves stand-ins for the built-in charts.
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { sha256 } from '../../sha256';
 import { archiveOf } from './archive';
 import { type ChartFiles, standInCharts } from './stand-ins';
 
 const DESCRIPTION = "A stand-in from Slipway's local cloud, not the real chart.";
-const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
+export const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 
 export interface Mirror {
   url: string;
@@ -21,7 +24,23 @@ export interface Mirror {
 const pathOf = (url: string): string => url.replace(/^\w+:\//, '');
 const jsonOf = (value: object): Buffer => Buffer.from(JSON.stringify(value));
 
-export async function startMirror(): Promise<Mirror> {
+function send(response: ServerResponse, body: Buffer, type = 'application/octet-stream'): void {
+  const digest = `sha256:${sha256(body)}`;
+  response.writeHead(200, { 'content-type': type, 'content-length': body.length, 'docker-content-digest': digest });
+  response.end(body);
+}
+
+function sendFile(response: ServerResponse, folder: string, path: string): boolean {
+  const file = join(folder, path);
+  const found = statSync(file, { throwIfNoEntry: false });
+  if (!found?.isFile()) return false;
+  if (/\/manifests\/[^/]+$/.test(path)) send(response, readFileSync(file), OCI_MANIFEST);
+  else pipeline(createReadStream(file), response.writeHead(200, { 'content-length': found.size }), () => undefined);
+  return true;
+}
+
+/** `folder` holds more files to serve, in the same layout. */
+export async function startMirror(folder?: string): Promise<Mirror> {
   const served = new Map<string, { body: Buffer; type?: string }>();
   const indexes = new Map<string, Record<string, object[]>>();
   const addFile: Mirror['addFile'] = (url, body) => served.set(pathOf(url), { body: Buffer.from(body) });
@@ -61,12 +80,13 @@ export async function startMirror(): Promise<Mirror> {
   for (const chart of standInCharts()) addChart(chart);
 
   const server = createServer((request, response) => {
-    const found = served.get(request.url ?? '');
-    if (!found) return void response.writeHead(404).end('This mirror holds only stand-ins for the built-in charts.\n');
-    const { body, type = 'application/octet-stream' } = found;
-    const digest = `sha256:${sha256(body)}`;
-    response.writeHead(200, { 'content-type': type, 'content-length': body.length, 'docker-content-digest': digest });
-    response.end(body);
+    // Parsing also resolves any `..`.
+    const { pathname } = new URL(request.url ?? '', 'http://mirror');
+    const found = served.get(pathname);
+    if (found) send(response, found.body, found.type);
+    else if (!(folder && sendFile(response, folder, pathname))) {
+      response.writeHead(404).end('This mirror holds only stand-ins for the built-in charts and programs.\n');
+    }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 

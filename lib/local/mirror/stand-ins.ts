@@ -4,6 +4,9 @@ import { CHARTS, type Chart } from '../../cluster/addons/charts';
 
 export const STAND_IN_LABEL = 'slipway.io/stand-in';
 
+/** Only the local mirror has it. It pauses. */
+export const STAND_IN_IMAGE = 'registry.k8s.io/slipway-stand-in:local';
+
 export interface ChartFiles extends Omit<Chart, 'namespace'> {
   /** By path within the chart, without Chart.yaml. */
   files: Record<string, string>;
@@ -15,7 +18,7 @@ const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const ON_MEMBERS = { nodeSelector: { [CONTROL_PLANE]: '' }, tolerations: [{ key: CONTROL_PLANE, operator: 'Exists' }] };
 
 function workload(kind: 'DaemonSet' | 'Deployment', name: string, pod: object = {}, namespace?: string): object {
-  const containers = [{ name: 'stand-in', image: 'stand-in.invalid/nothing' }];
+  const containers = [{ name: 'stand-in', image: STAND_IN_IMAGE }];
   return {
     apiVersion: 'apps/v1',
     kind,

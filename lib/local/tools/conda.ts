@@ -7,7 +7,10 @@ const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
 /** These set a variable where their shell hook replaces the program with a function. */
 export function findCondaInstaller(): string | undefined {
-  return INSTALLERS.map(findProgram).find(Boolean) ?? (process.env.MAMBA_EXE || process.env.CONDA_EXE || undefined);
+  return (
+    INSTALLERS.map((name) => findProgram(name)).find(Boolean) ??
+    (process.env.MAMBA_EXE || process.env.CONDA_EXE || undefined)
+  );
 }
 
 /** Installs packages (`name` or `name=version`) from conda-forge once, and gives the prefix that holds their `bin`. */

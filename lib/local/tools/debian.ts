@@ -11,7 +11,7 @@ export function canFetchDebianPackages(): boolean {
 }
 
 /** The mirror that this machine's apt uses for Debian itself. */
-async function mirror(): Promise<string> {
+export async function debianMirror(): Promise<string> {
   const targets = (...args: string[]): Promise<string> =>
     runProgram('apt-get', ['indextargets', '--format', '$(REPO_URI)', ...args]);
   const known = (await targets('Label: Debian')).split('\n').find(Boolean);
@@ -25,7 +25,7 @@ async function mirror(): Promise<string> {
 export async function unpackDebianPackages(suite: string, packages: string[], folder: string): Promise<void> {
   const state = join(folder, 'apt');
   await mkdir(join(state, 'lists/partial'), { recursive: true });
-  await writeFile(join(state, 'sources.list'), `deb [signed-by=${KEYRING}] ${await mirror()} ${suite} main\n`);
+  await writeFile(join(state, 'sources.list'), `deb [signed-by=${KEYRING}] ${await debianMirror()} ${suite} main\n`);
   await writeFile(join(state, 'status'), '');
   // Read after the machine's own configuration, whose proxies stay and whose hooks must not run.
   const hooks = ['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'].map((hook) => `#clear APT::Update::${hook};`);

@@ -40,6 +40,16 @@ export async function ensureKubernetes(version = NEWEST_KUBERNETES_VERSION, prog
   return join(await ensureCondaPackages(`kubernetes-${version}`, packages, progress), 'bin');
 }
 
+/** Gives the folder that holds the kubelet and kube-proxy. They run only in a guest. */
+export async function ensureKubelet(version: string, progress?: Progress): Promise<string> {
+  return join(await ensureCondaPackages(`kubelet-${version}`, [`kubernetes-node=${version}`], progress), 'bin');
+}
+
+/** Gives the prefix of the Node.js that guests run the agent with. */
+export function ensureNode(progress?: Progress): Promise<string> {
+  return ensureCondaPackages('node', ['nodejs=24'], progress);
+}
+
 /** Gives the folder that holds etcd, etcdctl and etcdutl. conda-forge's etcd is too old to have etcdutl. */
 export async function ensureEtcd(progress?: Progress): Promise<string> {
   const name = `tools/etcd-${ETCD_VERSION}`;

@@ -4,8 +4,8 @@ import { basename, delimiter, join } from 'node:path';
 
 const LINES_KEPT = 20;
 
-export function findProgram(name: string): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+export function findProgram(name: string, path = process.env.PATH ?? ''): string | undefined {
+  const folders = path.split(delimiter).filter(Boolean);
   return folders.map((folder) => join(folder, name)).find(isExecutable);
 }
 

@@ -10,6 +10,8 @@ import { parse } from 'yaml';
 
 export interface Access {
   server: string;
+  /** The name in the server's certificate, if not the URL's. */
+  servername?: string;
   ca: string;
   token?: string;
   cert?: string;
@@ -19,7 +21,11 @@ export interface Access {
 const TIMEOUT_MS = 8_000;
 
 export function readKubeconfig(path: string): Access {
-  const { clusters, users } = parse(readFileSync(path, 'utf8'));
+  return accessIn(readFileSync(path, 'utf8'));
+}
+
+export function accessIn(kubeconfig: string): Access {
+  const { clusters, users } = parse(kubeconfig);
   const fields: Record<string, string | undefined> = { ...clusters[0].cluster, ...users[0].user };
   const pem = (name: string): string | undefined => {
     const data = fields[`${name}-data`];
@@ -86,7 +92,7 @@ export class Api {
       ...tls,
       agent: this.agent,
       host: addresses[failures % addresses.length]?.address,
-      servername: isIP(hostname) ? undefined : hostname,
+      servername: tls.servername ?? (isIP(hostname) ? undefined : hostname),
       port,
       method,
       path,

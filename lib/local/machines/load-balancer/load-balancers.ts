@@ -1,17 +1,11 @@
 // A network load balancer's name is a loopback address of its own, where the API's port leads to its targets.
-import { randomInt } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import { API_PORT } from '../../../store/bucket/machine-config';
 import { editXml, type Reply, succeeded, xmlResult } from '../../endpoint/reply';
 import type { Rule } from '../../endpoint/rule';
 import { elements, text } from '../../endpoint/xml';
-import { type Listener, listen, splice } from '../sockets';
+import { type Listener, listen, loopbackAddress, splice } from '../sockets';
 import type { TargetHealth } from './target-health';
-
-/** One of some 15 million, so that two local clouds on a computer are unlikely to meet. */
-function loopbackAddress(): string {
-  return [127, randomInt(1, 255), randomInt(0, 256), randomInt(1, 255)].join('.');
-}
 
 export class LoadBalancers {
   private readonly balancers = new Map<string, { address: string; listener?: Listener }>();

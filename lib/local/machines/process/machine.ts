@@ -4,7 +4,6 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { get } from 'node:https';
 import { connect, type Socket } from 'node:net';
 import { basename, join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -17,7 +16,7 @@ import { WEBHOOK_PORT } from '../../../store/bucket/pod-identity';
 import type { RuleContext } from '../../endpoint/rule';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
-import { type Listener, listen, splice } from '../sockets';
+import { hardwareAddress, type Listener, listen, passesCheck, splice } from '../sockets';
 import bootScript from './boot.sh';
 import { ended, type Network } from './network';
 import { inside, type MachineDescription, type RunReply, type RunRequest } from './protocol';
@@ -35,18 +34,12 @@ export interface Surroundings {
   balancer(address: string): Promise<Duplex> | undefined;
 }
 
-const HEALTH_TIMEOUT_MS = 10_000;
 const GRACE_MS = 1_000;
 
 /** But for the webhook's, which is the machine's own. */
 function loopbackPorts(text: string): number[] {
   const ports = [...text.matchAll(/\/\/(?:127\.0\.0\.1|localhost):(\d+)/g)].map((match) => Number(match[1]));
   return ports.filter((port) => port !== WEBHOOK_PORT);
-}
-
-/** An address keeps its hardware address, as an interface does, so that neighbours find a replacement at once. */
-function hardwareAddress(address: string): string {
-  return [2, 0, ...address.split('.').map(Number)].map((byte) => byte.toString(16).padStart(2, '0')).join(':');
 }
 
 async function firstLine(socket: Socket): Promise<string> {
@@ -104,15 +97,8 @@ export class ProcessMachine implements Machine {
     return socket;
   }
 
-  isHealthy(path?: string): Promise<boolean> {
-    return new Promise<boolean>((resolve) => {
-      // Like a load balancer's check, this one does not verify the certificate.
-      const options = { socketPath: this.socketPath(inside.inbound), rejectUnauthorized: false, agent: false };
-      get({ ...options, path, signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS) }, (response) => {
-        resolve(path === undefined || response.statusCode === 200);
-        response.resume();
-      }).on('error', () => resolve(false));
-    }).catch(() => false);
+  async isHealthy(path?: string): Promise<boolean> {
+    return this.socketFolder !== undefined && passesCheck({ socketPath: this.socketPath(inside.inbound) }, path);
   }
 
   consoleOutput(): string {

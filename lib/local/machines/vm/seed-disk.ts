@@ -1,0 +1,30 @@
+// cloud-init's NoCloud disk, which gives a guest what an instance would ask the metadata service for.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { ACCOUNT_ID } from '../../moto';
+import type { Instance } from '../instances';
+
+export const IDENTITY_FILE = '/etc/slipway/identity.json';
+
+export async function writeSeedDisk(folder: string, instance: Instance, region: string): Promise<void> {
+  const { id, zone, address, userData } = instance;
+  const identity = { accountId: ACCOUNT_ID, availabilityZone: zone, instanceId: id, privateIp: address, region };
+  const vendorData = {
+    // In place of the VPC's DHCP. The network leads to the other guest, and nowhere else.
+    bootcmd: [
+      `ip address add ${address}/32 dev eth0`,
+      'ip link set dev eth0 up',
+      'ip route add default dev eth0',
+      'ip route add unreachable 169.254.0.0/16',
+    ],
+    write_files: [{ path: IDENTITY_FILE, content: JSON.stringify(identity, null, 2) }],
+  };
+  const files = {
+    'user-data': userData,
+    'meta-data': stringify({ 'instance-id': id, 'local-hostname': id }),
+    'vendor-data': `#cloud-config\n${stringify(vendorData)}`,
+  };
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
+}

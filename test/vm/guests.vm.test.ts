@@ -1,0 +1,119 @@
+// One cluster's life on QEMU guests, in order: the launch template's user data, on a real kernel.
+import { GUEST_MIRROR_URL } from '../../lib/local/machines/vm/support';
+import { keys } from '../../lib/store/bucket/layout';
+import { instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
+import { type Cloud, startCloud } from '../support/cloud';
+import { accountOf, clusterNow, expectAccount, until } from '../support/workflows';
+
+jest.setTimeout(45 * MINUTES);
+
+const NAME = 'guests';
+const MEMBER = 'control-plane-1';
+const PATIENCE_SECONDS = 20 * 60;
+
+let cloud: Cloud;
+let before;
+let kubectl;
+let member: string;
+let worker: string;
+
+const nodeOf = async (name) => JSON.parse(await kubectl(`get node ${name} --output=json`));
+const consoleOf = async (InstanceId) => atob((await cloud.clients.ec2.getConsoleOutput({ InstanceId })).Output);
+const kept = (name) => kubectl(`get secret ${name} --output=jsonpath={.data.key}`).then(atob);
+const valid = () => slipway(cloud, 'validate', NAME, '--wait', '20m');
+
+/** The machine's report, once a boot that began after this moment is done. */
+async function bootAfter(instanceId, moment) {
+  const { id } = await clusterNow(cloud, NAME);
+  const Key = keys.boot(id, `arn:aws:ec2:${cloud.region}:${cloud.stack.accountId}:instance/${instanceId}`);
+  return until(async () => {
+    const { Body } = await cloud.clients.s3.getObject({ Bucket: cloud.stack.bucket, Key });
+    const report = JSON.parse(await Body.transformToString());
+    return report.status === 'done' && Date.parse(report.phases[0].startedAt) > moment && report;
+  }, PATIENCE_SECONDS);
+}
+
+beforeAll(async () => {
+  cloud = await startCloud({ machines: 'vm', progress: (line) => process.stderr.write(`${line}\n`) });
+  before = await accountOf(cloud);
+  const spec = {
+    network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
+    workers: [
+      {
+        name: 'default',
+        min: 1,
+        max: 1,
+        volumes: [{ size: 1, mountPath: '/data' }],
+        files: [{ path: '/etc/greeting', content: 'hello' }],
+        userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
+      },
+    ],
+    timeouts: { bootstrap: '30m' },
+  };
+  await slipway(cloud, 'create', '-f', specFile(cloud, NAME, spec));
+  kubectl = await kubectlOf(cloud, NAME);
+  [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
+});
+afterAll(() => cloud?.stop());
+
+test('a member and a worker join, with real kubelets and containerd', async () => {
+  expect(await namesOf(kubectl, 'nodes')).toEqual([member, worker].sort());
+  for (const { status } of await itemsOf(kubectl, 'nodes')) {
+    expect(status.nodeInfo).toMatchObject({
+      osImage: expect.stringContaining('Debian'),
+      containerRuntimeVersion: expect.stringMatching(/^containerd:\/\/2\./),
+    });
+  }
+});
+
+test("the worker's volume is mounted, and its file written, before its script runs", async () => {
+  expect(await consoleOf(worker)).toMatch(/hello from \/dev\/nvme\dn1 +ext4/);
+});
+
+test("the console shows the agent's phases", async () => {
+  expect(await consoleOf(member)).toMatch(/slipway-agent.*Phase etcd-volume/);
+});
+
+test('`kubectl logs` reads the etcd pod on the member, and kube-proxy on the worker', async () => {
+  const logsOf = (pod) => kubectl(`logs ${pod} --namespace=kube-system`);
+  expect(await until(() => logsOf(`etcd-${member}`))).toContain('ready to serve client requests');
+  await until(async () => {
+    const [proxy] = await namesOf(kubectl, `pods --namespace=kube-system --field-selector=spec.nodeName=${worker}`);
+    return /Caches are synced/.test(await logsOf(proxy));
+  }, PATIENCE_SECONDS);
+});
+
+test('a third instance is refused', async () => {
+  const { Reservations } = await cloud.clients.ec2.describeInstances({ InstanceIds: [worker] });
+  const { ImageId } = Reservations[0].Instances[0];
+  await expect(cloud.clients.ec2.runInstances({ ImageId, MinCount: 1, MaxCount: 1 })).rejects.toThrow('at most 2');
+});
+
+test('the member survives a reboot', async () => {
+  await kubectl('create secret generic first --from-literal=key=before-reboot');
+  const { bootID } = (await nodeOf(member)).status.nodeInfo;
+  const moment = Date.now();
+  await cloud.clients.ec2.rebootInstances({ InstanceIds: [member] });
+
+  await bootAfter(member, moment);
+  await until(async () => (await nodeOf(member)).status.nodeInfo.bootID !== bootID);
+  expect(await until(() => kept('first'))).toBe('before-reboot');
+  expect(await valid()).toMatchObject({ valid: true });
+});
+
+test('its replacement comes back from the volume, with what no backup holds', async () => {
+  await kubectl('create secret generic second --from-literal=key=before-loss');
+  const moment = Date.now();
+  await lose(cloud, NAME, MEMBER);
+
+  const replacement = await until(async () => (await instancesOf(cloud, NAME, MEMBER)).find((id) => id !== member));
+  await bootAfter(replacement, moment);
+  expect(await until(() => Promise.all(['first', 'second'].map(kept)))).toEqual(['before-reboot', 'before-loss']);
+  expect(await valid()).toMatchObject({ valid: true });
+  expect(await namesOf(kubectl, 'nodes')).toEqual([replacement, worker].sort());
+});
+
+test('a purge leaves the account as it was', async () => {
+  await slipway(cloud, 'delete', NAME, '--yes', '--purge');
+  await expectAccount(cloud, before);
+});
