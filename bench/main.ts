@@ -18,8 +18,8 @@ const PARTS = { lifecycle, infrastructure, workers, burst, fleet, bundles, cli }
 type PartName = keyof typeof PARTS;
 const NAMES = Object.keys(PARTS) as PartName[];
 
-/** Parts that mostly wait share a turn. The quickest come first, while the machine is at its quietest. */
-const TURNS: PartName[][] = [['cli'], ['bundles'], ['lifecycle', 'infrastructure'], ['workers'], ['fleet'], ['burst']];
+/** Parts that mostly wait, or that time nothing, share a turn. The quickest come first, while the machine is at its quietest. */
+const TURNS: PartName[][] = [['cli'], ['bundles'], ['lifecycle', 'infrastructure'], ['fleet'], ['workers', 'burst']];
 
 interface Flags {
   json?: boolean;
@@ -41,7 +41,7 @@ function flagsOf(args: string[]): Flags {
     .option('--json', 'print the figures as one JSON value')
     .addOption(new Option('--only <parts...>', 'run only these parts').choices(NAMES))
     .option('--seeds <count>', 'how many seeds the create and the delete are timed on', wholeNumber, 5)
-    .option('--time-scale <n>', 'model seconds in a second, where real time is not needed', wholeNumber, 3)
+    .option('--time-scale <n>', 'model seconds in a second, where real time is not needed', wholeNumber, 2)
     .option('--small', 'use a tenth of the workers, clusters and creates at once')
     .addOption(new Option('--write-docs', 'write the figures and the timeline into docs/').conflicts(['only', 'small']))
     .exitOverride(({ exitCode }) => process.exit(exitCode && 2))

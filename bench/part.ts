@@ -8,6 +8,9 @@ export interface Options {
   small: boolean;
 }
 
+/** Parts that count and do not time lose nothing by running faster. */
+export const countingScale = ({ timeScale }: Options): number => Math.max(3, timeScale);
+
 export interface Row {
   measure: string;
   result: string;

@@ -3,7 +3,7 @@ import { messageOf } from '../../lib/failure';
 import { type BenchCloud, benchCloud, type Ended, succeeded } from '../cloud';
 import { clusterSpec, NAME } from '../cluster';
 import { memoryRow } from '../memory';
-import { type Part, progress } from '../part';
+import { countingScale, type Part, progress } from '../part';
 import { historyOf, meter } from '../usage';
 
 const LAMBDA_CONCURRENCY = 10;
@@ -17,7 +17,12 @@ async function create(cloud: BenchCloud, name: string): Promise<Ended | string> 
   }
 }
 
-export const burst: Part = async ({ seeds: [seed], timeScale, small }) => {
+export const burst: Part = async (options) => {
+  const {
+    seeds: [seed],
+    small,
+  } = options;
+  const timeScale = countingScale(options);
   const creates = small ? 3 : 25;
   const cloud = await benchCloud({ seed, timeScale, lambdaConcurrency: LAMBDA_CONCURRENCY, sweeps: true });
   return async () => {

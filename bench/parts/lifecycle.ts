@@ -12,7 +12,7 @@ import { criticalPath, type Link } from '../profile';
 import { callsByAction, dollars, historyOf, meter, type Usage } from '../usage';
 
 /** A create is busy at its start and then mostly waits, so the seeds overlap, but start one after the other. */
-const STAGGER_MS = 12_000;
+const STAGGER_MS = 10_000;
 const MAX_TRANSITIONS = 600;
 
 interface Timed {

@@ -2,7 +2,8 @@
 import { type BenchCloud, benchCloud, succeeded } from '../cloud';
 import { clusterSpec, NAME } from '../cluster';
 import { memoryRow } from '../memory';
-import { type Part, times } from '../part';
+import { useOtherFunctions } from '../other-functions';
+import { countingScale, type Part, times } from '../part';
 import { historyOf, meter, type Usage } from '../usage';
 
 const MOST_RATIO = 1.5;
@@ -13,7 +14,12 @@ async function create(cloud: BenchCloud, workers: number): Promise<{ usage: Usag
   return { usage: used(), transitions: (await historyOf(cloud, executions)).transitions };
 }
 
-export const workers: Part = async ({ seeds: [seed], timeScale, small }) => {
+export const workers: Part = async (options) => {
+  const {
+    seeds: [seed],
+    small,
+  } = options;
+  const timeScale = countingScale(options);
   const [fewer, more] = small ? [2, 20] : [20, 200];
   const [first, second] = await Promise.all([benchCloud({ seed, timeScale }), benchCloud({ seed, timeScale })]);
   return async () => {
@@ -35,6 +41,7 @@ export const workers: Part = async ({ seeds: [seed], timeScale, small }) => {
           met: manyCalls <= MOST_RATIO * fewCalls,
         },
         memoryRow(`with ${more} workers`, many.usage),
+        memoryRow('in a login, a drill and a drain', await useOtherFunctions(second)),
       ],
     };
   };
