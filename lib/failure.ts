@@ -26,6 +26,21 @@ export class Failure extends Error implements Cause {
   }
 }
 
+/** A request that was turned down before anything was started. `status` is the API's answer. */
+export class Refusal extends Failure {
+  override readonly name = 'Refusal';
+
+  constructor(
+    readonly status: number,
+    code: string,
+    message: string,
+    hint: string,
+    readonly problems: { path: string; message: string; line?: number }[] = [],
+  ) {
+    super(code, message, hint);
+  }
+}
+
 /** Reads the message of anything thrown. */
 export function messageOf(error: unknown): string {
   return typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);

@@ -1,7 +1,7 @@
 // Bundles every entry point: bin/NAME.ts to dist/bin/NAME.js, lambdas/NAME.ts to dist/lambdas/NAME/index.js,
 // and the page of `slipway ui` to dist/ui.
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -29,7 +29,6 @@ const BUNDLED_WITH_CLI = ['commander', 'fastest-levenshtein', 'yaml', 'zod'];
 const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 function entries(folder) {
-  if (!existsSync(join(root, folder))) return [];
   return readdirSync(join(root, folder))
     .filter((file) => file.endsWith('.ts'))
     .map((file) => file.slice(0, -'.ts'.length));
@@ -63,7 +62,7 @@ await Promise.all([
     ...deployed,
     outdir: 'dist',
     entryPoints: [
-      ...programs.filter((name) => name === 'agent').map(bin),
+      bin('agent'),
       ...entries('lambdas').map((name) => ({ in: `lambdas/${name}.ts`, out: `lambdas/${name}/index` })),
     ],
   }),
@@ -80,9 +79,7 @@ await Promise.all([
 ]);
 
 // The Apply function hands the agent to each cluster that it creates.
-if (programs.includes('agent') && entries('lambdas').includes('apply')) {
-  copyFileSync(join(root, 'dist/bin/agent.js'), join(root, 'dist/lambdas/apply/agent.js'));
-}
+copyFileSync(join(root, 'dist/bin/agent.js'), join(root, 'dist/lambdas/apply/agent.js'));
 
 // One real command, after which the launcher stores the code that V8 compiled for it.
 copyFileSync(join(root, 'bin/launcher.js'), join(root, 'dist/bin/slipway.js'));

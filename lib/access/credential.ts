@@ -1,9 +1,10 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
 import { createCredential } from '../api/credential-contract';
-import { HttpError, jsonResponse, problemResponse } from '../api/problem';
+import { jsonResponse, problemResponse } from '../api/problem';
 import { type Handler, readRequest } from '../api/request';
 import { log } from '../cluster/log';
 import { requireCluster } from '../cluster/refusal';
+import { Refusal } from '../failure';
 import { signClientCertificate, UnusableKey } from '../pki/certificates';
 import { Bucket } from '../store/bucket/bucket';
 import { keys } from '../store/bucket/layout';
@@ -17,7 +18,7 @@ const sign: Handler<'createCredential'> = async ({ params, body, requester }) =>
   const authority = await new Bucket(stackSettings().bucket).readJson<KeyPair>(keys.userCa(cluster.id));
   if (!authority) {
     const message = `The cluster ${cluster.name} is ${cluster.phase}, and has no certificate authority.`;
-    throw new HttpError(409, 'NotReady', message, `See \`slipway operations ${cluster.name}\`.`);
+    throw new Refusal(409, 'NotReady', message, `See \`slipway operations ${cluster.name}\`.`);
   }
   try {
     const { certificate, expiresAt } = await signClientCertificate(authority, {
@@ -29,7 +30,7 @@ const sign: Handler<'createCredential'> = async ({ params, body, requester }) =>
   } catch (error) {
     if (!(error instanceof UnusableKey)) throw error;
     const problems = [{ path: 'publicKey', message: error.message }];
-    throw new HttpError(400, 'BadRequest', 'The public key cannot be used.', '', problems);
+    throw new Refusal(400, 'BadRequest', 'The public key cannot be used.', '', problems);
   }
 };
 

@@ -1,4 +1,4 @@
-import { HttpError } from '../api/problem';
+import { Refusal } from '../failure';
 import { isReservedGroup } from '../spec/checks/access';
 import { covers, entriesOf, type Guarded, groupOf, type Role } from './grants';
 import { principalOf } from './principals';
@@ -19,11 +19,11 @@ export function identityOf(cluster: Guarded & { name: string }, callerArn: strin
   const entries = entriesOf(cluster).filter((entry) => principalOf(entry.principal) === principal);
   const hint = 'Ask an operator to change `spec.access` and run `slipway apply`.';
   if (entries.length === 0) {
-    throw new HttpError(403, 'NoAccess', `${callerArn} has no access to the cluster ${cluster.name}.`, hint);
+    throw new Refusal(403, 'NoAccess', `${callerArn} has no access to the cluster ${cluster.name}.`, hint);
   }
   if (ceiling && !entries.some(({ role }) => role && covers(role, ceiling))) {
     const message = `${callerArn} does not have the role ${ceiling} in the cluster ${cluster.name}.`;
-    throw new HttpError(403, 'RoleNotGranted', message, `Leave the role out to get the rights that you have. ${hint}`);
+    throw new Refusal(403, 'RoleNotGranted', message, `Leave the role out to get the rights that you have. ${hint}`);
   }
   // Bindings to the user's own groups, or to the caller by name, may give anything. A limited certificate has neither.
   if (ceiling && ceiling !== 'admin') {

@@ -1,7 +1,9 @@
 // Anyone may call this. It serves each cluster's discovery document and public keys, and nothing else.
+
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { HttpError, jsonResponse, problemResponse } from '../api/problem';
+import { jsonResponse, problemResponse } from '../api/problem';
 import { log } from '../cluster/log';
+import { Refusal } from '../failure';
 import { Bucket } from '../store/bucket/bucket';
 import { keys } from '../store/bucket/layout';
 import { stackSettings } from '../store/stack-settings';
@@ -17,7 +19,7 @@ export async function answerIssuer(event: APIGatewayProxyEvent): Promise<APIGate
     const key = /^[a-z0-9-]{1,63}$/.test(id) ? DOCUMENTS.get(event.resource)?.(id) : undefined;
     const document = key && (await new Bucket(stackSettings().bucket).readJson(key));
     if (document) return jsonResponse(200, document, { 'cache-control': 'public, max-age=300' });
-    return problemResponse(new HttpError(404, 'NotFound', 'There is no such document.', ''));
+    return problemResponse(new Refusal(404, 'NotFound', 'There is no such document.', ''));
   } catch (error) {
     log.error('The request failed', { error });
     return problemResponse(error);

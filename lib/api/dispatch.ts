@@ -1,10 +1,11 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
 import { log } from '../cluster/log';
 import { expandSubnetIds } from '../cluster/preflight/subnet-ids';
+import { Refusal } from '../failure';
 import type { Cluster } from '../spec/schema';
 import { type Contract, contracts } from './contracts';
 import { handlers, type Served } from './handlers';
-import { HttpError, jsonResponse, problemResponse } from './problem';
+import { jsonResponse, problemResponse } from './problem';
 import { readRequest } from './request';
 import { routes } from './routes';
 
@@ -12,7 +13,7 @@ function routeOf({ httpMethod, resource }: APIGatewayProxyEvent): Served {
   const names = Object.keys(handlers) as Served[];
   const found = names.find((name) => routes[name].method === httpMethod && routes[name].path === resource);
   if (found) return found;
-  throw new HttpError(404, 'NoSuchRoute', `There is no route ${httpMethod} ${resource}.`, 'See the OpenAPI file.');
+  throw new Refusal(404, 'NoSuchRoute', `There is no route ${httpMethod} ${resource}.`, 'See the OpenAPI file.');
 }
 
 async function serve<Name extends Served>(name: Name, event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult> {

@@ -1,7 +1,9 @@
 // A backup holds a cluster's Secrets and keys. IAM sees only a request's path, so a route under /clusters/{name} must
 // reach no backup but those of that name, or a caller who is limited to ci-* could restore production into ci-copy.
+
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { findBackup, listBackups } from '../cluster/backups/find';
+import { Refusal } from '../failure';
 import { clusterIdPattern } from '../spec/names';
 import { Bucket } from '../store/bucket/bucket';
 import { backupsPrefix, clusterIdOfBackup, isBackupId, keys } from '../store/bucket/layout';
@@ -10,13 +12,12 @@ import { stackSettings } from '../store/stack-settings';
 import { getLastCluster } from '../store/table/clusters';
 import type { Page, PageRequest } from '../store/table/table';
 import { MAX_PAGE_SIZE } from './limits';
-import { HttpError } from './problem';
 
 export async function requireOwnBackup(name: string, reference: string): Promise<void> {
   if (isBackupId(reference) && clusterIdOfBackup(reference) === (await getLastCluster(name))?.id) return;
   if ((await findBackup(reference)).manifest.clusterName === name) return;
   const hint = "`slipway create --from-backup` takes another cluster's backup, if the caller may POST /clusters.";
-  throw new HttpError(403, 'ForeignBackup', `${reference} is not a backup of a cluster named ${name}.`, hint);
+  throw new Refusal(403, 'ForeignBackup', `${reference} is not a backup of a cluster named ${name}.`, hint);
 }
 
 /** The clusters of this name that have a folder of backups. The bucket knows them even when the table does not. */

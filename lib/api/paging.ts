@@ -1,5 +1,5 @@
+import { Refusal } from '../failure';
 import type { Page, PageRequest } from '../store/table/table';
-import { HttpError } from './problem';
 
 /** Lambda answers with at most 6 MB, in which the body is escaped once more. */
 const MAX_PAGE_BYTES = 2 * 1024 * 1024;
@@ -10,7 +10,7 @@ export function pageRequest({ limit, nextToken }: { limit?: number; nextToken?: 
   if (nextToken === undefined) return { limit };
   const after = Buffer.from(nextToken, 'base64url').toString();
   if (!/^[\w.-]{1,300}$/.test(after) || tokenOf(after) !== nextToken) {
-    throw new HttpError(400, 'BadRequest', 'That nextToken did not come from this API.', 'Start again without it.');
+    throw new Refusal(400, 'BadRequest', 'That nextToken did not come from this API.', 'Start again without it.');
   }
   return { limit, after };
 }

@@ -2,21 +2,8 @@
 import { STATUS_CODES } from 'node:http';
 import type { APIGatewayProxyResult } from 'aws-lambda';
 import { errorName, isThrottling, isTransient } from '../aws/errors';
-import { Failure } from '../failure';
+import { Failure, Refusal } from '../failure';
 import type { Problem } from './schemas';
-
-/** An answer other than success, which is the caller's to mend. */
-export class HttpError extends Failure {
-  constructor(
-    readonly status: number,
-    code: string,
-    message: string,
-    hint: string,
-    readonly problems: NonNullable<Problem['errors']> = [],
-  ) {
-    super(code, message, hint);
-  }
-}
 
 export function jsonResponse(
   status: number,
@@ -32,8 +19,7 @@ export function jsonResponse(
 
 function problemOf(error: unknown): Omit<Problem, 'type' | 'title'> {
   if (error instanceof Failure) {
-    // lib/cluster's refusals have the same two fields.
-    const { status = 500, problems = [] } = error as Partial<HttpError>;
+    const { status, problems } = error instanceof Refusal ? error : { status: 500, problems: [] };
     const errors = problems.length > 0 ? problems : undefined;
     return { status, code: error.code, detail: error.message, hint: error.hint, errors };
   }

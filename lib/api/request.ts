@@ -1,13 +1,14 @@
 // From API Gateway's event to a request whose every part has been checked.
+
 import type { APIGatewayProxyEvent } from 'aws-lambda';
 import * as z from 'zod';
 import type { Requester } from '../cluster/requests';
+import { Refusal } from '../failure';
 import { LIMITS } from '../spec/limits';
 import { formatPath, printable } from '../spec/problems';
 import { clusterNameSchema } from '../spec/sections/values';
 import { COMMAND_ID_PATTERN } from '../store/bucket/commands';
 import type { Answer, Body, Contract, Query } from './contracts';
-import { HttpError } from './problem';
 import type { RouteName } from './routes';
 
 export interface Request<Name extends RouteName> {
@@ -40,7 +41,7 @@ export function readRequest<Name extends RouteName>(
   specOf?: (bytes: Buffer, nameInPath: string) => unknown,
 ): Request<Name> {
   const arn = event.requestContext.identity.userArn;
-  if (!arn) throw new HttpError(403, 'Unsigned', 'The request has no IAM identity.', 'Sign it with SigV4.');
+  if (!arn) throw new Refusal(403, 'Unsigned', 'The request has no IAM identity.', 'Sign it with SigV4.');
   const params = checked(paramsSchema, event.pathParameters ?? {}, 'path');
   const headers = Object.fromEntries(
     Object.entries(event.headers ?? {}).map(([key, value]) => [key.toLowerCase(), value]),
@@ -62,23 +63,23 @@ function checked<Schema extends z.ZodType>(schema: Schema, value: unknown, part:
     path: formatPath(path),
     message: printable(code === 'invalid_format' && /^an? /.test(message) ? `must be ${message}` : message),
   }));
-  throw new HttpError(400, 'BadRequest', `The request's ${part} is not valid.`, '', problems);
+  throw new Refusal(400, 'BadRequest', `The request's ${part} is not valid.`, '', problems);
 }
 
 function bodyBytes({ body, isBase64Encoded }: APIGatewayProxyEvent, limit: number): Buffer {
   const bytes = Buffer.from(body ?? '', isBase64Encoded ? 'base64' : 'utf8');
   if (bytes.length <= limit) return bytes;
-  throw new HttpError(413, 'TooLarge', `The body has ${bytes.length} bytes, and the limit is ${limit}.`, '');
+  throw new Refusal(413, 'TooLarge', `The body has ${bytes.length} bytes, and the limit is ${limit}.`, '');
 }
 
 function jsonOf(bytes: Buffer): unknown {
   try {
     return bytes.length === 0 ? {} : JSON.parse(bytes.toString());
   } catch {
-    throw new HttpError(400, 'BadRequest', "The request's body is not JSON.", '');
+    throw new Refusal(400, 'BadRequest', "The request's body is not JSON.", '');
   }
 }
 
-export function invalidSpec(problems: HttpError['problems']): HttpError {
-  return new HttpError(400, 'InvalidSpec', 'The spec was refused.', '', problems);
+export function invalidSpec(problems: Refusal['problems']): Refusal {
+  return new Refusal(400, 'InvalidSpec', 'The spec was refused.', '', problems);
 }

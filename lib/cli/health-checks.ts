@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { engines } from '../../package.json';
 import type { Info } from '../client';
 import { messageOf } from '../failure';
+import { minorNumber } from '../spec/versions';
 import { modelledNote } from './local-cloud';
 import type { Session } from './session';
 
@@ -60,8 +61,7 @@ function kubectlCheck(info: Info | undefined): Check {
   const name = 'kubectl';
   const version = firstLineOf(name, ['version', '--client'])?.match(/\d+\.\d+\.\d+/)?.[0];
   if (!version) return { name, status: 'warning', message: 'Not found. You need it to use a cluster.' };
-  const minorOf = (text: string): number => Number(text.split('.')[1]);
   const wanted = info?.defaultKubernetesVersion ?? version;
-  if (Math.abs(minorOf(version) - minorOf(wanted)) <= 1) return { name, status: 'ok', message: version };
+  if (Math.abs(minorNumber(version) - minorNumber(wanted)) <= 1) return { name, status: 'ok', message: version };
   return { name, status: 'warning', message: `${version} is more than one minor from the stack's default, ${wanted}.` };
 }

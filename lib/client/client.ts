@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Answer, Body, Query } from '../api/contracts';
 import { type RouteName, routes } from '../api/routes';
 import type { Backup, ClusterView, Command, Diagnosis, Operation, Recovery, Sweep, Validation } from '../api/schemas';
+import { sha256 } from '../sha256';
 import { ApiError } from './errors';
 import { type CredentialSource, defaultCredentials, regionOfUrl, type Signer, sigV4 } from './signing';
 import { send } from './transport';
@@ -113,13 +114,13 @@ export class SlipwayClient {
     return allPages((nextToken) => this.call('listBackups', { params: { name }, query: { nextToken } }));
   }
 
-  /** Gives the reference by which this cluster's spec can name the file. */
   exportTerraform(name: string, spec: SpecInput): Promise<Answer<'exportTerraform'>> {
     return this.call('exportTerraform', { params: { name }, body: spec });
   }
 
+  /** Gives the reference by which this cluster's spec can name the file. */
   async upload(name: string, content: Uint8Array): Promise<string> {
-    const params = { name, sha256: createHash('sha256').update(content).digest('hex') };
+    const params = { name, sha256: sha256(content) };
     const body = { content: Buffer.from(content).toString('base64') };
     return (await this.call('putUpload', { params, body })).reference;
   }

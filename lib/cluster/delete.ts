@@ -1,4 +1,5 @@
 // The Delete workflow. Each kind of resource goes as soon as those that hold it have gone.
+
 import { allResources } from '../resources';
 import { backupResources } from '../resources/backup';
 import { computeResources } from '../resources/compute';
@@ -9,6 +10,7 @@ import { claimVolumes, RETAINED_VOLUMES_KEY } from '../resources/kubernetes/volu
 import { loadBalancerResources } from '../resources/load-balancer';
 import { networkResources } from '../resources/network';
 import { done, type Outcome, pending, type Resource } from '../resources/resource';
+import { chunks } from '../resources/shared/pages';
 import { attempt, snapshotIfPossible } from './backups/if-possible';
 import { storedList } from './roll/selection';
 import { DELETE_STAGES, type StageName } from './stage-names';
@@ -33,9 +35,7 @@ async function findRetained(context: TaskContext): Promise<Outcome> {
   const which = context.state[RETAINED_VOLUMES_KEY]?.asked
     ? 'the persistent volumes marked Retain'
     : 'all persistent volumes, because the cluster could not say which are marked Retain';
-  for (let start = 0; start < ids.length; start += 50) {
-    context.note(`Kept ${which}: ${ids.slice(start, start + 50).join(', ')}.`);
-  }
+  for (const some of chunks(ids, 50)) context.note(`Kept ${which}: ${some.join(', ')}.`);
   return done;
 }
 

@@ -1,20 +1,10 @@
-import { Failure } from '../failure';
+import { Refusal } from '../failure';
 import { getCluster } from '../store/table/clusters';
 import type { ClusterRecord } from '../store/table/records';
 
-/** A request that was turned down before anything was started. */
-export class Refusal extends Failure {
-  override readonly name = 'Refusal';
-
-  constructor(
-    readonly status: 400 | 403 | 404 | 409,
-    code: string,
-    message: string,
-    hint: string,
-    readonly problems: { path: string; message: string }[] = [],
-  ) {
-    super(code, message, hint);
-  }
+export function specRefusal(problems: Refusal['problems'], hint = 'Change the spec and send it again.'): Refusal {
+  const message = problems.map(({ path, message: text }) => `${path}: ${text}`).join('\n');
+  return new Refusal(400, 'InvalidSpec', message, hint, problems);
 }
 
 export async function requireCluster(name: string): Promise<ClusterRecord> {

@@ -1,4 +1,5 @@
 // What users can ask for. Each request is refused with a `Refusal`, or starts one operation.
+import { Refusal } from '../failure';
 import { CONTROL_PLANE, machineGroups } from '../spec/groups';
 import { newClusterId } from '../spec/names';
 import type { Cluster } from '../spec/schema';
@@ -21,7 +22,7 @@ import { closeOperation, isDeleting } from './operations/close';
 import { currentExecution, stopExecution } from './operations/executions';
 import { reconcileLease } from './operations/reconcile';
 import { beginOperation, type Intent, type Requester } from './operations/start';
-import { Refusal, requireCluster } from './refusal';
+import { requireCluster } from './refusal';
 
 export type { Requester };
 

@@ -2,7 +2,7 @@
 import { blueprintOf } from '../cluster/blueprint';
 import { acceptSpec } from '../cluster/operations/accept';
 import { preflight } from '../cluster/preflight';
-import { Refusal } from '../cluster/refusal';
+import { specRefusal } from '../cluster/refusal';
 import { canonicalJson } from '../resources/identity/documents';
 import type { Blueprint } from '../resources/resource';
 import { derivedClusterId } from '../spec/names';
@@ -36,10 +36,7 @@ async function resolve(
   // A random id would make every export differ from the one under review.
   const { id = derivedClusterId(name, stack.bucket), state = {}, generation = 1, createdBy = caller } = record ?? {};
   const found = await preflight({ name, id, spec, state, resolved: record?.resolved, stack, bucket });
-  if (!found.resolved) {
-    const message = found.problems.map(({ path, message: text }) => `${path}: ${text}`).join('\n');
-    throw new Refusal(400, 'InvalidSpec', message, 'Mend these, then export again.', found.problems);
-  }
+  if (!found.resolved) throw specRefusal(found.problems, 'Mend these, then export again.');
   const notes = found.unchecked.map((text) => `Not checked: ${text}`);
   if (record?.resolved) {
     notes.unshift(

@@ -1,8 +1,8 @@
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../spec/terms';
 import type { Blueprint } from './resource';
 
-export const CLUSTER_ID_TAG = 'slipway:cluster-id';
+export { CLUSTER_ID_TAG, RESOURCE_TAG };
 export const CLUSTER_NAME_TAG = 'slipway:cluster-name';
-export const RESOURCE_TAG = 'slipway:resource';
 export const STACK_TAG = 'slipway:stack';
 
 export interface Tag {

@@ -35,3 +35,11 @@ export function stackSettings(): StackSettings {
   if (!text) throw new Error(`${STACK_SETTINGS_VARIABLE} is not set: this code runs only in a deployed stack.`);
   return JSON.parse(text) as StackSettings;
 }
+
+/** Whether one of the stack's allowed lists has this ARN. As IAM matches: `*` is any text and `?` any one character. */
+export function isAllowed(patterns: string[], arn: string): boolean {
+  return patterns.some((pattern) => {
+    const literal = pattern.replace(/[.+^${}()|[\]\\]/g, '\\$&');
+    return new RegExp(`^${literal.replace(/\*+/g, '.*').replaceAll('?', '.')}$`).test(arn);
+  });
+}

@@ -3,9 +3,8 @@ import { stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import { lazyClient } from '../../aws/client';
+import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Failure, messageOf } from '../../failure';
 import { Bucket } from '../../store/bucket/bucket';
 import { keys, newBackupId } from '../../store/bucket/layout';
@@ -18,9 +17,6 @@ import { readPki, readSettings } from '../stored';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 
 const DIGEST_BYTES = 32;
-const anyRegionS3 = lazyClient((config) => new S3Client({ ...config, followRegionRedirects: true }), {
-  repeatableWrites: true,
-});
 
 interface Backup {
   manifest: BackupManifest;
@@ -118,7 +114,7 @@ async function copy(backup: Backup, url: string): Promise<void> {
   const [name = '', ...folders] = url.slice('s3://'.length).split('/').filter(Boolean);
   const { id } = backup.manifest;
   try {
-    await store(backup, new Bucket(name, anyRegionS3()), (file) => [...folders, id, file].join('/'));
+    await store(backup, new Bucket(name, s3Anywhere()), (file) => [...folders, id, file].join('/'));
   } catch (cause) {
     const message = `Backup ${id} is stored, but its copy to ${url} failed: ${messageOf(cause)}`;
     throw new Failure(

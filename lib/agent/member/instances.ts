@@ -1,14 +1,13 @@
 import { paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/terms';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
-
-const RESOURCE_TAG = 'slipway:resource';
 
 /** This cluster's machines that EC2 has not ended, by id. */
 export async function liveInstances({ config, identity }: AgentContext): Promise<Map<string, { group?: string }>> {
   const Filters = [
-    { Name: 'tag:slipway:cluster-id', Values: [config.cluster.id] },
+    { Name: `tag:${CLUSTER_ID_TAG}`, Values: [config.cluster.id] },
     { Name: 'instance-state-name', Values: ['pending', 'running', 'stopping', 'stopped'] },
   ];
   const found = new Map<string, { group?: string }>();

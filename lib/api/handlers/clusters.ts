@@ -1,12 +1,12 @@
 import { requireCluster } from '../../cluster/refusal';
 import * as requests from '../../cluster/requests';
+import { Refusal } from '../../failure';
 import { Bucket } from '../../store/bucket/bucket';
 import { keys } from '../../store/bucket/layout';
 import { stackSettings } from '../../store/stack-settings';
 import * as table from '../../store/table/clusters';
 import { requireOwnBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';
-import { HttpError } from '../problem';
 import type { Handler } from '../request';
 import { clusterView, operationView } from '../views';
 import { requireUploads } from './uploads';
@@ -25,7 +25,7 @@ export const putCluster: Handler<'putCluster'> = async ({ params, query, body, h
   const { fromBackup: backup, ...options } = query;
   const condition = headers['if-none-match'];
   if (condition !== undefined && condition !== '*') {
-    throw new HttpError(400, 'BadRequest', 'If-None-Match can only be *.', '');
+    throw new Refusal(400, 'BadRequest', 'If-None-Match can only be *.', '');
   }
   await requireUploads(body);
   if (backup) await requireOwnBackup(params.name, backup);
@@ -44,7 +44,7 @@ export const getConnection: Handler<'getConnection'> = async ({ params }) => {
   const authority = await new Bucket(stackSettings().bucket).read(keys.caCertificate(id));
   if (!authority || !endpoint || !loadBalancerEndpoint) {
     const hint = `See \`slipway operations ${name}\`.`;
-    throw new HttpError(409, 'NoEndpoint', `${name} has no API endpoint now: it is ${phase}.`, hint);
+    throw new Refusal(409, 'NoEndpoint', `${name} has no API endpoint now: it is ${phase}.`, hint);
   }
   return { clusterId: id, endpoint, loadBalancerEndpoint, caCertificate: authority.body.toString() };
 };

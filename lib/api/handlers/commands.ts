@@ -1,12 +1,13 @@
 // Commands that take no lease. Nothing is stored about them here: the id that the caller gets says where each went.
+
 import { randomUUID } from 'node:crypto';
 import { deliveryEnd, readCommand, sendCommand } from '../../cluster/agent-commands';
 import { readContextOf } from '../../cluster/blueprint';
 import { requireCluster } from '../../cluster/refusal';
 import type { Requester } from '../../cluster/requests';
+import { Refusal } from '../../failure';
 import { sha256 } from '../../sha256';
 import type { ClusterRecord } from '../../store/table/records';
-import { HttpError } from '../problem';
 import type { Handler } from '../request';
 import type { Command } from '../schemas';
 import { backupView } from '../views';
@@ -25,7 +26,7 @@ async function start(
   const delivery = await sendCommand(readContextOf(record), { id, verb, args: {} });
   if (delivery) return { id: `${id}-${delivery.instanceId}-${delivery.ssmCommandId}`, status: 'running' };
   const message = `No control-plane member of ${record.name} can be reached.`;
-  throw new HttpError(409, 'NoMember', message, `See \`slipway validate ${record.name}\`.`);
+  throw new Refusal(409, 'NoMember', message, `See \`slipway validate ${record.name}\`.`);
 }
 
 export const refreshStatus: Handler<'refreshStatus'> = async ({ params, requester }) =>
@@ -34,14 +35,14 @@ export const refreshStatus: Handler<'refreshStatus'> = async ({ params, requeste
 export const takeBackup: Handler<'takeBackup'> = async ({ params: { name }, requester }) => {
   const record = await requireCluster(name);
   if (record.spec.backup.enabled) return start(record, 'snapshot', requester);
-  throw new HttpError(409, 'BackupsOff', `${name} has backups off.`, 'Apply `backup.enabled: true` first.');
+  throw new Refusal(409, 'BackupsOff', `${name} has backups off.`, 'Apply `backup.enabled: true` first.');
 };
 
 export const getCommand: Handler<'getCommand'> = async ({ params: { name, id } }) => {
   const context = readContextOf(await requireCluster(name));
   const [, agentId, instanceId, ssmCommandId] = COMMAND_ID.exec(id) ?? [];
   if (!agentId || !instanceId || !ssmCommandId) {
-    throw new HttpError(404, 'NoSuchCommand', `${name} has no command ${id}.`, '');
+    throw new Refusal(404, 'NoSuchCommand', `${name} has no command ${id}.`, '');
   }
   // SSM first: the result is written before the command ends, so an end with no result after it is final.
   const ended = await deliveryEnd({ instanceId, ssmCommandId });

@@ -1,9 +1,9 @@
 import { requireCluster } from '../../cluster/refusal';
 import * as requests from '../../cluster/requests';
+import { Refusal } from '../../failure';
 import { getLastCluster } from '../../store/table/clusters';
 import * as table from '../../store/table/operations';
 import { pageAnswer, pageRequest } from '../paging';
-import { HttpError } from '../problem';
 import type { Handler } from '../request';
 import { operationSummary, operationView } from '../views';
 
@@ -16,7 +16,7 @@ export const listOperations: Handler<'listOperations'> = async ({ params: { name
 export const getOperation: Handler<'getOperation'> = async ({ params: { name, id } }) => {
   const operation = await table.getOperation(name, id);
   if (operation) return operationView(operation);
-  throw new HttpError(404, 'NoSuchOperation', `${name} has no operation ${id}.`, `See \`slipway operations ${name}\`.`);
+  throw new Refusal(404, 'NoSuchOperation', `${name} has no operation ${id}.`, `See \`slipway operations ${name}\`.`);
 };
 
 export const cancelOperation: Handler<'cancelOperation'> = async ({ params, requester }) =>

@@ -1,7 +1,7 @@
 import { recoverClusters as recover } from '../../cluster/recover';
 import * as sweeps from '../../cluster/sweep/requested';
+import { Refusal } from '../../failure';
 import { stackSettings } from '../../store/stack-settings';
-import { HttpError } from '../problem';
 import type { Handler } from '../request';
 
 export const getInfo: Handler<'getInfo'> = async ({ requester: { caller } }) => {
@@ -13,7 +13,7 @@ export const startSweep: Handler<'startSweep'> = async () => ({ id: await sweeps
 
 export const getSweep: Handler<'getSweep'> = async ({ params: { id } }) => {
   const result = await sweeps.readSweep(id);
-  if (!result) throw new HttpError(404, 'NoSuchSweep', `There is no sweep ${id}, or not yet.`, '');
+  if (!result) throw new Refusal(404, 'NoSuchSweep', `There is no sweep ${id}, or not yet.`, '');
   if (result.status !== 'failed') return { id, ...result };
   const hint = "See the Sweep state machine's execution of that name.";
   return { id, status: 'failed', error: { code: 'SweepFailed', message: result.message, hint } };

@@ -1,25 +1,24 @@
-import { createHash } from 'node:crypto';
+import { Refusal } from '../../failure';
+import { sha256 } from '../../sha256';
 import { fileReferences, uploadedSha256, uploadUrl } from '../../spec/files';
 import type { Cluster } from '../../spec/schema';
 import { Bucket } from '../../store/bucket/bucket';
 import { keys, uploadsPrefix } from '../../store/bucket/layout';
 import { stackSettings } from '../../store/stack-settings';
-import { HttpError } from '../problem';
 import { type Handler, invalidSpec } from '../request';
 
-export const putUpload: Handler<'putUpload'> = async ({ params: { name, sha256 }, body }) => {
+export const putUpload: Handler<'putUpload'> = async ({ params, body }) => {
   const content = Buffer.from(body.content, 'base64');
-  const actual = createHash('sha256').update(content).digest('hex');
-  if (actual !== sha256) {
-    throw new HttpError(400, 'WrongChecksum', `The content's SHA-256 is ${actual}, not ${sha256}.`, '');
+  const hash = sha256(content);
+  if (hash !== params.sha256) {
+    throw new Refusal(400, 'WrongChecksum', `The content's SHA-256 is ${hash}, not ${params.sha256}.`, '');
   }
-  const stack = stackSettings();
-  await new Bucket(stack.bucket).write(keys.upload(name, sha256), content);
-  return { reference: uploadUrl(sha256), bytes: content.length };
+  await new Bucket(stackSettings().bucket).write(keys.upload(params.name, hash), content);
+  return { reference: uploadUrl(hash), bytes: content.length };
 };
 
 /** The files that a spec names and the workflows could not read. Uploads belong to one cluster's name. */
-export async function missingUploads({ metadata: { name }, spec }: Cluster): Promise<HttpError['problems']> {
+export async function missingUploads({ metadata: { name }, spec }: Cluster): Promise<Refusal['problems']> {
   const references = fileReferences(spec).filter(({ kind }) => kind === 'local' || kind === 'upload');
   if (references.length === 0) return [];
   const stored = new Set((await new Bucket(stackSettings().bucket).list(uploadsPrefix(name))).map(({ key }) => key));

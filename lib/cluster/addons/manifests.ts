@@ -10,7 +10,7 @@ import { kindOfReference, uploadedSha256 } from '../../spec/files';
 import type { AddonSource } from '../../store/bucket/commands';
 import { MAX_MANIFEST_BYTES } from '../../store/bucket/commands';
 import { keys } from '../../store/bucket/layout';
-import { isAllowed } from '../preflight/machines-rules';
+import { isAllowed } from '../../store/stack-settings';
 
 async function readUpload({ bucket, cluster }: ReadContext, name: string, url: string): Promise<Uint8Array> {
   const hash = uploadedSha256(url);

@@ -1,12 +1,12 @@
 // Whether a backup can be restored here, decided before anything is touched.
+
 import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
-import { Failure } from '../../failure';
+import { Failure, Refusal } from '../../failure';
 import type { ClusterSpec } from '../../spec/schema';
 import { minorNumber, minorOf } from '../../spec/versions';
 import type { Pki } from '../../store/bucket/machine-config';
-import { Refusal } from '../refusal';
 import type { FoundBackup } from './find';
 
 export const SNAPSHOT = 'snapshot.db.gz';

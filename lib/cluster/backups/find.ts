@@ -1,10 +1,10 @@
 import { isDenied, isError } from '../../aws/errors';
 import { s3Anywhere } from '../../aws/s3-anywhere';
+import { Refusal } from '../../failure';
 import { Bucket } from '../../store/bucket/bucket';
 import { backupsPrefix, isBackupId, keys } from '../../store/bucket/layout';
 import type { BackupManifest } from '../../store/bucket/reports';
-import { stackSettings } from '../../store/stack-settings';
-import { Refusal } from '../refusal';
+import { isAllowed, stackSettings } from '../../store/stack-settings';
 
 export interface FoundBackup {
   bucket: Bucket;
@@ -14,13 +14,6 @@ export interface FoundBackup {
 }
 
 const MANIFEST = 'manifest.json';
-
-function isAllowed(bucket: string): boolean {
-  const { partition, allowed } = stackSettings();
-  const matches = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`).test(`arn:${partition}:s3:::${bucket}`);
-  return allowed.buckets.some(matches);
-}
 
 function locate(reference: string): Omit<FoundBackup, 'manifest'> {
   if (isBackupId(reference)) {
@@ -32,7 +25,8 @@ function locate(reference: string): Omit<FoundBackup, 'manifest'> {
     const message = `${reference} is neither a backup's id nor the s3:// URL of a backup's folder.`;
     throw new Refusal(400, 'InvalidBackup', message, 'See `slipway backups NAME`.');
   }
-  if (!isAllowed(name)) {
+  const { partition, allowed } = stackSettings();
+  if (!isAllowed(allowed.buckets, `arn:${partition}:s3:::${name}`)) {
     const hint = "The stack's owner can allow it with `slipway deploy --allowed-buckets`.";
     throw new Refusal(403, 'BucketNotAllowed', `This stack may not read backups from the bucket ${name}.`, hint);
   }

@@ -1,7 +1,8 @@
+import { Refusal } from '../../failure';
 import { getLastCluster } from '../../store/table/clusters';
 import { getOperation, listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
-import { Refusal, requireCluster } from '../refusal';
+import { requireCluster } from '../refusal';
 import { archiveOf } from './archive';
 import { readCapture } from './capture';
 import { Collector } from './collector';

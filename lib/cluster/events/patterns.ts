@@ -1,12 +1,11 @@
 // What the stack and the functions must agree on about events and metrics.
+import { DRAIN_HOOK } from '../../spec/terms';
 
 export interface Pattern {
   source: string[];
   detailType: string[];
   detail?: Record<string, string[]>;
 }
-
-export const DRAIN_HOOK = 'slipway-drain';
 
 /** The rules that call the events function, by name. */
 export function eventPatterns(operationMachineArns: string[]): Record<string, Pattern> {

@@ -8,7 +8,8 @@ import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import { type Group, type GroupInstance, listGroups } from '../../resources/compute/instances';
 import type { ReadContext } from '../../resources/resource';
-import { DRAIN_HOOK } from '../events/patterns';
+import { chunks } from '../../resources/shared/pages';
+import { DRAIN_HOOK } from '../../spec/terms';
 import type { Run } from '../workflow/task';
 
 /** EC2 takes at most this many values in a filter. */
@@ -35,9 +36,9 @@ export function groupNamed(groups: Group[], name: string): Group | undefined {
 
 export async function describeInstances(ids: string[]): Promise<Instance[]> {
   const found: Instance[] = [];
-  for (let start = 0; start < ids.length; start += FILTER_VALUES) {
+  for (const Values of chunks(ids, FILTER_VALUES)) {
     // A filter, since one unknown id in InstanceIds fails the whole call.
-    const Filters = [{ Name: 'instance-id', Values: ids.slice(start, start + FILTER_VALUES) }];
+    const Filters = [{ Name: 'instance-id', Values }];
     for await (const page of paginateDescribeInstances({ client: ec2() }, { Filters })) {
       found.push(...(page.Reservations ?? []).flatMap((reservation) => reservation.Instances ?? []));
     }

@@ -1,9 +1,10 @@
+import type { Refusal } from '../../failure';
 import { refusedChanges } from '../../spec/changes';
 import type { Cluster, ClusterSpec } from '../../spec/schema';
 import { minorOf } from '../../spec/versions';
 import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
-import { Refusal } from '../refusal';
+import { specRefusal } from '../refusal';
 
 /** Fills in what the stack decides. A cluster keeps its version when the stack's default moves on. */
 export function completeSpec({ spec }: Cluster, stack: StackSettings, existing?: ClusterRecord): ClusterSpec {
@@ -41,6 +42,5 @@ export function acceptSpec(cluster: Cluster, stack: StackSettings, existing?: Cl
   const spec = completeSpec(cluster, stack, existing);
   const problems = problemsOf(spec, stack, existing);
   if (problems.length === 0) return spec;
-  const message = problems.map(({ path, message: text }) => `${path}: ${text}`).join('\n');
-  throw new Refusal(400, 'InvalidSpec', message, 'Change the spec and send it again.', problems);
+  throw specRefusal(problems);
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isThrottling, isTransient } from '../../aws/errors';
-import { messageOf } from '../../failure';
+import { messageOf, Refusal } from '../../failure';
 import { sha256 } from '../../sha256';
 import type { Workflow } from '../../store/stack-settings';
 import { getLastCluster } from '../../store/table/clusters';
@@ -17,7 +17,6 @@ import {
 } from '../../store/table/records';
 import { announcePhase } from '../events/announce';
 import { log } from '../log';
-import { Refusal } from '../refusal';
 import { closeOperation } from './close';
 import { nextExecution, startCurrentExecution } from './executions';
 

@@ -4,9 +4,10 @@ import { messageOf } from '../../failure';
 import { findProfile } from '../../resources/identity/instance-profile';
 import { iamArn, profileName } from '../../resources/identity/names';
 import type { MachineGroup } from '../../spec/groups';
+import { isAllowed } from '../../store/stack-settings';
 import { listClusters } from '../../store/table/clusters';
 import type { ClusterRecord, ResolvedMachines } from '../../store/table/records';
-import { isAllowed, notAllowed } from './machines-rules';
+import { notAllowed } from './machines-rules';
 import type { Findings, PreflightInput } from './types';
 
 interface Borrowed {

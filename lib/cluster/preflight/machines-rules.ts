@@ -4,17 +4,9 @@ import { iam } from '../../aws/iam';
 import { ifPresent } from '../../resources/identity/iam-calls';
 import { bucketArn, s3Folder } from '../../resources/identity/names';
 import type { ClusterSpec } from '../../spec/schema';
-import type { StackSettings } from '../../store/stack-settings';
+import { isAllowed, type StackSettings } from '../../store/stack-settings';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';
-
-/** As IAM matches: `*` is any text and `?` any one character. */
-export function isAllowed(patterns: string[], arn: string): boolean {
-  return patterns.some((pattern) => {
-    const literal = pattern.replace(/[.+^${}()|[\]\\]/g, '\\$&');
-    return new RegExp(`^${literal.replace(/\*+/g, '.*').replaceAll('?', '.')}$`).test(arn);
-  });
-}
 
 export function notAllowed(stack: StackSettings, kind: keyof StackSettings['allowed'], what: string): string {
   const allowed =

@@ -6,12 +6,7 @@ import { tableOfSubnet } from '../../resources/network/route-table';
 import { filter, listEc2 } from '../../resources/shared/ec2-kind';
 import { formatPath } from '../../spec/problems';
 import type { Cluster, SubnetSpec } from '../../spec/schema';
-import { Refusal } from '../refusal';
-
-function refusal(problems: Refusal['problems']): Refusal {
-  const message = problems.map(({ path, message: text }) => `${path}: ${text}`).join('\n');
-  return new Refusal(400, 'InvalidSpec', message, 'Change the spec and send it again.', problems);
-}
+import { specRefusal } from '../refusal';
 
 function typeOf(id: string, tables: RouteTable[]): SubnetSpec['type'] {
   const table = tableOfSubnet(tables, id);
@@ -28,7 +23,7 @@ export async function expandSubnetIds(cluster: Cluster): Promise<Cluster> {
     const message = subnet ? `${id} is in ${subnet.VpcId}, not in ${vpcId}` : `${id} does not exist in this region`;
     return subnet && subnet.VpcId === vpcId ? [] : [{ path: `spec.network.subnetIds[${index}]`, message }];
   });
-  if (!vpcId || problems.length > 0) throw refusal(problems);
+  if (!vpcId || problems.length > 0) throw specRefusal(problems);
 
   const tables = (await listEc2(routeTableKind, [filter('vpc-id', vpcId)])).map(({ item }) => item);
   const borrowed = found.map(({ id, subnet }) => ({
@@ -41,6 +36,6 @@ export async function expandSubnetIds(cluster: Cluster): Promise<Cluster> {
   // Loaded late, so that the API's other routes do not wait for the schema.
   const { validateCluster } = await import('../../spec/validate');
   const { cluster: expanded, findings } = validateCluster({ ...cluster, spec });
-  if (!expanded) throw refusal(findings.map(({ path, message }) => ({ path: formatPath(path), message })));
+  if (!expanded) throw specRefusal(findings.map(({ path, message }) => ({ path: formatPath(path), message })));
   return expanded;
 }

@@ -1,10 +1,12 @@
 // Workers surge through Standby: the group launches a replacement at once, and its sizes, which the cluster
 // autoscaler may be moving, are never touched.
+
 import { EnterStandbyCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
 import { unless } from '../../aws/errors';
 import type { Group, GroupInstance } from '../../resources/compute/instances';
 import { done, type Outcome, pending } from '../../resources/resource';
+import { chunks } from '../../resources/shared/pages';
 import type { MachineGroup } from '../../spec/groups';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';
@@ -21,10 +23,10 @@ const STANDBY_AT_ONCE = 20;
 async function standBy(group: Group, ids: string[]): Promise<Outcome> {
   const instances = group.instances.filter((instance) => ids.includes(instance.id) && !isLeaving(instance));
   const serving = instances.filter(isServing).map(({ id }) => id);
-  for (let start = 0; start < serving.length; start += STANDBY_AT_ONCE) {
+  for (const InstanceIds of chunks(serving, STANDBY_AT_ONCE)) {
     const call = new EnterStandbyCommand({
       AutoScalingGroupName: group.id,
-      InstanceIds: serving.slice(start, start + STANDBY_AT_ONCE),
+      InstanceIds,
       ShouldDecrementDesiredCapacity: false,
     });
     // A repeat is refused, for an instance that is no longer in service. The next listing shows it.

@@ -1,4 +1,5 @@
 import { done, type Observed, type Outcome, pending, type Resource } from '../../resources/resource';
+import { chunks } from '../../resources/shared/pages';
 import { combined, few, outcomeOfError } from '../workflow/causes';
 import { LeaseLost } from '../workflow/errors';
 import type { Run, Task, TaskContext } from '../workflow/task';
@@ -19,8 +20,8 @@ export function ensureTasks(resources: Resource[], { cluster }: Run): Task[] {
 /** Asks for each removal, whatever becomes of the others. Only a later listing can show that they have gone. */
 export async function removeEach(context: TaskContext, resource: Resource, things: Observed[]): Promise<Outcome> {
   const outcomes: Outcome[] = [];
-  for (let start = 0; start < things.length; start += 8) {
-    const batch = things.slice(start, start + 8).map((seen) =>
+  for (const some of chunks(things, 8)) {
+    const batch = some.map((seen) =>
       resource.remove(context, seen).catch((error: unknown) => {
         if (error instanceof LeaseLost) throw error;
         return outcomeOfError(seen.label, error);

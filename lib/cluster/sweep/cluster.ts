@@ -1,4 +1,5 @@
 // What the sweep does for one cluster.
+import { Refusal } from '../../failure';
 import type { Group } from '../../resources/compute/instances';
 import { seconds } from '../../spec/durations';
 import { keys } from '../../store/bucket/layout';
@@ -10,7 +11,6 @@ import { announcePhase } from '../events/announce';
 import { goneInstances, isHeld } from '../machines/instances';
 import { ageInSeconds } from '../machines/reports';
 import { reconcileLease } from '../operations/reconcile';
-import { Refusal } from '../refusal';
 import { deleteCluster, startOperation } from '../requests';
 import { startRetiring } from '../retire';
 import { summaryOf, validateCluster } from '../validation';

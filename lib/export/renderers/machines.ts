@@ -1,9 +1,9 @@
 import { etcdVolume } from '../../resources/compute/etcd-volume';
 import type { InstanceGroupProps } from '../../resources/compute/group-props';
 import { instanceGroup } from '../../resources/compute/instance-group';
-import { DRAIN_HOOK } from '../../resources/compute/instances';
 import { memberAddress } from '../../resources/compute/member-address';
 import { networkInterface } from '../../resources/compute/network-interface';
+import { DRAIN_HOOK } from '../../spec/terms';
 import { type Body, nested } from '../hcl';
 import { type Part, type Renderer, renderer, type Scope } from '../renderer';
 import { keyArn } from './kms';

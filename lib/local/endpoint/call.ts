@@ -69,11 +69,6 @@ export function withParams(call: Call, changes: Record<string, string | undefine
   };
 }
 
-/** A JSON call with another body. */
-export function withJson(call: Call, json: Record<string, unknown>): Call {
-  return { ...call, json, body: Buffer.from(JSON.stringify(json)) };
-}
-
 /** The tags that a create call asks for, in any of the form services' spellings. */
 export function requestedTags(params: Params): Params {
   const tags = [

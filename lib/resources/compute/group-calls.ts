@@ -1,4 +1,5 @@
 // Creating an Auto Scaling group, and bringing one back to what is wanted.
+
 import {
   CreateAutoScalingGroupCommand,
   CreateOrUpdateTagsCommand,
@@ -13,13 +14,14 @@ import {
   type UpdateAutoScalingGroupCommandInput,
 } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import { DRAIN_HOOK } from '../../spec/terms';
 import { knownValue, requiredValue } from '../refs';
 import type { Context, Difference, ReadContext } from '../resource';
 import { changes } from '../shared/differences';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
 import { tagList, tagMap } from '../tags';
 import { AUTOSCALER_TAG, type InstanceGroupProps } from './group-props';
-import { DRAIN_HOOK, type Group, templateOf } from './instances';
+import { type Group, templateOf } from './instances';
 
 /** Without these, a group neither replaces a lost machine nor lets a roll go on. */
 const VITAL_PROCESSES = ['Launch', 'Terminate', 'HealthCheck', 'ReplaceUnhealthy'];

@@ -13,9 +13,6 @@ import { chunks } from '../shared/pages';
 import { CLUSTER_ID_TAG, RESOURCE_TAG, tagMap } from '../tags';
 import { launchCause } from './launch-causes';
 
-/** The lifecycle hook that holds a terminating worker while it is drained. */
-export const DRAIN_HOOK = 'slipway-drain';
-
 /** Auto Scaling takes at most this many values in one filter. */
 const FILTER_VALUES = 5;
 const PAGE_SIZE = 100;
@@ -65,9 +62,7 @@ export async function listGroups(clusterIds: string[]): Promise<Group[]> {
 /** By Auto Scaling's names, which does not depend on tags. */
 export async function groupsNamed(names: string[]): Promise<Group[]> {
   const found: Group[] = [];
-  for (let start = 0; start < names.length; start += PAGE_SIZE / 2) {
-    found.push(...(await describe({ AutoScalingGroupNames: names.slice(start, start + PAGE_SIZE / 2) })));
-  }
+  for (const batch of chunks(names, PAGE_SIZE / 2)) found.push(...(await describe({ AutoScalingGroupNames: batch })));
   return found;
 }
 

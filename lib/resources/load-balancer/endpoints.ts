@@ -1,7 +1,8 @@
 // Imports no AWS client, so that the API can use it.
+import { API_PORT } from '../../store/bucket/machine-config';
 import type { ClusterRecord } from '../../store/table/records';
 
-export const API_PORT = 6443;
+export { API_PORT };
 
 export type Scheme = 'public' | 'internal';
 

@@ -1,9 +1,10 @@
 // A cluster's lease lives in its record, so that one conditional write both checks it and changes the cluster.
+
 import { randomUUID } from 'node:crypto';
 import { TransactWriteCommand, type TransactWriteCommandInput, UpdateCommand } from '@aws-sdk/lib-dynamodb';
 import { unless } from '../../aws/errors';
 import { clusterItem } from './clusters';
-import { getOperation, type RequestRecord } from './operations';
+import { asItWasRead, getOperation, type RequestRecord } from './operations';
 import type { ClusterRecord, OperationRecord, ResourceState } from './records';
 import { clusterKey, EXPIRY_ATTRIBUTE, operationKey, requestKey } from './schema';
 import { changes, type Guard, opened, table, tableName, updateInput, updateItem } from './table';
@@ -78,10 +79,11 @@ export function releaseLease(
   return transact([
     { Update: updateInput(clusterKey(operation.cluster), fields, heldBy(operation)) },
     {
-      Update: updateInput(operationKey(operation.cluster, operation.id), changes<OperationRecord>(ending), {
-        expression: '#status = :running AND size(#executions) = :count',
-        values: { ':running': 'running', ':count': operation.executions.length },
-      }),
+      Update: updateInput(
+        operationKey(operation.cluster, operation.id),
+        changes<OperationRecord>(ending),
+        asItWasRead(operation),
+      ),
     },
   ]);
 }

@@ -55,7 +55,7 @@ export async function listOperations(
 
 type Named = Pick<OperationRecord, 'cluster' | 'id' | 'executions'>;
 
-function asItWasRead({ executions }: Named): Guard {
+export function asItWasRead({ executions }: Named): Guard {
   return {
     expression: '#status = :running AND size(#executions) = :count',
     values: { ':running': 'running', ':count': executions.length },
