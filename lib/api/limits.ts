@@ -1,3 +1,3 @@
-/** In base64, with its JSON around it, an upload must fit Lambda's payload of 6 MB. */
-export const MAX_UPLOAD_BYTES = 4 * 1024 * 1024;
+/** An upload is base64 in JSON, which API Gateway encodes once more. With the headers it must fit Lambda's 6 MiB. */
+export const MAX_UPLOAD_BYTES = 3_530_000;
 export const MAX_PAGE_SIZE = 100;

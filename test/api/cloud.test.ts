@@ -1,8 +1,10 @@
 // The API and the CLI against the deployed stack, with modelled machines. The tests share one cluster, in order.
+
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { contracts } from '../../lib/api/contracts';
+import { MAX_UPLOAD_BYTES } from '../../lib/api/limits';
 import { problem } from '../../lib/api/schemas';
 import { SlipwayClient } from '../../lib/client';
 import { startCloud } from '../support/cloud';
@@ -45,6 +47,8 @@ const expectContract = (route, answer) => expect(contracts[route].answer.parse(a
 
 describe('a bad request starts nothing', () => {
   const addon = (manifest) => ({ addons: [{ name: 'a', manifest }] });
+  const values = Array.from({ length: 30 }).reduce((inner) => ({ inner }), 1);
+  const deepChart = { name: 'a', chart: { repo: 'https://example.com', name: 'a', version: '1.0.0', values } };
   afterAll(async () => expect(await client.list()).toEqual([]));
 
   test.each([
@@ -58,6 +62,7 @@ describe('a bad request starts nothing', () => {
     ],
     ['POST /clusters', specOf('a', addon('/etc/passwd')), { message: expect.stringContaining('local file') }],
     ['POST /clusters', specOf('a', addon(`upload://${sha256('x')}`)), { path: 'spec.addons[0].manifest' }],
+    ['POST /clusters', specOf('a', { addons: [deepChart] }), { message: expect.stringContaining('DynamoDB') }],
     ['PUT /clusters/ci-1', specOf('prod'), { path: 'metadata.name' }],
     ['POST /clusters/ci-1/plan', specOf('prod'), { path: 'metadata.name' }],
     ['GET /clusters/ci-1%2F..%2Fprod', undefined, { path: 'name' }],
@@ -82,6 +87,11 @@ describe('a bad request starts nothing', () => {
     ['DELETE /clusters/a', 404, undefined],
   ])('%s is %d', async (route, status, body) => {
     expect((await http(route, body)).status).toBe(status);
+  });
+
+  test('the largest upload allowed gets through API Gateway and Lambda', async () => {
+    const content = Buffer.alloc(MAX_UPLOAD_BYTES, 'x');
+    expect(await client.upload('b', content)).toBe(`upload://${sha256(content)}`);
   });
 
   test("one name's uploads are not another's", async () => {
