@@ -303,6 +303,7 @@ test.each([
   ['You have requested more vCPU capacity than your current vCPU limit of 5 allows.', 'QuotaExceeded'],
   ['Client.InternalError: Client error on launch', 'VolumeKeyNotUsable'],
   ['Your request for accessing resources in this region is being validated.', undefined],
+  ['The specified instance type is not eligible for Free Tier.', 'FreePlan'],
   ['Something new.', 'LaunchFailed'],
 ])('the failed activity "%s" gives %s', (message, code) => {
   expect(launchCause('group', message)?.code).toBe(code);

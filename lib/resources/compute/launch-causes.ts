@@ -15,6 +15,11 @@ const MENDS_ITSELF = [
 
 const LASTING: { pattern: RegExp; code: string; hint: string }[] = [
   {
+    pattern: /not eligible for Free Tier/i,
+    code: 'FreePlan',
+    hint: "The account is on AWS's Free plan. Move to a paid plan, or choose a type that it allows, such as c7i-flex.large.",
+  },
+  {
     pattern: /vCPU|InstanceLimitExceeded|MaxSpotInstanceCount|Max spot instance count|VolumeLimitExceeded|quota/i,
     code: 'QuotaExceeded',
     hint: 'Raise the quota in Service Quotas, or ask for fewer or smaller machines. Then apply again.',
