@@ -1,5 +1,9 @@
 import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
+import { restoreSnapshot } from '../../lib/agent/backup/restore';
 import { Progress } from '../../lib/agent/boot/progress';
 import { runCommand } from '../../lib/agent/commands';
 import { agentContext } from '../../lib/agent/context';
@@ -10,13 +14,15 @@ import { refreshJoinInfo } from '../../lib/agent/kubernetes/follow-endpoint';
 import { BucketLock, LockLost } from '../../lib/agent/locks';
 import { runAgent } from '../../lib/agent/main';
 import { ensureJoinToken } from '../../lib/agent/member/join-token';
+import { upkeep } from '../../lib/agent/member/upkeep';
 import { paths } from '../../lib/agent/paths';
 import { s3 } from '../../lib/aws/s3';
 import { Failure } from '../../lib/failure';
+import { listen } from '../../lib/local/machines/sockets';
 import { newAuthority } from '../../lib/pki/certificates';
 import { sha256 } from '../../lib/sha256';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { instanceArn, keys } from '../../lib/store/bucket/layout';
+import { instanceArn, keys, newBackupId } from '../../lib/store/bucket/layout';
 import type { BootReport, JoinInfo } from '../../lib/store/bucket/reports';
 import { startEndpoint, type TestEndpoint } from '../support/endpoint';
 import { AWKWARD, fakeHost, identity, memberConfig, seed, workerConfig } from './fixtures';
@@ -179,6 +185,7 @@ describe('a boot', () => {
       error: { code: 'UserDataFailed', message: 'userData[1] of default failed: exited with 1' },
     });
     expect(await bucket.readJson(keys.logs(id, arn))).toEqual({ kubelet: 'used abcdef.[removed]' });
+    expect(jest.mocked(console.error).mock.calls.join()).not.toContain('exited with 1');
   });
 
   test('refuses a configuration with another hash', async () => {
@@ -237,5 +244,58 @@ describe('joining', () => {
     await refreshJoinInfo(agent);
     await refreshJoinInfo(agent);
     expect(startKubelet).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe('a member whose tools are scripts', () => {
+  async function memberWith(tools: Record<string, string>) {
+    const host = fakeHost({ toolPath: (tool) => join(host.root, tool) });
+    const agent = agentContext(host, { ...identity, address: '127.0.0.77' }, memberConfig(), bucket);
+    for (const [tool, text] of Object.entries(tools))
+      await agent.files.write(`/${tool}`, `#!/bin/sh\n${text}\n`, 0o755);
+    return agent;
+  }
+
+  test.each([
+    ['echo "snapshot file integrity check failed" >&2; exit 1', 'BackupDamaged'],
+    ['echo "write: no space left on device" >&2; exit 1', undefined],
+    ['kill -KILL $$', undefined],
+  ])('a restore whose etcdutl runs `%s` gives the code %s', async (etcdutl, code) => {
+    const [backupId, body] = [newBackupId(id, new Date()), gzipSync('data')];
+    await bucket.write(keys.backup(backupId, 'snapshot.db.gz'), body);
+    await bucket.writeJson(keys.backup(backupId, 'manifest.json'), {
+      formatVersion: 1,
+      id: backupId,
+      sha256: sha256(body),
+    });
+    const member = { name: 'a', address: '127.0.0.1', token: 'a' };
+    const error = await restoreSnapshot(await memberWith({ etcdutl }), backupId, '/data', member).catch(
+      (thrown) => thrown,
+    );
+    expect([error.code, error.message]).toEqual([code, expect.stringContaining('etcdutl')]);
+  });
+
+  test('probes its API server and etcd before it starts a program, which could starve the probes', async () => {
+    const agent = await memberWith({});
+    for (const name of ['ca.crt', 'etcd/ca.crt', 'etcd/healthcheck-client.crt', 'etcd/healthcheck-client.key']) {
+      const pair = await newAuthority(name);
+      await agent.files.write(`${paths.pki}/${name}`, name.includes('client') ? '' : pair.certificate);
+    }
+    const order: string[] = [];
+    const listeners = await Promise.all(
+      [6443, 2379].map((port) =>
+        listen({ host: agent.identity.address, port }, async (socket) => {
+          await delay(50);
+          order.push(`probed ${port}`);
+          socket.destroy();
+        }),
+      ),
+    );
+    agent.kubectl = async () => {
+      order.push('kubectl');
+      return '{"items": []}';
+    };
+    await upkeep(agent).finally(() => Promise.all(listeners.map((listener) => listener.close())));
+    expect(order.slice(0, 3)).toEqual(['probed 6443', 'probed 2379', 'kubectl']);
   });
 });

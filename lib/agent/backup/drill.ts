@@ -10,7 +10,7 @@ import type { AgentContext } from '../context';
 import { causeOf } from '../errors';
 import { Etcd } from '../etcd/client';
 import { paths } from '../paths';
-import { damaged, restoreSnapshot } from './restore';
+import { damaged, isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';
 import { newestBackup } from './store';
 
@@ -105,6 +105,7 @@ async function withScratchEtcd<T>(
     const etcd = new Etcd(agent, LOOPBACK, port);
     const deadline = Date.now() + START_MS;
     while (!(await etcd.hasQuorum())) {
+      if (isMachinesFault(errors) || server.signalCode) throw new Error(`The drill's etcd ended: ${errors}`);
       if (server.exitCode !== null || Date.now() > deadline) throw damaged(id, `etcd does not start on it: ${errors}`);
       await delay(200);
     }

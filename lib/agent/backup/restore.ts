@@ -4,12 +4,12 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
-import { Failure, messageOf } from '../../failure';
+import { Failure } from '../../failure';
 import { keys } from '../../store/bucket/layout';
 import type { BackupManifest } from '../../store/bucket/reports';
 import type { AgentContext } from '../context';
 import { peerUrl } from '../etcd/client';
-import { runProgram } from '../program';
+import { ProgramError, runProgram } from '../program';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 import { readManifest } from './store';
 
@@ -23,6 +23,10 @@ export function damaged(backupId: string, why: string): Failure {
     'Choose another from `slipway backups`.',
   );
 }
+
+/** Such an error says nothing about the backup, which a drill must then not condemn. */
+export const isMachinesFault = (output: string): boolean =>
+  /no space left|out of memory|cannot allocate memory|input\/output error|address already in use/i.test(output);
 
 /** Makes `target` the data of a cluster whose only member is the one given. It appears whole or not at all. */
 export async function restoreSnapshot(
@@ -52,7 +56,8 @@ export async function restoreSnapshot(
     await runProgram(host.toolPath('etcdutl'), ['snapshot', 'restore', database, ...flags], {
       timeoutSeconds: LONG_SECONDS,
     }).catch((error: unknown) => {
-      throw damaged(backupId, messageOf(error));
+      const refused = error instanceof ProgramError && error.exitCode !== null;
+      throw refused && !isMachinesFault(error.message) ? damaged(backupId, error.message) : error;
     });
   });
   await files.move(draft, target);

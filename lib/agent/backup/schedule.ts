@@ -57,6 +57,7 @@ export async function runDueBackups(agent: AgentContext): Promise<void> {
 
   const lock = new BucketLock(bucket, keys.backupLock(config.cluster.id), memberName(agent), LOCK_SECONDS);
   if (!(await lock.take())) return;
+  const renewal = setInterval(() => lock.keep().catch(() => undefined), (LOCK_SECONDS * 1000) / 3);
   try {
     const due = await whatIsDue(agent, schedule);
     const errors: unknown[] = [];
@@ -72,6 +73,7 @@ export async function runDueBackups(agent: AgentContext): Promise<void> {
     }
     if (due.snapshot) await bucket.remove([problem]);
   } finally {
+    clearInterval(renewal);
     await lock.release();
   }
 }

@@ -95,7 +95,10 @@ export class Progress {
 
   async fail(error: unknown): Promise<void> {
     const cause = causeOf(error, 'BootFailed');
-    log(`Failed: ${cause.message}`);
+    // The log reaches the console, which more people may read than the bucket, and a script may print anything.
+    log(
+      `Failed: ${cause.code === 'UserDataFailed' ? `a script, whose output is in ${paths.state}/user-data` : cause.message}`,
+    );
     await sendLogs(this.host, this.to);
     await this.finish({ status: 'failed', error: cause });
     await this.files.write(LAST_FAILURE, JSON.stringify(this.report));

@@ -46,10 +46,11 @@ async function look(agent: AgentContext): Promise<MemberStatus> {
   const settings = await attempt("read the control plane's settings", () => readSettings(agent));
   const backup = settings?.backup;
 
-  const [apiReady, nodes, etcd, workloads, certificates, newest, joinInfo] = await Promise.all([
-    isApiReady(agent, agent.identity.address),
+  // First and alone: on a machine that is short of processor, the programs below would make these time out.
+  const apiReady = await isApiReady(agent, agent.identity.address);
+  const etcd = await attempt('list the members of etcd', () => etcdStatus(agent));
+  const [nodes, workloads, certificates, newest, joinInfo] = await Promise.all([
     attempt('list the nodes', () => listNodes(agent)),
-    attempt('list the members of etcd', () => etcdStatus(agent)),
     attempt("list the system's workloads", () => unreadyWorkloads(agent)),
     attempt('read the certificates', () => certificateExpiries(agent)),
     backup && attempt('list the backups', () => newestBackup(agent, backup.everySeconds)),
