@@ -48,6 +48,9 @@ beforeAll(async () => {
         userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
       },
     ],
+    // Neither is what guests are for, and both would take minutes of their processors.
+    backup: { enabled: false },
+    addons: [{ name: 'ebs-csi', enabled: false }],
     timeouts: { bootstrap: '30m' },
   };
   await slipway(cloud, 'create', '-f', specFile(cloud, NAME, spec));
@@ -101,7 +104,7 @@ test('the member survives a reboot', async () => {
   expect(await valid()).toMatchObject({ valid: true });
 });
 
-test('its replacement comes back from the volume, with what no backup holds', async () => {
+test('its replacement comes back from the volume, with its data', async () => {
   await kubectl('create secret generic second --from-literal=key=before-loss');
   const moment = Date.now();
   await lose(cloud, NAME, MEMBER);

@@ -18,6 +18,7 @@ export class Channel {
     createInterface({ input: stream })
       .on('line', (line) => this.read(line))
       .on('error', () => stream.destroy());
+    stream.on('error', () => stream.destroy());
     stream.on('close', () => {
       for (const settle of this.waiting.values()) settle({ error: { desc: 'the guest has ended' } });
     });

@@ -17,7 +17,7 @@ import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
 import { CONSOLE, Guest, SEED_DISK } from './qemu';
 import { IDENTITY_FILE, writeSeedDisk } from './seed-disk';
-import { GUEST_MIRROR_URL, hostLink } from './support';
+import { GUEST_MIRROR_URL, hostLink, THRIFTY } from './support';
 
 export interface Surroundings {
   context: RuleContext;
@@ -100,9 +100,11 @@ export class VmMachine implements Machine {
   private async start(seed: MachineSeed, hub: Hub): Promise<Guest> {
     const { context, mirror } = this.around;
     await writeSeedDisk(join(this.folder, SEED_DISK), this.instance, context.region);
+    const isMember = seed.configKey.startsWith(controlPlanePrefix(seed.clusterId));
     const guest = new Guest({
       folder: this.folder,
       image: await ensureGuestImage(),
+      processors: isMember ? 2 : 1,
       hardwareAddress: hardwareAddress(this.instance.address),
       environment: {
         AWS_ENDPOINT_URL: `http://${hostLink.aws}`,
@@ -110,16 +112,14 @@ export class VmMachine implements Machine {
         AWS_ACCESS_KEY_ID: this.instance.id,
         AWS_SECRET_ACCESS_KEY: 'local',
         SLIPWAY_IDENTITY_FILE: IDENTITY_FILE,
-        NODE_COMPILE_CACHE: '/var/cache/node',
+        ...THRIFTY,
       },
       loopbackAddress: this.address,
       awsUrl: context.aws.config.endpoint,
       mirrorUrl: mirror,
     });
     hub.plug(guest.wire);
-    if (seed.configKey.startsWith(controlPlanePrefix(seed.clusterId))) {
-      void controlCloud(guest, this.address, context.region);
-    }
+    if (isMember) void controlCloud(guest, this.address, context.region);
     return guest;
   }
 

@@ -20,6 +20,7 @@ export interface GuestLaunch {
   /** Holds the seed disk's files. It gets the console's output and the root disk's changes. */
   folder: string;
   image: GuestImage;
+  processors: number;
   hardwareAddress: string;
   /** For every service in the guest. */
   environment: Record<string, string>;
@@ -45,12 +46,14 @@ export function qemuArguments(launch: GuestLaunch): string[] {
     `hostfwd=tcp:${loopbackAddress}:${API_PORT}-${hostLink.guest}:${API_PORT}`,
   ];
   const kernelLine = [
-    'root=LABEL=root rw console=ttyS0 quiet net.ifnames=0 mitigations=off tsc=reliable',
+    'root=LABEL=root rw console=ttyS0 quiet net.ifnames=0 tsc=reliable',
+    // QEMU reuses what it has translated only if a program comes back at the same address.
+    'norandmaps mitigations=off',
     ...Object.entries(environment).map(([name, value]) => `systemd.setenv=${name}=${value}`),
   ];
   return [
     // Emulating newer vector instructions is slower than doing without them.
-    ['-accel', 'tcg,thread=multi', '-machine', 'pc', '-cpu', 'Westmere', '-smp', '2', '-m', '3G'],
+    ['-accel', 'tcg,thread=multi', '-machine', 'pc', '-cpu', 'Westmere', '-smp', String(launch.processors), '-m', '3G'],
     ['-nodefaults', '-no-user-config', '-display', 'none', '-serial', 'stdio', '-device', 'virtio-rng-pci'],
     ['-kernel', image.kernel, '-initrd', image.initrd, '-append', kernelLine.join(' ')],
     ['-drive', `id=root,if=none,format=raw,snapshot=on,file=${escaped(image.disk)}`],

@@ -8,6 +8,7 @@ import { STAND_IN_IMAGE } from '../../../mirror/stand-ins';
 import { unpackDebianPackages } from '../../../tools/debian';
 import { runProgram } from '../../../tools/programs';
 import { SUITE } from '../image';
+import { THRIFTY } from '../support';
 import type { Sources } from './programs';
 import { staged } from './staging';
 
@@ -54,7 +55,7 @@ class Registry {
     const settings = JSON.stringify({
       architecture: 'amd64',
       os: 'linux',
-      config: { Env: ['PATH=/usr/local/bin:/usr/sbin:/usr/bin'], Entrypoint },
+      config: { Env: ['PATH=/usr/local/bin:/usr/sbin:/usr/bin', `GOGC=${THRIFTY.GOGC}`], Entrypoint },
       rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
     });
     const digest = `sha256:${sha256(settings)}`;
