@@ -14,7 +14,7 @@ import {
   theirs,
   zoneId,
 } from './company-account';
-import { apply, create, destroy, drift, eventually, putRecord, resolve, tagged } from './fixtures';
+import { apply, create, destroy, drift, eventually, putRecord, resolve, tagged, update } from './fixtures';
 
 describe('a network of our own', () => {
   test('F17: an internal load balancer does not preserve addresses, and no DNS call is made', async () => {
@@ -71,6 +71,50 @@ describe('a network of our own', () => {
     expect((await rulesOf(record, 'worker')).map(ruleName)).toContain('tcp 31000 from 0.0.0.0/0');
     await expectCleanDelete(record);
   });
+});
+
+test('a new route does not wait for its NAT gateway, and one in use moves only to a gateway that works', async () => {
+  const zones = ['us-east-1a', 'us-east-1b'];
+  const stillPending = {
+    service: 'ec2',
+    action: 'DescribeNatGateways',
+    when: 'altered',
+    replace: ['available', 'pending'],
+  };
+  const calls = (action, start) =>
+    endpoint
+      .calls()
+      .slice(start)
+      .filter((call) => call.action === action && !call.error);
+  const whilePending = async (work, look) => {
+    const start = endpoint.calls().length;
+    endpoint.setFaults([stillPending]);
+    const running = work();
+    await eventually(() => look(start)).finally(() => endpoint.setFaults([]));
+    return running;
+  };
+
+  const record = await resolve(recordOf({ network: { zones, egress: 'single-nat' } }));
+  await whilePending(
+    () => apply(record),
+    (start) => expect(calls('CreateRoute', start).filter(({ params }) => params.NatGatewayId)).toHaveLength(2),
+  );
+  const start = endpoint.calls().length;
+  await whilePending(
+    () => update(record, { network: { zones, egress: 'nat' } }),
+    () =>
+      expect([calls('CreateNatGateway', start).length, calls('DescribeNatGateways', start).length > 20]).toEqual([
+        1,
+        true,
+      ]),
+  );
+  const later = endpoint.calls().slice(start);
+  const lastAltered = later.findLastIndex(({ action, fault }) => action === 'DescribeNatGateways' && fault);
+  expect([lastAltered > 0, later.findIndex(({ action }) => action === 'ReplaceRoute') > lastAltered]).toEqual([
+    true,
+    true,
+  ]);
+  await expectCleanDelete(record);
 });
 
 describe('an unreliable cloud', () => {

@@ -13,8 +13,8 @@ import { costTask } from './cost';
 import { ensureTasks } from './resource-tasks';
 
 /** NAT gateways, and the routes that lead to them. Nothing waits for these but the machines' downloads. */
-function isEgress({ key, needs = [] }: Task): boolean {
-  return [key, ...needs].some((each) => /^nat-(gateway|address)\//.test(each));
+function isEgress({ key, needs = [], needsId = [] }: Task): boolean {
+  return [key, ...needs, ...needsId].some((each) => /^nat-(gateway|address)\//.test(each));
 }
 
 export function infrastructureStages(after: StageName[]): Stage[] {

@@ -1,4 +1,4 @@
-// A table's default route. It is apart from the table, so that only it waits for a NAT gateway.
+// A table's default route. It is made while its NAT gateway is still coming up, so that traffic flows the moment it can.
 import {
   CreateRouteCommand,
   DeleteRouteCommand,
@@ -16,7 +16,7 @@ import { findEc2, observeEc2 } from '../shared/ec2-kind';
 import { storedIds } from '../shared/keys';
 import { anywhere, onOwned } from '../shared/permissions';
 import { removeUnlessBlocked } from '../shared/removal';
-import { routeTableKind } from './kinds';
+import { natGateways, routeTableKind } from './kinds';
 import { type RouteTarget, routeTables } from './layout';
 
 export const EVERYWHERE = '0.0.0.0/0';
@@ -48,7 +48,9 @@ export const route: Resource<RouteProps, Observed & { route: Route }> = {
         key: `route/${name}`,
         label: `default route of ${serves}`,
         props: { routeTableId, destination: EVERYWHERE, target },
-        needs: keysOf(routeTableId, target.id),
+        ...(target.type === 'nat-gateway'
+          ? { needs: keysOf(routeTableId), needsId: keysOf(target.id) }
+          : { needs: keysOf(routeTableId, target.id) }),
       };
     }),
 
@@ -83,11 +85,17 @@ export const route: Resource<RouteProps, Observed & { route: Route }> = {
       if (!existing) {
         // EC2 calls a gateway invalid until it has seen it attached to the table's VPC.
         const early = secondsSince(context, 'firstAsked') < SETTLE_SECONDS ? ['InvalidParameterValue'] : [];
-        const created = await unless(ec2().send(new CreateRouteCommand(input)), 'RouteAlreadyExists', ...early);
+        // It may not know a pending NAT gateway for a while. One that fails says so itself.
+        const notYet = ['RouteAlreadyExists', 'InvalidNatGatewayID.NotFound', ...early];
+        const created = await unless(ec2().send(new CreateRouteCommand(input)), ...notYet);
         return created ? done : pending(`the ${label} to appear`);
       }
+      const waiting = pending(`${targetId} to take the traffic of the ${label}`);
+      // Machines may be using the route as it is, and a stored gateway may be about to be made again.
+      if (field === 'NatGatewayId' && (await findEc2(natGateways, targetId))?.item.State !== 'available')
+        return waiting;
       if (existing[field] !== targetId) await ec2().send(new ReplaceRouteCommand(input));
-      else if (existing.State === 'blackhole') return pending(`${targetId} to take the traffic of the ${label}`);
+      else if (existing.State === 'blackhole') return waiting;
       return done;
     }),
 
@@ -100,7 +108,7 @@ export const route: Resource<RouteProps, Observed & { route: Route }> = {
 
   permissions: (stack) => ({
     observe: [anywhere('ec2:DescribeRouteTables')],
-    ensure: [onOwned(stack, 'ec2:CreateRoute', 'ec2:ReplaceRoute')],
+    ensure: [anywhere('ec2:DescribeNatGateways'), onOwned(stack, 'ec2:CreateRoute', 'ec2:ReplaceRoute')],
     remove: [onOwned(stack, 'ec2:DeleteRoute')],
   }),
 };
