@@ -12,7 +12,7 @@ import { criticalPath, type Link } from '../profile';
 import { callsByAction, dollars, historyOf, meter, type Usage } from '../usage';
 
 /** A create is busy at its start and then mostly waits, so the seeds overlap, but start in turn, after the real-time pair. */
-const STAGGER_MS = 10_000;
+const STAGGER_MS = 15_000;
 const MAX_TRANSITIONS = 600;
 
 interface Timed {
@@ -109,7 +109,7 @@ function resultOf(lives: Life[], timeScale: number): Result {
 export const lifecycle: Part = async ({ seeds, timeScale }) => {
   const clouds = await Promise.all(seeds.map((seed) => benchCloud({ seed, timeScale })));
   return async () => {
-    const lives = clouds.map(async (cloud, turn) => live(await delay((turn + 2) * STAGGER_MS, cloud)));
+    const lives = clouds.map(async (cloud, turn) => live(await delay((turn + 1.5) * STAGGER_MS, cloud)));
     return resultOf(await Promise.all(lives), timeScale);
   };
 };

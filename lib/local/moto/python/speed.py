@@ -2,17 +2,31 @@
 
 import copy
 import functools
+import gc
+from types import SimpleNamespace
 
 from moto import backends
 from moto.core import responses
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
+from moto.s3.models import S3Backend
 from patching import wrap
 
 modules = tuple(backends.list_of_moto_modules())
 backends.list_of_moto_modules = lambda: modules
 responses.method_names_from_class = functools.cache(responses.method_names_from_class)
+
+# Python would otherwise walk all of moto's records again and again, so that each call slowed as the account grew.
+gc.set_threshold(100_000, 50, 1_000)
+
+
+@wrap(S3Backend, "list_objects")
+def look_only_under_the_prefix(list_objects, backend, bucket, prefix, *rest, **named):
+    names = [name for name in list(dict.keys(bucket.keys)) if name.startswith(prefix or "")]
+    view = SimpleNamespace(keys={name: bucket.keys[name] for name in names})
+    return list_objects(backend, view, prefix, *rest, **named)
+
 
 # To undo a transaction, moto copies each whole table for each item. Keeping the items that it names is enough.
 Table.__deepcopy__ = lambda table, _memo: table
