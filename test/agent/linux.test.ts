@@ -97,7 +97,7 @@ describe('downloads', () => {
     expect(await system.files.text('/etc/containerd/certs.d/quay.io/hosts.toml')).toContain(
       `${config.cluster.mirror}/quay.io/v2`,
     );
-    expect(system.noted).toContain('modprobe --all overlay br_netfilter');
+    expect(system.noted).toContain('modprobe --all overlay br_netfilter nf_conntrack');
     expect(new LinuxHost(system).etcdImageTag).toBe('3.6.11-0');
     expect(await system.files.text('/var/lib/slipway/images')).toContain('registry.k8s.io/etcd:3.6.11-0\n');
 

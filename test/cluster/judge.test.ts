@@ -122,3 +122,8 @@ test('parts that are switched off are not judged', () => {
   expect(verdict(bare, spec).valid).toBe(true);
   expect(verdict(bare).valid).toBe(false);
 });
+
+test('without a network plugin, a kube-proxy that does not run still counts', () => {
+  const crashing = ({ status }) => set(status, { unreadyWorkloads: [{ name: 'kube-system/kube-proxy' }] });
+  expect(verdict(crashing, { network: { cni: 'none' } }).valid).toBe(false);
+});

@@ -5,7 +5,8 @@ import { CRI_SOCKET } from '../kubernetes/kubelet';
 import { toYaml } from '../kubernetes/objects';
 import { CREDENTIAL_PROVIDER_CONFIG } from './system';
 
-export const KERNEL_MODULES = ['overlay', 'br_netfilter'];
+/** kube-proxy sets the size of nf_conntrack's table as it starts, and crashes if nothing has loaded that module. */
+export const KERNEL_MODULES = ['overlay', 'br_netfilter', 'nf_conntrack'];
 export const SYSCTLS = '/etc/sysctl.d/90-slipway.conf';
 
 /** By the name that images use, the host that serves them. */

@@ -10,6 +10,9 @@ import { isBegun, isMarked } from '../roll/selection';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
 
+/** The system's own workloads that can start without a network plugin. */
+const ON_HOST_NETWORK = ['kube-system/kube-proxy', 'kube-system/aws-cloud-controller-manager'];
+
 /** Each is absent where the look failed, and `findings` then says so. */
 export interface Facts {
   groups?: Group[];
@@ -56,8 +59,9 @@ function insideFailures(record: ClusterRecord, facts: Facts, view?: MemberStatus
       },
     ];
   const problems = view.nodes || view.problems.length > 0 ? view.problems : ['the nodes could not be listed'];
-  // Without a network plugin, the system's own pods cannot start.
-  const workloads = spec.network.cni === 'none' ? [] : (view.unreadyWorkloads ?? []);
+  const workloads = (view.unreadyWorkloads ?? []).filter(
+    ({ name }) => spec.network.cni !== 'none' || ON_HOST_NETWORK.includes(name),
+  );
   return [
     ...(groups && view.nodes ? nodeFailures(spec, machineGroups(spec), groups, view.nodes) : []),
     ...(groups && view.nodes ? strandedNodes(groups, view.nodes) : [])
