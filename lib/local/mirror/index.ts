@@ -1,6 +1,6 @@
 // The local cloud's mirror, in the layout MIRROR/HOST/PATH. It serves stand-ins for the built-in charts.
 import { once } from 'node:events';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -32,7 +32,7 @@ function send(response: ServerResponse, body: Buffer, type = 'application/octet-
 
 function sendFile(response: ServerResponse, folder: string, path: string): boolean {
   const file = join(folder, path);
-  const found = statSync(file, { throwIfNoEntry: false });
+  const found = existsSync(file) ? statSync(file) : undefined;
   if (!found?.isFile()) return false;
   if (/\/manifests\/[^/]+$/.test(path)) send(response, readFileSync(file), OCI_MANIFEST);
   else pipeline(createReadStream(file), response.writeHead(200, { 'content-length': found.size }), () => undefined);
