@@ -99,5 +99,5 @@ test('bash completes commands, options and choices', async () => {
     offer() { COMP_WORDS=(slipway "$@"); COMP_CWORD=$#; _slipway; echo "\${COMPREPLY[*]}"; }
     offer back; offer local up --ma; offer local up --machines ''; offer check -f ''`;
   const offered = execFileSync('bash', ['-c', script], { encoding: 'utf8' });
-  expect(offered).toBe('backup backups\n--machines\nprocess modelled\n\n');
+  expect(offered).toBe('backup backups\n--machines\nprocess modelled vm\n\n');
 });

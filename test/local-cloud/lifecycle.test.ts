@@ -71,7 +71,7 @@ describe('up and down', () => {
 
   test.each([
     [{ timeScale: 0 }, '--time-scale cannot be 0'],
-    [{ machines: 'vm' }, '--machines cannot be vm'],
+    [{ machines: 'docker' }, '--machines cannot be docker'],
     [{ region: 'mars' }, '--region cannot be mars'],
     [{ quotas: [] }, /quota/i],
   ])('%j is refused, and leaves nothing running', async (options, message) => {
