@@ -1,7 +1,8 @@
 import { Failure, messageOf } from '../../failure';
 import { Bucket } from '../../store/bucket/bucket';
-import { controlPlanePrefix, instanceArn } from '../../store/bucket/layout';
+import { instanceArn } from '../../store/bucket/layout';
 import type { MachineConfig } from '../../store/bucket/machine-config';
+import { roleOfSeed } from '../../store/bucket/user-data';
 import { type AgentContext, agentContext } from '../context';
 import { Files } from '../files';
 import type { Host } from '../host';
@@ -22,7 +23,7 @@ export async function boot(host: Host): Promise<boolean> {
     config = await withPatience(() => loadConfig(seed, to.bucket, new Files(host.root)));
   } catch (error) {
     if (!identity.arn) throw error;
-    const role = seed.configKey.startsWith(controlPlanePrefix(seed.clusterId)) ? 'control-plane' : 'worker';
+    const role = roleOfSeed(seed);
     await new Progress(host, { ...to, instanceArn: identity.arn }, { instanceId, role, group: '' }).fail(error);
     return false;
   }

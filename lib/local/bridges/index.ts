@@ -1,7 +1,7 @@
 // What joins moto's records to running code: both APIs, the event rules, and the state machines' calls to functions.
 import type { IncomingMessage } from 'node:http';
-import { AwsError, type Reply, succeeded } from '../endpoint/reply';
-import type { Rule, RuleContext } from '../endpoint/rule';
+import { AwsError, type Reply } from '../endpoint/reply';
+import { afterSuccess, type Rule, type RuleContext } from '../endpoint/rule';
 import { Functions } from '../lambda/functions';
 import type { Site } from '../lambda/install';
 import { gateway } from './api-gateway';
@@ -75,16 +75,8 @@ export class Bridges {
 
   /** For the endpoint. */
   rules(): Rule[] {
-    const reloads = Object.entries(DEPLOYS).map(
-      ([service, actions]): Rule => ({
-        service,
-        actions,
-        handle: async (call, next) => {
-          const reply = await next(call);
-          if (succeeded(reply)) await this.reload();
-          return reply;
-        },
-      }),
+    const reloads = Object.entries(DEPLOYS).map(([service, actions]) =>
+      afterSuccess(service, actions, () => this.reload()),
     );
     return [...reloads, this.events.putEventsRule(), this.invokeRule()];
   }

@@ -2,7 +2,7 @@ import type { Call } from './call';
 import type { Clients } from './clients';
 import type { ModelClock } from './clock';
 import type { Durations, Latency } from './durations';
-import { AwsError, errorReply, type Reply } from './reply';
+import { AwsError, errorReply, type Reply, succeeded } from './reply';
 
 /** Passes a call to the later rules and at last to moto. A refusal comes back as a reply, not as an exception. */
 export type Next = (call: Call) => Promise<Reply>;
@@ -42,6 +42,19 @@ export function guard(service: string, actions: Rule['actions'], check: (call: C
     async handle(call, next) {
       await check(call);
       return next(call);
+    },
+  };
+}
+
+/** A rule that only follows: `effect` runs once the call has succeeded, before the caller has its answer. */
+export function afterSuccess(service: string, actions: Rule['actions'], effect: (call: Call) => unknown): Rule {
+  return {
+    service,
+    actions,
+    async handle(call, next) {
+      const reply = await next(call);
+      if (succeeded(reply)) await effect(call);
+      return reply;
     },
   };
 }

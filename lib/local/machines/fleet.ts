@@ -1,7 +1,7 @@
 // The local cloud's compute: Auto Scaling, instances, their machines, Run Command and the load balancer's data path.
 import { resolve } from 'node:path';
-import { editXml, succeeded } from '../endpoint/reply';
-import type { Rule, RuleContext, RuleSet } from '../endpoint/rule';
+import { editXml } from '../endpoint/reply';
+import { afterSuccess, type Rule, type RuleContext, type RuleSet } from '../endpoint/rule';
 import type { MachineMode } from '../options';
 import { autoScalingRules } from '../rules/auto-scaling';
 import { runCommandRules } from '../rules/ssm/run-command';
@@ -58,15 +58,7 @@ function machineRules(boots: Boots, kind: MachineKind | undefined): Rule[] {
           result.output = output.subarray(-65_536).toString('base64');
         }),
     },
-    {
-      service: 'ec2',
-      actions: ['DeleteVolume'],
-      async handle(call, next) {
-        const reply = await next(call);
-        if (succeeded(reply)) await kind?.forgetVolume(call.params.VolumeId ?? '');
-        return reply;
-      },
-    },
+    afterSuccess('ec2', ['DeleteVolume'], ({ params }) => kind?.forgetVolume(params.VolumeId ?? '')),
   ];
 }
 

@@ -1,6 +1,6 @@
 import fetchAgent from './fetch-agent.sh';
 import { controlPlanePrefix, machinesPrefix } from './layout';
-import type { MachineSeed } from './machine-config';
+import type { MachineRole, MachineSeed } from './machine-config';
 import stub from './user-data.sh';
 
 /** Later majors need a library that the images lack. */
@@ -17,6 +17,11 @@ export function partitionOf(region: string): { name: string; domain: string } {
   return { name: region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws', domain: 'amazonaws.com' };
 }
 
+/** Known before the machine's configuration is, by the folder that holds it. */
+export function roleOfSeed({ configKey, clusterId }: MachineSeed): MachineRole {
+  return configKey.startsWith(controlPlanePrefix(clusterId)) ? 'control-plane' : 'worker';
+}
+
 function environment(seed: MachineSeed): string {
   const partition = partitionOf(seed.region);
   const s3 = `s3.${seed.region}.${partition.domain}`;
@@ -30,7 +35,7 @@ function environment(seed: MachineSeed): string {
     AGENT_SHA256: seed.agentSha256,
     MACHINES_PREFIX: machinesPrefix(seed.clusterId),
     METADATA_URL: 'http://169.254.169.254',
-    MACHINE_ROLE: seed.configKey.startsWith(controlPlanePrefix(seed.clusterId)) ? 'control-plane' : 'worker',
+    MACHINE_ROLE: roleOfSeed(seed),
     NODE_VERSION,
     NODE_URL: mirrored(NODE_URL, seed.mirror),
   };

@@ -3,8 +3,8 @@ import { isIP } from 'node:net';
 import type { TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { RESOURCE_TAG, tagMap } from '../../../resources/tags';
 import { type Call, structures } from '../../endpoint/call';
-import { editXml, succeeded } from '../../endpoint/reply';
-import type { Rule, RuleContext } from '../../endpoint/rule';
+import { editXml } from '../../endpoint/reply';
+import { afterSuccess, type Rule, type RuleContext } from '../../endpoint/rule';
 import { elements, text, type Xml } from '../../endpoint/xml';
 import type { Machine, Machines } from '../machine';
 
@@ -68,15 +68,8 @@ export class TargetHealth {
   }
 
   rules(): Rule[] {
-    const after = (actions: string[], effect: (call: Call) => unknown): Rule => ({
-      service: 'elasticloadbalancing',
-      actions,
-      async handle(call, next) {
-        const reply = await next(call);
-        if (succeeded(reply)) await effect(call);
-        return reply;
-      },
-    });
+    const after = (actions: string[], effect: (call: Call) => unknown): Rule =>
+      afterSuccess('elasticloadbalancing', actions, effect);
     const arnIn = (call: Call): string => call.params.TargetGroupArn ?? '';
     const addressesIn = (call: Call): string[] => structures(call.params, 'Targets.member').map(({ Id }) => Id ?? '');
     return [

@@ -6,8 +6,8 @@ import { connect, type Socket } from 'node:net';
 import { basename, join } from 'node:path';
 import { messageOf } from '../../../failure';
 import { AGENT_PATH } from '../../../store/bucket/commands';
-import { controlPlanePrefix } from '../../../store/bucket/layout';
 import { API_PORT, type MachineSeed } from '../../../store/bucket/machine-config';
+import { roleOfSeed } from '../../../store/bucket/user-data';
 import type { RuleContext } from '../../endpoint/rule';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
@@ -100,7 +100,7 @@ export class VmMachine implements Machine {
   private async start(seed: MachineSeed, hub: Hub): Promise<Guest> {
     const { context, mirror } = this.around;
     await writeSeedDisk(join(this.folder, SEED_DISK), this.instance, context.region);
-    const isMember = seed.configKey.startsWith(controlPlanePrefix(seed.clusterId));
+    const isMember = roleOfSeed(seed) === 'control-plane';
     const guest = new Guest({
       folder: this.folder,
       image: await ensureGuestImage(),

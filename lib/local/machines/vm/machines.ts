@@ -3,8 +3,8 @@ import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { MachineSeed } from '../../../store/bucket/machine-config';
 import { list } from '../../endpoint/call';
-import { AwsError, succeeded } from '../../endpoint/reply';
-import type { Rule } from '../../endpoint/rule';
+import { AwsError } from '../../endpoint/reply';
+import { afterSuccess, type Rule } from '../../endpoint/rule';
 import type { Instance, Instances } from '../instances';
 import type { Machine, MachineKind } from '../machine';
 import { Hub } from './hub';
@@ -30,19 +30,12 @@ export class VmMachines implements MachineKind {
   }
 
   rules(): Rule[] {
-    const after = (action: string, work: (params: Record<string, string>) => unknown): Rule => ({
-      service: 'ec2',
-      actions: [action],
-      async handle(call, next) {
-        const reply = await next(call);
-        if (succeeded(reply)) await work(call.params);
-        return reply;
-      },
-    });
     return [
       { service: 'ec2', actions: ['RunInstances'], handle: (call, next) => this.launch(call.params, () => next(call)) },
-      after('AttachVolume', ({ InstanceId = '', VolumeId = '' }) => this.machines.get(InstanceId)?.attach(VolumeId)),
-      after('RebootInstances', (params) => {
+      afterSuccess('ec2', ['AttachVolume'], ({ params: { InstanceId = '', VolumeId = '' } }) =>
+        this.machines.get(InstanceId)?.attach(VolumeId),
+      ),
+      afterSuccess('ec2', ['RebootInstances'], ({ params }) => {
         for (const id of list(params, 'InstanceId')) void this.machines.get(id)?.reboot();
       }),
     ];
