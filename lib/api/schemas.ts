@@ -2,6 +2,9 @@
 import * as z from 'zod';
 import type { ClusterSpec } from '../spec/schema';
 import type { credential } from './credential-contract';
+import { fieldProblem } from './plan-schema';
+
+export { type Plan, plan } from './plan-schema';
 
 const time = z.string().meta({ format: 'date-time' });
 const status = z.enum(['running', 'succeeded', 'failed', 'cancelled']);
@@ -12,7 +15,6 @@ const finding = z.object({
   message: z.string(),
   action: z.string().optional().describe('Of drift: what an apply would do about it.'),
 });
-const fieldProblem = z.object({ path: z.string(), message: z.string(), line: z.number().optional() });
 
 export const cause = z.object({ code: z.string(), message: z.string(), hint: z.string() }).meta({ id: 'Cause' });
 
@@ -174,21 +176,6 @@ export const connection = z
   .object({ clusterId: z.string(), endpoint: z.string(), loadBalancerEndpoint: z.string(), caCertificate: z.string() })
   .meta({ id: 'Connection' });
 
-export const plan = z
-  .object({
-    changes: z.array(
-      z.object({ action: z.string(), resource: z.string(), key: z.string(), detail: z.string().optional() }),
-    ),
-    monthlyCostUsd: z.number().describe('The sum of the items whose price is known.'),
-    cost: z.array(
-      z.object({ item: z.string(), quantity: z.number(), monthlyUsd: z.number().nullable(), source: z.string() }),
-    ),
-    problems: z.array(fieldProblem),
-    unchecked: z.array(z.string()).describe('Checks that could not be made, and why. They do not block.'),
-    notes: z.array(z.string()),
-  })
-  .meta({ id: 'Plan' });
-
 export const iamPolicy = z
   .object({ policy: z.object({ Version: z.string(), Statement: z.array(z.unknown()) }), notes: z.array(z.string()) })
   .meta({ id: 'IamPolicy' });
@@ -256,7 +243,6 @@ export type Credential = z.infer<typeof credential>;
 export type Diagnosis = z.infer<typeof diagnosis>;
 export type Info = z.infer<typeof info>;
 export type Operation = z.infer<typeof operation>;
-export type Plan = z.infer<typeof plan>;
 export type Problem = z.infer<typeof problem>;
 export type Recovery = z.infer<typeof recovery>;
 export type Sweep = z.infer<typeof sweep>;

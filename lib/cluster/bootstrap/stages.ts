@@ -3,7 +3,8 @@ import { done, type Outcome, pending } from '../../resources/resource';
 import { seconds } from '../../spec/durations';
 import { machineGroups, memberGroups, workerGroups } from '../../spec/groups';
 import type { MemberStatus } from '../../store/bucket/reports';
-import { clusterAddons, systemAddons } from '../addons';
+import { systemAddons } from '../addons';
+import { applyClusterAddons } from '../addons/apply';
 import { runCommand, untilStatus } from '../machines/command';
 import { groupsOf, replaceInstance } from '../machines/instances';
 import { readBoot } from '../machines/reports';
@@ -76,11 +77,6 @@ export function applySystemAddons(context: TaskContext): Promise<Outcome> {
   const running = { ...context, cluster: { ...cluster, resolved: { ...cluster.resolved, kubernetesVersion } } };
   const args = async () => ({ set: 'system', addons: await systemAddons(running) });
   return runCommand(context, 'addons', args, 'the network plugin and the cloud controller to be applied');
-}
-
-function applyClusterAddons(context: TaskContext): Promise<Outcome> {
-  const args = async () => ({ set: 'cluster', addons: await clusterAddons(context) });
-  return runCommand(context, 'addons', args, 'the add-ons to be applied');
 }
 
 /** A kubelet registers only when it starts, so a worker that joined after the restored backup has to be replaced. */

@@ -5,6 +5,7 @@ import { minorOf } from '../../spec/versions';
 import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 import { specRefusal } from '../refusal';
+import { versionProblems } from './accept-version';
 
 /** Fills in what the stack decides. A cluster keeps its version when the stack's default moves on. */
 export function completeSpec({ spec }: Cluster, stack: StackSettings, existing?: ClusterRecord): ClusterSpec {
@@ -39,13 +40,7 @@ export function problemsOf(spec: ClusterSpec, stack: StackSettings, existing?: C
     problems.push({ path: 'spec.kubernetesVersion', message });
   }
   if (existing?.resolved) {
-    problems.push(...refusedChanges(existing.spec, spec));
-    const running = existing.state.kubernetes?.version?.toString();
-    const target = existing.resolved.kubernetesVersion;
-    if (running && minorOf(running) !== minorOf(target) && minorOf(wanted) !== minorOf(target)) {
-      const message = `is ${wanted}, but the upgrade from ${running} to ${target} has not finished. Finish it first.`;
-      problems.push({ path: 'spec.kubernetesVersion', message });
-    }
+    problems.push(...refusedChanges(existing.spec, spec), ...versionProblems(existing, wanted));
   }
   return problems;
 }

@@ -54,6 +54,9 @@ export function newRun(record: ClusterRecord, operation: OperationRecord, writes
       Object.assign(context.cluster, blueprintOf(Object.assign(record, fields), stack));
     },
     async commit() {
+      const changedBy = { id: operation.id, kind: operation.kind };
+      await fenced(writes.cluster({ changedBy }));
+      record.changedBy = changedBy;
       await fenced(writes.operation({ committed: true }));
       operation.committed = true;
     },

@@ -2,6 +2,7 @@
 import type { Cause } from '../../failure';
 import type { Cluster } from '../../spec/schema';
 import type { Workflow } from '../stack-settings';
+import type { Remains } from './remains';
 
 export const SCHEMA_VERSION = 1;
 
@@ -85,7 +86,7 @@ export interface Validation {
   newestBackupAt?: string;
 }
 
-export interface ClusterRecord {
+export interface ClusterRecord extends Remains {
   schemaVersion: number;
   name: string;
   id: string;
@@ -106,6 +107,12 @@ export interface ClusterRecord {
   createdBy: Caller;
   /** When it first was ready. */
   readyAt?: string;
+  /** The versions of Kubernetes that its nodes were last seen to run, oldest first. */
+  runningVersions?: string[];
+  /** The last operation that passed its checks, and so may have changed the cluster. */
+  changedBy?: { id: string; kind: OperationKind };
+  /** Its `ttl` was given beside the spec, and so stays when a later spec has none. */
+  ttlFromRequest?: boolean;
   /** Rises with each operation, also across clusters of one name. */
   leaseNumber: number;
   /** The operation that holds the lease. */

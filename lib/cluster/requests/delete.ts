@@ -1,0 +1,30 @@
+import { Refusal } from '../../failure';
+import type { ClusterRecord, OperationOptions, OperationRecord } from '../../store/table/records';
+import { isDeleting } from '../operations/close';
+import { reconcileLease } from '../operations/reconcile';
+import { beginOperation, type Requester } from '../operations/start';
+import { requireCluster } from '../refusal';
+import { cancel, exists } from './lease';
+
+/** `only` is asked about the cluster as it is now, for callers that decided on an earlier reading. */
+export function deleteCluster(
+  name: string,
+  requester: Requester,
+  options: Pick<OperationOptions, 'purge'> = {},
+  only?: (cluster: ClusterRecord) => boolean,
+): Promise<OperationRecord> {
+  return beginOperation(name, ['delete', options], requester, async (last) => {
+    const cluster = exists(last) ? last : await requireCluster(name);
+    if (only && !only(cluster)) throw new Refusal(409, 'Changed', `${name} has changed.`, 'Look at it again.');
+    if (cluster.spec.lifecycle.deletionProtection) {
+      const hint = 'Apply its spec with `lifecycle.deletionProtection: false`, then delete it.';
+      throw new Refusal(409, 'DeletionProtected', `${name} has deletion protection.`, hint);
+    }
+    if (!cluster.leaseHolder) return { kind: 'delete', options, cluster, changes: { phase: 'deleting', doomed: true } };
+    const running = await reconcileLease(cluster);
+    const same = running?.kind === 'delete' && Boolean(running.options.purge) === Boolean(options.purge);
+    if (running && same && isDeleting(running)) return { running };
+    if (running) await cancel(running, `A delete by ${requester.caller.arn} took its place.`);
+    return 'again';
+  });
+}
