@@ -102,7 +102,8 @@ export async function createGroup(context: Context, props: InstanceGroupProps): 
   await suspend(props.name, props.suspendedProcesses);
 }
 
-async function suspend(AutoScalingGroupName: string, ScalingProcesses: string[]): Promise<void> {
+/** Suspends these processes of one group. `mendGroup` resumes those that a group cannot do without. */
+export async function suspend(AutoScalingGroupName: string, ScalingProcesses: string[]): Promise<void> {
   // An empty list would mean all of them.
   if (ScalingProcesses.length === 0) return;
   await autoScaling().send(new SuspendProcessesCommand({ AutoScalingGroupName, ScalingProcesses }));
@@ -178,10 +179,11 @@ export async function mendGroup(context: Context, props: InstanceGroupProps, gro
   }
   const { toSuspend, toResume } = processChanges(props, group);
   await suspend(props.name, toSuspend);
-  if (toResume.length > 0) {
-    await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName, ScalingProcesses: toResume }));
-  }
   if (launchDifferences(context, props, group).length > 0) {
     await autoScaling().send(new UpdateAutoScalingGroupCommand(settings(context, props)));
+  }
+  // After the launch settings, so that a resumed group never launches from an old template.
+  if (toResume.length > 0) {
+    await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName, ScalingProcesses: toResume }));
   }
 }
