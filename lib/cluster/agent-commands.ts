@@ -2,7 +2,8 @@
 import { GetCommandInvocationCommand, SendCommandCommand } from '@aws-sdk/client-ssm';
 import { unless } from '../aws/errors';
 import { ssm } from '../aws/ssm';
-import { type Group, listGroups } from '../resources/compute/instances';
+import { clusterGroups } from '../resources/compute/cluster-groups';
+import type { Group } from '../resources/compute/instances';
 import type { ReadContext } from '../resources/resource';
 import { memberGroups } from '../spec/groups';
 import type { CommandRequest, CommandResult, Verb } from '../store/bucket/commands';
@@ -15,7 +16,7 @@ import { isFresh, readStatuses } from './machines/reports';
 const DELIVERY_SECONDS = 60;
 const ENDED = ['Success', 'Failed', 'Cancelled', 'TimedOut'];
 
-type Reader = Pick<ReadContext, 'cluster' | 'bucket'>;
+type Reader = Pick<ReadContext, 'cluster' | 'state' | 'bucket'>;
 
 export interface Delivery {
   instanceId: string;
@@ -30,7 +31,7 @@ export interface SendOptions {
 
 /** The running members, the likeliest to answer first. */
 async function candidates(context: Reader, { groups, avoid = [] }: SendOptions): Promise<string[]> {
-  const [listed, statuses] = await Promise.all([groups ?? listGroups([context.cluster.id]), readStatuses(context)]);
+  const [listed, statuses] = await Promise.all([groups ?? clusterGroups(context), readStatuses(context)]);
   const well = statuses.filter((status) => status.apiReady && isFresh(status)).map(({ instanceId }) => instanceId);
   const rank = (id: string): number => (well.includes(id) ? well.indexOf(id) : 10) + (avoid.includes(id) ? 20 : 0);
   return memberGroups(context.cluster.spec)

@@ -1,5 +1,6 @@
 // The Retire workflow: one instance leaves its cluster. It takes no lease, and keeps its little state in its payload.
-import { type Group, listGroups } from '../resources/compute/instances';
+import { clusterGroups } from '../resources/compute/cluster-groups';
+import type { Group } from '../resources/compute/instances';
 import { done, type Outcome, pending, type ReadContext } from '../resources/resource';
 import { seconds } from '../spec/durations';
 import { stackSettings } from '../store/stack-settings';
@@ -97,7 +98,8 @@ export async function runRetireStep({ step, input }: StepEvent<RetireState>): Pr
   const record = await getCluster(cluster);
   if (record?.id !== clusterId || record.doomed) return { ...base, status: 'done' };
 
-  const look = { ...readContextOf(record), input, memo, clock: waited, groups: () => listGroups([clusterId]) };
+  const context = readContextOf(record);
+  const look = { ...context, input, memo, clock: waited, groups: () => clusterGroups(context) };
   const outcome = await STAGES[step as RetireStage](look);
   if (outcome.status === 'done') return { ...base, status: 'done' };
   if (outcome.status === 'failed') throw new OperationFailed(outcome.cause.message);

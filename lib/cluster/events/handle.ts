@@ -8,7 +8,7 @@ import { describeInstances } from '../machines/instances';
 import type { OperationInput } from '../operations/executions';
 import { executionEnded } from '../operations/reconcile';
 import { startRetiring } from '../retire';
-import { ROLL, storedList } from '../roll/selection';
+import { ROLL, storedList } from '../roll/marks';
 
 export interface Event {
   source: string;

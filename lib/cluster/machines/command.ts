@@ -34,7 +34,7 @@ export interface Command<V extends Verb> {
 
 export type Answer<T> = Exclude<Outcome, { status: 'done' }> | { status: 'done'; result: T };
 
-type Looker = Pick<ReadContext, 'cluster' | 'bucket'> & { clock: number; groups: () => Promise<Group[]> };
+type Looker = Pick<ReadContext, 'cluster' | 'state' | 'bucket'> & { clock: number; groups: () => Promise<Group[]> };
 
 async function lostBecause(context: Looker, delivery: Delivery): Promise<string | undefined> {
   const serving = (await context.groups()).flatMap(({ instances }) => instances.filter(isServing));

@@ -6,7 +6,8 @@ import { type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { autoScaling } from '../../aws/auto-scaling';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
-import { type Group, type GroupInstance, listGroups } from '../../resources/compute/instances';
+import { clusterGroups } from '../../resources/compute/cluster-groups';
+import type { Group, GroupInstance } from '../../resources/compute/instances';
 import type { ReadContext } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
 import { DRAIN_HOOK } from '../../spec/terms';
@@ -27,7 +28,7 @@ export function isOutdated({ state }: Pick<ReadContext, 'state'>, group: Group, 
 
 /** The cluster's groups as this step first saw them. */
 export function groupsOf(run: Run): Promise<Group[]> {
-  return run.once('groups', () => listGroups([run.cluster.id]));
+  return run.once('groups', () => clusterGroups(run));
 }
 
 export function groupNamed(groups: Group[], name: string): Group | undefined {

@@ -5,7 +5,8 @@ import { runCommand } from '../machines/command';
 import { groupsOf } from '../machines/instances';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
-import { noteBegun, ROLL, storedList } from './selection';
+import { ROLL, storedList } from './marks';
+import { noteBegun } from './selection';
 
 export async function drain(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
   await noteBegun(context, instanceIds);

@@ -1,28 +1,14 @@
 // Which machines a roll replaces. The choice is stored with the cluster, so that a stopped roll resumes.
 import type { Group, GroupInstance } from '../../resources/compute/instances';
-import { done, failed, type Outcome, type ReadContext } from '../../resources/resource';
+import { done, failed, type Outcome } from '../../resources/resource';
 import { CONTROL_PLANE, type MachineGroup, machineGroups, memberGroups } from '../../spec/groups';
 import { groupNamed, groupsOf, isLeaving, isOutdated, isServing } from '../machines/instances';
 import { isFresh, readStatuses } from '../machines/reports';
 import type { Run, TaskContext } from '../workflow/task';
+import { BEGUN, isBegun, isMarked, ROLL, storedList } from './marks';
 import { isUpgrading } from './upgrade';
 
-export const ROLL = 'roll';
-/** Machines that a roll has put on standby or cordoned. They take no pods, so they must go whatever the spec says now. */
-export const BEGUN = 'roll-begun';
-
-export function storedList({ state }: Pick<ReadContext, 'state'>, key: string, attribute: string): string[] {
-  const ids = state[key]?.[attribute];
-  return Array.isArray(ids) ? ids : [];
-}
-
-export function isMarked(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
-  return storedList(context, ROLL, 'marked').includes(instanceId);
-}
-
-export function isBegun(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
-  return storedList(context, BEGUN, 'ids').includes(instanceId);
-}
+export { isMarked, storedList };
 
 /** Stored before the machines are touched. Those that have gone meanwhile are dropped. */
 export async function noteBegun(context: TaskContext, instanceIds: string[]): Promise<void> {

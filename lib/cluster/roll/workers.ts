@@ -14,7 +14,8 @@ import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instance
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
 import { drain, terminateDrained } from './drain';
-import { isBegun, machinesToGo, noteBegun } from './selection';
+import { isBegun } from './marks';
+import { machinesToGo, noteBegun } from './selection';
 import { inSequence } from './sequence';
 
 /** The most that one EnterStandby call takes. */

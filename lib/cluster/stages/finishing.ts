@@ -7,7 +7,7 @@ import { bootstrapSeconds, DIAGNOSE_HINT } from '../bootstrap/stages';
 import { runCommand, untilStatus } from '../machines/command';
 import { goneInstances, groupsOf } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
-import { ROLL, storedList } from '../roll/selection';
+import { ROLL, storedList } from '../roll/marks';
 import type { StageName } from '../stage-names';
 import { isDifference, summaryOf, validateCluster } from '../validation';
 import { strandedNodes } from '../validation/machines';

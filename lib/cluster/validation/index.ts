@@ -1,5 +1,6 @@
 import { messageOf } from '../../failure';
-import { type Group, listGroups } from '../../resources/compute/instances';
+import { clusterGroups } from '../../resources/compute/cluster-groups';
+import type { Group } from '../../resources/compute/instances';
 import { targetHealth } from '../../resources/load-balancer/target-health';
 import type { ReadContext } from '../../resources/resource';
 import { keys } from '../../store/bucket/layout';
@@ -65,8 +66,8 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
       return undefined;
     });
   const made = record.resolved !== undefined;
-  const [groups, statuses, drill, targets, drift] = await Promise.all([
-    attempt('instance groups', options.groups ?? listGroups([record.id])),
+  const [own, statuses, drill, targets, drift] = await Promise.all([
+    attempt('instance groups', clusterGroups(context, options.groups)),
     attempt("members' status", readStatuses(context)),
     record.spec.backup.enabled
       ? attempt('drills', context.bucket.readJson<DrillReport>(keys.drill(record.id)))
@@ -74,7 +75,6 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
     made ? attempt('target health', targetFailures(context)) : [],
     made && options.drift !== false ? attempt('drift', driftFailures(context)) : [],
   ]);
-  const own = groups?.filter(({ clusterId }) => clusterId === record.id);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
   const members = [...lostVolumes(record, drift ?? []), ...(boots ?? [])];

@@ -6,7 +6,7 @@ import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, Validation, ValidationFailure } from '../../store/table/records';
 import { groupNamed, isLeaving, isOutdated, isServing } from '../machines/instances';
 import { isFresh } from '../machines/reports';
-import { isBegun, isMarked } from '../roll/selection';
+import { isBegun, isMarked } from '../roll/marks';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
 

@@ -22,8 +22,9 @@ import {
 import { secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { listEc2, ownerFilters } from '../shared/ec2-kind';
-import { isOfKind, storedIds } from '../shared/keys';
+import { isOfKind } from '../shared/keys';
 import { chunks, together } from '../shared/pages';
+import { clusterGroups, isGoneError } from './cluster-groups';
 import {
   createGroup,
   type GroupWithHook,
@@ -34,7 +35,7 @@ import {
 } from './group-calls';
 import { groupPermissions } from './group-permissions';
 import { desiredGroup, type InstanceGroupProps } from './group-props';
-import { type Group, groupsNamed, listGroups } from './instances';
+import { type Group, groupsNamed } from './instances';
 import { instances } from './kinds';
 import { placed } from './placement';
 
@@ -45,10 +46,6 @@ interface SeenGroup extends Observed {
   group?: GroupWithHook;
   /** Its machines that nothing has asked to end yet. */
   running: string[];
-}
-
-function isGoneError(error: unknown): boolean {
-  return isError(error, 'ValidationError') && /not found|does not exist|pending delete/i.test(messageOf(error));
 }
 
 /** A group that goes between the two calls is still listed, once more. */
@@ -91,13 +88,11 @@ export const instanceGroup: Resource<InstanceGroupProps, SeenGroup> = {
 
   async observe(context) {
     const { cluster } = context;
-    const stored = storedIds(context, KIND);
-    const groups = await listGroups([cluster.id]);
-    groups.push(...(await groupsNamed([...stored.keys()].filter((id) => !groups.some((group) => group.id === id)))));
+    const groups = await clusterGroups(context);
 
     const seen = new Map<string, SeenGroup>();
     for (const group of await together(groups.map(withHookIfThere))) {
-      const key = stored.get(group.id) ?? `${KIND}/${group.name}`;
+      const key = `${KIND}/${group.name}`;
       seen.set(key, { key, id: group.id, label: `Auto Scaling group ${group.id}`, group, running: [] });
     }
     for (const { id, key, item } of await listEc2(instances, ownerFilters(cluster))) {

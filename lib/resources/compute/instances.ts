@@ -26,6 +26,8 @@ export interface GroupInstance {
   instanceType?: string;
   /** Absent when its template, its zone or its type is not the group's any more: the machine is then out of date. */
   templateVersion?: string;
+  /** What it was launched from, whatever the group launches today. */
+  template?: { id?: string; version?: string };
 }
 
 export interface Group {
@@ -46,10 +48,18 @@ export interface Group {
 }
 
 export const instancePermissions: Permission[] = [
-  { actions: ['autoscaling:DescribeAutoScalingGroups', 'autoscaling:DescribeScalingActivities'], resources: ['*'] },
+  {
+    actions: ['DescribeAutoScalingGroups', 'DescribeLifecycleHooks', 'DescribeScalingActivities'].map(
+      (action) => `autoscaling:${action}`,
+    ),
+    resources: ['*'],
+  },
 ];
 
-/** Always by id. Were each page of a sweep to list the whole account, its calls would grow with the fleet squared. */
+/**
+ * A bare listing, which may lag or be empty: `clusterGroups` is the one to decide by. It is always by id. Were each
+ * page of a sweep to list the whole account, its calls would grow with the fleet squared.
+ */
 export async function listGroups(clusterIds: string[]): Promise<Group[]> {
   const found: Group[] = [];
   for (const Values of chunks(clusterIds, FILTER_VALUES)) {
@@ -108,6 +118,7 @@ function readGroup(raw: AutoScalingGroup): Group {
       zone: instance.AvailabilityZone ?? '',
       instanceType: instance.InstanceType,
       templateVersion: stillFits(raw, instance) ? instance.LaunchTemplate?.Version : undefined,
+      template: { id: instance.LaunchTemplate?.LaunchTemplateId, version: instance.LaunchTemplate?.Version },
     })),
     raw,
   };
