@@ -1,6 +1,7 @@
 // What each route takes and answers. A new route is a line in routes.ts, an entry here and a handler.
 import * as z from 'zod';
 import type { Cluster } from '../spec/schema';
+import { duration } from '../spec/sections/values';
 import { createCredential } from './credential-contract';
 import { MAX_PAGE_SIZE, MAX_UPLOAD_BYTES } from './limits';
 import type { RouteName } from './routes';
@@ -29,6 +30,10 @@ const machineFlags = {
   updateImage: flag("Move to each image's newest release."),
   force: flag('Replace a machine even if its drain does not end in time.'),
 };
+const ttl = z
+  .union([z.literal('none'), duration('1s', '3650d')], 'must be a duration from 1s to 3650d, such as 8h, or none')
+  .optional()
+  .describe("Instead of the spec's `lifecycle.ttl`: a duration, or `none`. It stays when a later spec has no `ttl`.");
 const backupId = z.string().min(1).max(1024);
 const repeatable = { 'Idempotency-Key': 'The same key again gives the same operation.' };
 const starts = { status: 202, answer: schemas.operation, headers: repeatable } as const;
@@ -38,17 +43,25 @@ export const contracts = {
   listClusters: { summary: 'List clusters.', query: paging, status: 200, answer: schemas.page(schemas.cluster) },
   createCluster: {
     summary: 'Create a cluster of any name. Only this route takes the backup of a cluster of another name.',
-    query: z.strictObject({ fromBackup }),
+    query: z.strictObject({ fromBackup, ttl }),
     body: 'spec',
     ...starts,
   },
-  getCluster: { summary: 'Read a cluster.', status: 200, answer: schemas.cluster },
+  getCluster: {
+    summary: 'Read a cluster. The header `ETag` repeats its `etag`.',
+    status: 200,
+    answer: schemas.cluster,
+  },
   putCluster: {
     summary: 'Create, resume or update the cluster. The name in the spec must be the one in the path.',
-    query: z.strictObject({ fromBackup, ...machineFlags }),
+    query: z.strictObject({ fromBackup, ttl, ...machineFlags }),
     body: 'spec',
     ...starts,
-    headers: { ...repeatable, 'If-None-Match': 'With `*`, only create: answer 409 if the name is taken.' },
+    headers: {
+      ...repeatable,
+      'If-None-Match': 'With `*`, only create: answer 409 if the name is taken.',
+      'If-Match': "A plan's `etag`, or the `ETag` of a GET: answer 412 if the cluster has changed since.",
+    },
   },
   deleteCluster: {
     summary: 'Delete the cluster, after cancelling what is running.',
@@ -83,7 +96,7 @@ export const contracts = {
   createCredential,
   planCluster: {
     summary: 'List what a PUT of this spec would change, and the monthly cost. Changes nothing.',
-    query: z.strictObject({ updateImage: machineFlags.updateImage }),
+    query: z.strictObject({ updateImage: machineFlags.updateImage, ttl }),
     body: 'spec',
     status: 200,
     answer: schemas.plan,

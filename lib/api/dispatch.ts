@@ -8,6 +8,7 @@ import { handlers, type Served } from './handlers';
 import { jsonResponse, problemResponse } from './problem';
 import { readRequest } from './request';
 import { routes } from './routes';
+import type { ClusterView } from './schemas';
 
 function routeOf({ httpMethod, resource }: APIGatewayProxyEvent): Served {
   const names = Object.keys(handlers) as Served[];
@@ -23,7 +24,11 @@ async function serve<Name extends Served>(name: Name, event: APIGatewayProxyEven
   if (specs) Object.assign(request, { body: await expandSubnetIds(request.body as Cluster) });
   const answer = await handlers[name](request);
   if ('executions' in answer) log.appendKeys({ cluster: answer.cluster, operation: answer.id });
-  return jsonResponse(contracts[name].status, answer);
+  return jsonResponse(
+    contracts[name].status,
+    answer,
+    name === 'getCluster' ? { ETag: (answer as ClusterView).etag } : {},
+  );
 }
 
 /** Answers one request, and logs one line. Bodies, headers and queries are never logged. */

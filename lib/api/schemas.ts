@@ -1,6 +1,7 @@
 // What the API takes and answers. The client's types and the OpenAPI document are derived from these.
 import * as z from 'zod';
 import type { ClusterSpec } from '../spec/schema';
+import { OPERATION_KINDS } from '../store/table/records';
 import type { credential } from './credential-contract';
 import { fieldProblem } from './plan-schema';
 
@@ -49,10 +50,13 @@ export const cluster = z
     endpoint: z.string().nullable().describe('The Kubernetes API, by its DNS name if it has one.'),
     loadBalancerEndpoint: z.string().nullable(),
     kubernetesVersion: z.string().optional().describe('Exact, once preflight has resolved it.'),
+    etag: z.string().describe('For `If-Match`. It moves with each operation that may have changed the cluster.'),
     createdAt: time,
     createdBy: caller,
     readyAt: time.optional(),
+    expiresAt: time.optional().describe('When its `ttl` ends, and the sweep deletes it.'),
     operation: z.string().optional().describe('The id of the operation that is running.'),
+    pending: z.array(finding).describe('What a cancelled or failed operation has left to do.'),
     cost: z
       .object({
         monthlyUsd: z.number(),
@@ -81,7 +85,7 @@ export const operation = z
     id: z.string(),
     cluster: z.string(),
     clusterId: z.string(),
-    kind: z.enum(['create', 'update', 'repair', 'roll', 'delete', 'restore', 'drill']),
+    kind: z.enum(OPERATION_KINDS),
     status,
     requestedBy: caller,
     startedAt: time,

@@ -1,5 +1,8 @@
 // What callers see of the stored records.
+import { etagOf } from '../cluster/etag';
 import { taskStatus } from '../cluster/operations/close';
+import { expiryOf } from '../cluster/operations/safeguards';
+import { pendingOf } from '../cluster/pending';
 import { endpointsOf } from '../resources/load-balancer/endpoints';
 import type { BackupManifest } from '../store/bucket/reports';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';
@@ -26,10 +29,13 @@ export function clusterView(record: ClusterRecord): ClusterView {
     endpoint,
     loadBalancerEndpoint,
     kubernetesVersion: record.resolved?.kubernetesVersion,
+    etag: etagOf(record),
     createdAt,
     createdBy,
     readyAt,
+    expiresAt: expiryOf(record)?.toISOString(),
     operation: record.leaseHolder,
+    pending: pendingOf(record),
     cost: record.cost,
     validation,
     spec,

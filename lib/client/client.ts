@@ -37,6 +37,8 @@ export interface Call<Name extends RouteName> {
 
 export interface StartOptions {
   fromBackup?: string;
+  /** A duration, or `none`. It outranks the spec's, and stays when a later spec has none. */
+  ttl?: string;
   idempotencyKey?: string;
 }
 
@@ -74,8 +76,12 @@ export class SlipwayClient {
   }
 
   /** Fails with 409 if the name is taken. */
-  async create(name: string, spec: SpecInput, { fromBackup, idempotencyKey }: StartOptions = {}): Promise<Operation> {
-    const call = { query: { fromBackup }, body: spec, idempotencyKey };
+  async create(
+    name: string,
+    spec: SpecInput,
+    { fromBackup, ttl, idempotencyKey }: StartOptions = {},
+  ): Promise<Operation> {
+    const call = { query: { fromBackup, ttl }, body: spec, idempotencyKey };
     try {
       return await this.call('putCluster', { ...call, params: { name }, headers: { 'if-none-match': '*' } });
     } catch (error) {
@@ -87,9 +93,11 @@ export class SlipwayClient {
     }
   }
 
-  /** Creates, resumes or updates. */
-  apply(name: string, spec: SpecInput, query: Query<'putCluster'> = {}): Promise<Operation> {
-    return this.call('putCluster', { params: { name }, query, body: spec });
+  /** Creates, resumes or updates. With `ifMatch`, a plan's `etag`, it fails with 412 if the cluster has changed since. */
+  apply(name: string, spec: SpecInput, options: Query<'putCluster'> & { ifMatch?: string } = {}): Promise<Operation> {
+    const { ifMatch, ...query } = options;
+    const headers = ifMatch === undefined ? undefined : { 'if-match': ifMatch };
+    return this.call('putCluster', { params: { name }, query, headers, body: spec });
   }
 
   get(name: string): Promise<ClusterView> {

@@ -18,7 +18,7 @@ export const getCluster: Handler<'getCluster'> = async ({ params }) => clusterVi
 
 export const createCluster: Handler<'createCluster'> = async ({ query, body, requester }) => {
   await requireUploads(body);
-  return operationView(await requests.createCluster(body, requester, { backup: query.fromBackup }));
+  return operationView(await requests.createCluster(body, requester, { backup: query.fromBackup, ttl: query.ttl }));
 };
 
 export const putCluster: Handler<'putCluster'> = async ({ params, query, body, headers, requester }) => {
@@ -27,12 +27,13 @@ export const putCluster: Handler<'putCluster'> = async ({ params, query, body, h
   if (condition !== undefined && condition !== '*') {
     throw new Refusal(400, 'BadRequest', 'If-None-Match can only be *.', '');
   }
+  const ifMatch = headers['if-match'];
   await requireUploads(body);
   if (backup) await requireOwnBackup(params.name, backup);
   return operationView(
     condition || backup
-      ? await requests.createCluster(body, requester, { backup })
-      : await requests.updateCluster(body, requester, options),
+      ? await requests.createCluster(body, requester, { backup, ttl: options.ttl, ifMatch })
+      : await requests.updateCluster(body, requester, { ...options, ifMatch }),
   );
 };
 

@@ -1,13 +1,16 @@
-import { type Command, Option } from 'commander';
-import type { ClusterSpec } from '../../spec/schema';
+import { type Command, InvalidArgumentError } from 'commander';
 import { follow, noWaitOption, type Waiting } from '../follow';
-import { duration, fileOption, forceOption, nameOption, updateImageOption } from '../options';
+import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
+import { fileOption, forceOption, nameOption, updateImageOption } from '../options';
 import type { Session } from '../session';
-import type { SpecFile } from '../spec-file';
 
-interface SpecOptions extends Waiting, Partial<Pick<ClusterSpec['lifecycle'], 'ttl' | 'onFailure'>> {
-  file: string;
-  name?: string;
+type SpecOptions = SpecFlags & Waiting;
+
+/** A pipeline whose variable is unset must not apply unchecked. */
+function etag(text: string): string {
+  if (!/^[\x20-\x7e]+$/.test(text.trim()))
+    throw new InvalidArgumentError('Give the `etag` that `slipway plan` printed.');
+  return text.trim();
 }
 
 export function applyCommands(program: Command, session: Session): void {
@@ -17,18 +20,16 @@ export function applyCommands(program: Command, session: Session): void {
       .description(description)
       .addOption(fileOption())
       .addOption(nameOption())
-      .option('--ttl <duration>', 'delete the cluster this long after its creation', duration)
-      .addOption(
-        new Option('--on-failure <action>', 'if it fails before it is ever ready').choices(['keep', 'delete']),
-      );
+      .addOption(ttlOption())
+      .addOption(onFailureOption());
 
   withSpec('create', 'create a cluster; refused if the name is taken')
     .option('--from-backup <id>', "start with a backup's data: its id, or the s3:// URL of its folder")
     .addOption(noWaitOption())
     .action(async (options: SpecOptions & { fromBackup?: string }) => {
       const { sendSpec } = await import('../send-spec');
-      const started = await sendSpec(session, await specOf(session, options), (client, name, cluster) =>
-        client.create(name, cluster, { fromBackup: options.fromBackup }),
+      const started = await sendSpec(session, await readSpecWithFlags(session, options), (client, name, cluster) =>
+        client.create(name, cluster, { fromBackup: options.fromBackup, ttl: options.ttl }),
       );
       await follow(session, started, options);
     });
@@ -36,20 +37,14 @@ export function applyCommands(program: Command, session: Session): void {
   withSpec('apply', 'create, resume or update a cluster')
     .addOption(updateImageOption())
     .addOption(forceOption())
+    .option('--if-match <etag>', 'refuse if the cluster has changed since the plan that gave this', etag)
     .addOption(noWaitOption())
-    .action(async (options: SpecOptions & { updateImage?: boolean; force?: boolean }) => {
+    .action(async (options: SpecOptions & { updateImage?: boolean; force?: boolean; ifMatch?: string }) => {
+      const { updateImage, force, ttl, ifMatch } = options;
       const { sendSpec } = await import('../send-spec');
-      const started = await sendSpec(session, await specOf(session, options), (client, name, cluster) =>
-        client.apply(name, cluster, { updateImage: options.updateImage, force: options.force }),
+      const started = await sendSpec(session, await readSpecWithFlags(session, options), (client, name, cluster) =>
+        client.apply(name, cluster, { updateImage, force, ttl, ifMatch }),
       );
       await follow(session, started, options);
     });
-}
-
-async function specOf(session: Session, { file: path, name, ttl, onFailure }: SpecOptions): Promise<SpecFile> {
-  const { checkedSpec, readSpecFile } = await import('../spec-file');
-  const file = await readSpecFile(path, session.output, name);
-  if (!ttl && !onFailure) return file;
-  Object.assign(file.cluster.spec.lifecycle, ttl && { ttl }, onFailure && { onFailure });
-  return { ...file, cluster: checkedSpec(JSON.stringify(file.cluster), 'With its options, the spec') };
 }

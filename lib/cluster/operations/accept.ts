@@ -6,12 +6,24 @@ import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 import { specRefusal } from '../refusal';
 import { versionProblems } from './accept-version';
+import { chooseTtl, expiryProblems } from './safeguards';
 
-/** Fills in what the stack decides. A cluster keeps its version when the stack's default moves on. */
-export function completeSpec({ spec }: Cluster, stack: StackSettings, existing?: ClusterRecord): ClusterSpec {
+export { onlyLiftsSafeguards } from './safeguards';
+
+/**
+ * Fills in what the stack and the request decide. A cluster keeps its version when the stack's default moves on.
+ * `ttl` is the request's own: a duration, or `none`.
+ */
+export function completeSpec(
+  { spec }: Cluster,
+  stack: StackSettings,
+  existing?: ClusterRecord,
+  ttl?: string,
+): ClusterSpec {
   const kubernetesVersion =
     spec.kubernetesVersion ?? existing?.spec.kubernetesVersion ?? stack.defaultKubernetesVersion;
-  return { ...spec, region: spec.region ?? stack.region, kubernetesVersion };
+  const lifecycle = { ...spec.lifecycle, ttl: chooseTtl(spec, existing, ttl).ttl };
+  return { ...spec, region: spec.region ?? stack.region, kubernetesVersion, lifecycle };
 }
 
 /** DynamoDB refuses a value that nests deeper. */
@@ -39,14 +51,20 @@ export function problemsOf(spec: ClusterSpec, stack: StackSettings, existing?: C
     const message = `is ${wanted}, but this stack runs only ${runnable.join(' and ')}.`;
     problems.push({ path: 'spec.kubernetesVersion', message });
   }
+  if (existing) problems.push(...expiryProblems(existing, spec));
   if (existing?.resolved) {
     problems.push(...refusedChanges(existing.spec, spec), ...versionProblems(existing, wanted));
   }
   return problems;
 }
 
-export function acceptSpec(cluster: Cluster, stack: StackSettings, existing?: ClusterRecord): ClusterSpec {
-  const spec = completeSpec(cluster, stack, existing);
+export function acceptSpec(
+  cluster: Cluster,
+  stack: StackSettings,
+  existing?: ClusterRecord,
+  ttl?: string,
+): ClusterSpec {
+  const spec = completeSpec(cluster, stack, existing, ttl);
   const problems = problemsOf(spec, stack, existing);
   if (problems.length === 0) return spec;
   throw specRefusal(problems);

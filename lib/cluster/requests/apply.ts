@@ -13,20 +13,42 @@ import {
 } from '../../store/table/records';
 import { checkCompatible } from '../backups/check';
 import { findBackup } from '../backups/find';
+import { requireMatch } from '../etag';
 import { acceptSpec } from '../operations/accept';
+import { chooseTtl, onlyLiftsSafeguards } from '../operations/safeguards';
 import { beginOperation, type Intent, type Requester } from '../operations/start';
 import { clearLease, exists, refuseIfDoomed } from './lease';
 
-async function creation(
-  cluster: Cluster,
-  caller: Caller,
-  options: OperationOptions,
-  last?: ClusterRecord,
-): Promise<Intent> {
+/** What a request may say beside its spec. */
+interface ApplyOptions extends Pick<OperationOptions, 'backup' | 'force' | 'updateImage'> {
+  /** A duration, or `none`. It outranks the spec's. */
+  ttl?: string;
+  /** The If-Match header. */
+  ifMatch?: string;
+}
+
+function operationOptions({ spec }: Cluster, asked: ApplyOptions, existing?: ClusterRecord): OperationOptions {
+  const { backup, force, updateImage, ttl } = asked;
+  return { backup, force, updateImage, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
+}
+
+/** What an Idempotency-Key stands for. Stored keys were hashed from a spec with each default, in this order. */
+function withDefaultTtl(cluster: Cluster): Cluster {
+  const { deletionProtection, ttl = null, ...rest } = cluster.spec.lifecycle;
+  return { ...cluster, spec: { ...cluster.spec, lifecycle: { deletionProtection, ttl, ...rest } } };
+}
+
+async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, last?: ClusterRecord): Promise<Intent> {
   const { name } = cluster.metadata;
+  const options = operationOptions(cluster, asked);
   const backup = options.backup ? await findBackup(options.backup) : undefined;
   const kubernetesVersion = cluster.spec.kubernetesVersion ?? (backup && minorOf(backup.manifest.kubernetesVersion));
-  const spec = acceptSpec({ ...cluster, spec: { ...cluster.spec, kubernetesVersion } }, stackSettings());
+  const spec = acceptSpec(
+    { ...cluster, spec: { ...cluster.spec, kubernetesVersion } },
+    stackSettings(),
+    undefined,
+    asked.ttl,
+  );
   if (backup) checkCompatible(spec, backup);
   const record: ClusterRecord = {
     schemaVersion: SCHEMA_VERSION,
@@ -36,6 +58,7 @@ async function creation(
     spec,
     state: {},
     generation: 1,
+    ttlFromRequest: options.ttlFromRequest,
     seedBackup: options.backup,
     createdAt: new Date().toISOString(),
     createdBy: caller,
@@ -47,10 +70,11 @@ async function creation(
 export function createCluster(
   cluster: Cluster,
   requester: Requester,
-  options: Pick<OperationOptions, 'backup'> = {},
+  options: Pick<ApplyOptions, 'backup' | 'ttl' | 'ifMatch'> = {},
 ): Promise<OperationRecord> {
   const { name } = cluster.metadata;
-  return beginOperation(name, ['create', cluster, options], requester, async (last) => {
+  return beginOperation(name, ['create', withDefaultTtl(cluster), options], requester, async (last) => {
+    requireMatch(name, exists(last) ? last : undefined, options.ifMatch);
     if (!exists(last)) return creation(cluster, requester.caller, options, last);
     const hint = 'Choose another name, or use `slipway apply` to resume or update it.';
     throw new Refusal(409, 'NameTaken', `A cluster named ${name} exists already (it is ${last.phase}).`, hint);
@@ -61,14 +85,17 @@ export function createCluster(
 export function updateCluster(
   cluster: Cluster,
   requester: Requester,
-  options: Pick<OperationOptions, 'force' | 'updateImage'> = {},
+  options: Omit<ApplyOptions, 'backup'> = {},
 ): Promise<OperationRecord> {
-  return beginOperation(cluster.metadata.name, ['apply', cluster, options], requester, async (last) => {
+  const { name } = cluster.metadata;
+  return beginOperation(name, ['apply', withDefaultTtl(cluster), options], requester, async (last) => {
+    requireMatch(name, exists(last) ? last : undefined, options.ifMatch);
     if (!exists(last)) return creation(cluster, requester.caller, options, last);
     if (last.leaseHolder) return clearLease(last, 'update');
     refuseIfDoomed(last);
-    const spec = acceptSpec(cluster, stackSettings(), last);
-    const [kind, phase] = last.readyAt ? (['update', 'updating'] as const) : (['create', 'creating'] as const);
-    return { kind, options, cluster: last, spec, changes: { phase } };
+    const spec = acceptSpec(cluster, stackSettings(), last, options.ttl);
+    const resumes = !last.readyAt && !onlyLiftsSafeguards(last, spec);
+    const [kind, phase] = resumes ? (['create', 'creating'] as const) : (['update', 'updating'] as const);
+    return { kind, options: operationOptions(cluster, options, last), cluster: last, spec, changes: { phase } };
   });
 }

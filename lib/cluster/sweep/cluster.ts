@@ -1,7 +1,6 @@
 // What the sweep does for one cluster.
 import { Refusal } from '../../failure';
 import type { Group } from '../../resources/compute/instances';
-import { seconds } from '../../spec/durations';
 import { keys } from '../../store/bucket/layout';
 import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
@@ -11,6 +10,7 @@ import { announcePhase } from '../events/announce';
 import { goneInstances, isHeld } from '../machines/instances';
 import { ageInSeconds } from '../machines/reports';
 import { reconcileLease } from '../operations/reconcile';
+import { isExpired } from '../operations/safeguards';
 import { deleteCluster, startOperation } from '../requests';
 import { startRetiring } from '../retire';
 import { summaryOf, validateCluster } from '../validation';
@@ -30,11 +30,6 @@ export interface Turn {
 /** By its last validation. One that failed before it was ever ready, or in its delete, has none. */
 export function isInvalid({ validation, phase, readyAt, doomed }: ClusterRecord): boolean {
   return validation?.valid === false || (phase === 'failed' && (!readyAt || doomed === true));
-}
-
-function isExpired({ spec, createdAt }: ClusterRecord): boolean {
-  const { ttl, deletionProtection } = spec.lifecycle;
-  return ttl !== null && !deletionProtection && ageInSeconds(createdAt) >= seconds(ttl);
 }
 
 /** The same in every sweep of one hour, so that what it names is started once in that hour. */

@@ -15,7 +15,12 @@ export const backupSchema = z.strictObject({
 
 export const lifecycleSchema = z.strictObject({
   deletionProtection: z.boolean().default(false).describe('Refuse to delete the cluster. It overrides `ttl`.'),
-  ttl: duration('1s', '3650d').nullable().default(null).describe('Delete the cluster this long after its creation.'),
+  ttl: duration('1s', '3650d')
+    .nullable()
+    .optional()
+    .describe(
+      'Delete the cluster this long after its creation; `null` is never. Default: what `--ttl` last gave, or else never.',
+    ),
   onFailure: z
     .enum(['keep', 'delete'])
     .default('keep')

@@ -101,6 +101,8 @@ export interface ClusterRecord extends Remains {
   /** See `ControlPlaneSettings`. */
   generation: number;
   restoreFrom?: { backupId: string };
+  /** A restore has begun to stop the members, and has not raised the generation. Their data is untouched. */
+  stoppedForRestore?: boolean;
   /** The backup that its create was asked to start from, until that has been checked and copied. */
   seedBackup?: string;
   createdAt: string;
@@ -128,7 +130,8 @@ export interface ClusterRecord extends Remains {
   };
 }
 
-export type OperationKind = 'create' | 'update' | 'repair' | 'roll' | 'delete' | 'restore' | 'drill';
+export const OPERATION_KINDS = ['create', 'update', 'repair', 'roll', 'delete', 'restore', 'drill'] as const;
+export type OperationKind = (typeof OPERATION_KINDS)[number];
 export type OperationStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';
 
 export interface OperationOptions {
@@ -141,6 +144,8 @@ export interface OperationOptions {
   node?: string;
   updateImage?: boolean;
   force?: boolean;
+  /** Create and update: becomes the cluster's `ttlFromRequest`, with the spec. */
+  ttlFromRequest?: boolean;
 }
 
 export interface StepRecord {
