@@ -149,7 +149,7 @@ test('retained volumes are listed', async () => {
   }));
   writeFileSync(join(folder, 'volumes.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
   await kubectl('apply', '--validate=false', `--filename=${join(folder, 'volumes.json')}`);
-  expect(await result('retained-volumes')).toEqual({ volumeIds: ['vol-00'] });
+  expect(await result('retained-volumes')).toEqual({ volumeIds: ['vol-00'], deletableIds: ['vol-01'] });
 });
 
 test('the only member is replaced by one of the next version, and loses no write', async () => {

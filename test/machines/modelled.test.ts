@@ -1,5 +1,6 @@
 // Three modelled members and their workers. The tests are the steps of one cluster's life, in order.
 import { setMachineFaults } from '../../lib/local/machines/faults';
+import { readData, writeData } from '../../lib/local/machines/modelled/data';
 import { keys } from '../../lib/store/bucket/layout';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
@@ -12,9 +13,17 @@ let endpoint;
 let aws;
 let cluster;
 let backupId;
+let earlyVolume;
 
 const status = async (member = 'control-plane-1') => (await cluster.command('status', {}, { member })).result;
 const faults = (...list) => setMachineFaults(endpoint.clients.ssm, list);
+const write = (key, value) => writeData(endpoint.clients.ssm, cluster.record.id, key, value);
+const read = () => readData(endpoint.clients.ssm, cluster.record.id);
+async function claimVolume() {
+  const Tags = [{ Key: `kubernetes.io/cluster/${cluster.record.id}`, Value: 'owned' }];
+  const TagSpecifications = [{ ResourceType: 'volume', Tags }];
+  return (await aws.ec2.createVolume({ AvailabilityZone: 'us-east-1a', Size: 1, TagSpecifications })).VolumeId;
+}
 const allBooted = (groups) => Promise.all(groups.map((group) => cluster.booted(group)));
 const send = (instanceId, commandId) =>
   aws.ssm.sendCommand({
@@ -126,6 +135,15 @@ test('a machine waits for a working route before it downloads anything', async (
   await cluster.booted('default');
 });
 
+test('data is written and read back past every injected fault, and a new volume has the policy Delete', async () => {
+  endpoint.setFaults([{ service: 'ssm' }]);
+  expect(await write('early', '1')).toBe(true);
+  expect(await read()).toEqual({ early: '1' });
+  endpoint.setFaults([]);
+  earlyVolume = await claimVolume();
+  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [], deletableIds: [earlyVolume] });
+});
+
 test('a drill passes a backup and fails a damaged one', async () => {
   backupId = (await cluster.command('snapshot')).result.id;
   expect((await cluster.command('drill')).result).toMatchObject({ backupId, ok: true });
@@ -136,8 +154,13 @@ test('a drill passes a backup and fails a damaged one', async () => {
 
 test('the volumes bring back every write after all members are lost', async () => {
   await cluster.command('addons', { set: 'user', addons: [inline('after-the-backup')] });
+  await write('late', '2');
+  const retained = await claimVolume();
+  await faults({ kind: 'retained-volumes', volumeIds: [retained] });
   const lost = await cluster.terminate(...MEMBERS);
   await allBooted(MEMBERS);
+  expect(await read()).toEqual({ early: '1', late: '2' });
+  expect((await cluster.command('retained-volumes')).result.volumeIds).toEqual([retained]);
   const { nodes } = await status();
   expect(nodes.filter(({ name }) => lost.includes(name)).map(({ ready }) => ready)).toEqual([false, false, false]);
   expect((await cluster.command('remove-nodes', { instanceIds: lost })).result.removed).toEqual(lost);
@@ -153,6 +176,8 @@ test('F19: one member with a blank volume joins again; two stop, and only a rest
   expect(await status()).toMatchObject({ apiReady: false, etcd: { quorum: false } });
   await eventually(async () => expect(await cluster.targetStates()).toEqual(['unhealthy', 'unhealthy', 'unhealthy']));
 
+  expect([await write('refused', '3'), await read()]).toEqual([false, undefined]);
+
   await cluster.restoreFrom(backupId);
   await cluster.terminate(...MEMBERS);
   await allBooted(MEMBERS);
@@ -161,4 +186,6 @@ test('F19: one member with a blank volume joins again; two stop, and only a rest
     nodes: Array(5).fill(expect.objectContaining({ ready: true })),
   });
   expect((await cluster.command('addons', { set: 'user', addons: [] })).result.removed).toEqual([]);
+  expect(await read()).toEqual({ early: '1' });
+  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [], deletableIds: [earlyVolume] });
 });

@@ -1,6 +1,9 @@
 // What outlives a machine or a cluster.
+import type { Verbs } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { deleteNodes, instanceIdOf, listNodes, listObjects } from './objects';
+
+const EBS_DRIVER = 'ebs.csi.aws.com';
 
 interface PersistentVolume {
   spec: {
@@ -20,11 +23,24 @@ export async function removeNodes(
   return { removed: await deleteNodes(agent, gone) };
 }
 
-export async function retainedVolumes(agent: AgentContext): Promise<{ volumeIds: string[] }> {
-  const volumes = await listObjects<PersistentVolume>(agent, '/api/v1/persistentvolumes');
-  const volumeIds = volumes.flatMap(({ spec }) => {
-    const handle = spec.csi?.driver === 'ebs.csi.aws.com' ? spec.csi.volumeHandle : spec.awsElasticBlockStore?.volumeID;
-    return (spec.persistentVolumeReclaimPolicy === 'Retain' && handle?.match(/vol-[0-9a-z]+$/)?.[0]) || [];
-  });
-  return { volumeIds };
+type Reclaim = Required<Verbs['retained-volumes']['result']>;
+
+export function byReclaimPolicy(volumes: PersistentVolume[]): Reclaim {
+  const idsWith = (matches: (policy?: string) => boolean): string[] => {
+    const ids = volumes.flatMap(({ spec }) => {
+      const handle = spec.csi?.driver === EBS_DRIVER ? spec.csi.volumeHandle : spec.awsElasticBlockStore?.volumeID;
+      return (matches(spec.persistentVolumeReclaimPolicy) && handle?.match(/vol-[0-9a-z]+$/)?.[0]) || [];
+    });
+    return [...new Set(ids)];
+  };
+  // Several persistent volumes can name one EBS volume.
+  const wanted = new Set(idsWith((policy) => policy !== 'Delete'));
+  return {
+    volumeIds: idsWith((policy) => policy === 'Retain'),
+    deletableIds: idsWith((policy) => policy === 'Delete').filter((id) => !wanted.has(id)),
+  };
+}
+
+export async function retainedVolumes(agent: AgentContext): Promise<Reclaim> {
+  return byReclaimPolicy(await listObjects<PersistentVolume>(agent, '/api/v1/persistentvolumes'));
 }

@@ -12,6 +12,7 @@ import { Instances } from './instances';
 import { LoadBalancers } from './load-balancer/load-balancers';
 import { TargetHealth } from './load-balancer/target-health';
 import type { MachineKind } from './machine';
+import { dataRule } from './modelled/data';
 import { ModelledMachines } from './modelled/machines';
 import type { Surroundings } from './process/machine';
 import { ProcessMachines } from './process/machines';
@@ -96,6 +97,7 @@ export function startFleet(options: FleetOptions): Fleet {
     return [
       faults.rule(),
       ...(kind?.rules?.() ?? []),
+      dataRule(),
       ...instances.rules(),
       ...machineRules(boots, kind),
       ...autoScalingRules({ ...context, instances, faults, emit }),

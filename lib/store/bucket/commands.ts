@@ -48,8 +48,11 @@ export interface Verbs {
   drain: { args: { instanceIds: string[]; timeoutSeconds: number; force: boolean }; result: { drained: string[] } };
   /** Deletes the Nodes of instances that have gone. */
   'remove-nodes': { args: { instanceIds: string[] }; result: { removed: string[] } };
-  /** Lists the EBS volumes behind persistent volumes whose reclaim policy is Retain. */
-  'retained-volumes': { args: Nothing; result: { volumeIds: string[] } };
+  /**
+   * Lists the EBS volumes behind persistent volumes: in `volumeIds` those whose reclaim policy is Retain, and in
+   * `deletableIds` those that only persistent volumes with the policy Delete name. An older agent gives only the first.
+   */
+  'retained-volumes': { args: Nothing; result: { volumeIds: string[]; deletableIds?: string[] } };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

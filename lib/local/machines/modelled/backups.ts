@@ -8,13 +8,13 @@ import { sha256 } from '../../../sha256';
 import { Bucket, type PutOptions } from '../../../store/bucket/bucket';
 import { backupsPrefix, keys, newBackupId } from '../../../store/bucket/layout';
 import type { BackupManifest, DrillReport } from '../../../store/bucket/reports';
-import type { Contents, ModelledCluster } from './cluster';
+import { type Contents, emptyContents, type ModelledCluster } from './cluster';
 import { now, type Self } from './world';
 
 type BackupFile = Parameters<typeof keys.backup>[1];
 
-function keysIn(contents: Contents): number {
-  return Object.keys(contents.nodes).length + Object.values(contents.addons).flat().length;
+function keysIn({ nodes, addons, data, volumeIds }: Contents): number {
+  return [Object.keys(nodes), Object.values(addons).flat(), Object.keys(data), volumeIds].flat().length;
 }
 
 async function listBackups({ bucket, config }: Self): Promise<StoredBackup[]> {
@@ -72,7 +72,7 @@ export async function readSnapshot({ bucket }: Self, backupId: string): Promise<
     const message = `The backup ${backupId} is of a real etcd, which modelled machines cannot read.`;
     throw new Failure('BackupIncompatible', message, 'Use `--machines process`.');
   }
-  return JSON.parse(gunzipSync(snapshot.body).toString());
+  return { ...emptyContents(), ...JSON.parse(gunzipSync(snapshot.body).toString()) };
 }
 
 export async function drill(self: Self, wanted?: string): Promise<DrillReport> {

@@ -16,7 +16,15 @@ export interface Contents {
   nodes: Record<string, ModelledNode>;
   /** By set. */
   addons: Record<string, Addon[]>;
+  /** What tests have written. */
+  data: Record<string, string>;
+  /** The EBS volumes that have a persistent volume. */
+  volumeIds: string[];
   revision: number;
+}
+
+export function emptyContents(): Contents {
+  return { nodes: {}, addons: {}, data: {}, volumeIds: [], revision: 1 };
 }
 
 /** One generation of a cluster. Its members' volumes point to it, so it lasts as long as one of them does. */
@@ -35,7 +43,7 @@ export class ModelledCluster {
 
   constructor(
     readonly generation: number,
-    readonly contents: Contents = { nodes: {}, addons: {}, revision: 1 },
+    readonly contents: Contents = emptyContents(),
   ) {}
 
   hasQuorum(): boolean {

@@ -6,16 +6,18 @@ import { sha256 } from '../../../sha256';
 import { Bucket } from '../../../store/bucket/bucket';
 import { keys } from '../../../store/bucket/layout';
 import type { ControlPlaneSettings, MachineConfig, MachineSeed } from '../../../store/bucket/machine-config';
-import type { RuleContext } from '../../endpoint/rule';
+import type { Rule, RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine, MachineKind } from '../machine';
 import { keepBackupSchedule } from './backups';
 import { boot } from './boot';
+import { claimRule } from './claims';
+import { dataRule } from './data';
 import { Progress } from './progress';
 import { publishStatus } from './status';
 import { runCommand } from './verbs';
-import type { Self, World } from './world';
+import { type Self, servingCluster, type World } from './world';
 
 /** Of the wall clock, by which a status is judged stale. */
 const STATUS_SECONDS = 60;
@@ -61,6 +63,7 @@ class ModelledMachine implements Machine {
     this.power.abort();
     if (!this.self) return;
     const { world, config, instance, cluster } = this.self;
+    world.members.delete(this.self);
     const newest = world.clusters.get(config.cluster.id);
     for (const generation of [cluster, newest]) generation?.reporting.delete(instance.id);
     cluster?.serving.delete(config.group);
@@ -73,7 +76,9 @@ class ModelledMachine implements Machine {
 
   private async live(): Promise<void> {
     const self = await this.configured;
+    self.power.throwIfAborted();
     this.self = self;
+    if (self.config.controlPlane) self.world.members.add(self);
     this.progress = new Progress(self);
     try {
       await boot(self, this.progress);
@@ -115,7 +120,11 @@ export class ModelledMachines implements MachineKind {
   private readonly configs = new Map<string, Promise<MachineConfig>>();
 
   constructor(context: RuleContext, faults: MachineFaults) {
-    this.world = { context, faults, volumes: new Map(), clusters: new Map() };
+    this.world = { context, faults, volumes: new Map(), clusters: new Map(), members: new Set(), claimed: new Set() };
+  }
+
+  rules(): Rule[] {
+    return [dataRule((clusterId) => servingCluster(this.world, clusterId)), claimRule(this.world)];
   }
 
   start(instance: Instance, seed: MachineSeed): Machine {

@@ -6,6 +6,7 @@ import { keys } from '../../../store/bucket/layout';
 import type { LeaseMark } from '../../../store/bucket/machine-config';
 import type { CommandOutcome } from '../machine';
 import { drill, takeSnapshot } from './backups';
+import { persistentVolumes } from './claims';
 import type { ModelledCluster } from './cluster';
 import { publishStatus } from './status';
 import type { Self } from './world';
@@ -65,10 +66,7 @@ const VERBS: Table = {
     contents.revision++;
     return { removed };
   },
-  async 'retained-volumes'(self) {
-    api(self);
-    return { volumeIds: self.world.faults.all('retained-volumes').flatMap(({ volumeIds }) => volumeIds) };
-  },
+  'retained-volumes': async (self) => persistentVolumes(self.world, api(self)),
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};

@@ -13,6 +13,10 @@ export interface World {
   volumes: Map<string, ModelledCluster>;
   /** The newest generation of each cluster that has started, by the cluster's id. */
   clusters: Map<string, ModelledCluster>;
+  /** The members that run, of all clusters. */
+  members: Set<Self>;
+  /** Every volume that has had a persistent volume. */
+  claimed: Set<string>;
 }
 
 /** One modelled machine, as its boot and its verbs see it. */
@@ -28,6 +32,13 @@ export interface Self {
   /** Set once it has joined. */
   cluster?: ModelledCluster;
   settings(): Promise<ControlPlaneSettings>;
+}
+
+/** The etcd that a client of the API reaches. If two generations serve it is the older, which is the worse case. */
+export function servingCluster({ members }: World, clusterId: string): ModelledCluster | undefined {
+  return [...members]
+    .flatMap(({ config, cluster }) => (config.cluster.id === clusterId && cluster?.hasQuorum() ? [cluster] : []))
+    .sort((a, b) => a.generation - b.generation)[0];
 }
 
 export function now(): string {
