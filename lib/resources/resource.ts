@@ -99,6 +99,8 @@ export interface Resource<Props = unknown, Seen extends Observed = Observed> {
   desired(cluster: Blueprint): Desired<Props>[];
   /** Everything of this kind that the cluster owns and that has not gone: by tag, and by each stored id. */
   observe(context: ReadContext): Promise<Seen[]>;
+  /** A sentence on each thing that has the cluster's tags and that `observe` leaves out, because it may hold data. */
+  leftAlone?(context: ReadContext): Promise<string[]>;
   /** Pure. What `ensure` would alter. */
   diff(context: ReadContext, desired: Desired<Props>, seen: Seen): Difference[];
   /** Stores the id under `desired.key` as soon as it is known, and is `done` only when the thing is usable. */

@@ -1,26 +1,46 @@
-import { done, type Observed, type Outcome, type Resource } from '../../resources/resource';
+import { done, type Outcome, pending, type Resource } from '../../resources/resource';
+import { secondsSince } from '../../resources/shared/create-once';
+import { isOfKind } from '../../resources/shared/keys';
+import { unwanted } from '../../resources/shared/unwanted';
+import { few } from '../workflow/causes';
 import type { Task, TaskContext } from '../workflow/task';
 import { removalTasks, removeListed } from './resource-tasks';
 
-/** What the spec no longer wants, and second copies that a lost reply left behind. */
-function unwanted({ cluster, state }: TaskContext, resource: Resource, listed: Observed[]): Observed[] {
-  const wanted = new Set(resource.desired(cluster).map(({ key }) => key));
-  const isCopy = ({ key = '', id }: Observed): boolean =>
-    id !== state[key]?.id && listed.some((other) => other.key === key && other.id === state[key]?.id);
-  return listed.filter((seen) => seen.key !== undefined && (!wanted.has(seen.key) || isCopy(seen)));
+/** How long listings must lack a thing that was known to exist, and that nobody removed, before it counts as gone. */
+const UNLISTED_SECONDS = 10;
+
+/** Keys that the spec does not want, but whose things exist as far as the cluster's record knows. */
+function storedKeys({ state }: TaskContext, { kind }: Resource, wanted: string[]): string[] {
+  return Object.keys(state).filter((key) => isOfKind(key, kind) && state[key]?.id && !wanted.includes(key));
 }
 
 async function prune(context: TaskContext, resource: Resource): Promise<Outcome> {
-  const removed = new Set(context.memo.removed as string[] | undefined);
-  const outcome = await removeListed(context, resource, (listed) => {
-    const things = unwanted(context, resource, listed);
-    for (const { key } of things) if (key) removed.add(key);
-    return things;
-  });
-  context.memo.removed = [...removed];
+  const { memo } = context;
+  const wanted = resource.desired(context.cluster).map(({ key }) => key);
+  const keysIn = (name: string): string[] => (memo[name] as string[] | undefined) ?? [];
+  const add = (name: string, key?: string): void => {
+    if (key) memo[name] = [...new Set([...keysIn(name), key])];
+  };
+  const watched: Resource = {
+    ...resource,
+    async remove(_context, seen) {
+      delete memo.unlistedSince;
+      add('seen', seen.key);
+      const outcome = await resource.remove(context, seen);
+      if (outcome.status === 'done') add('removed', seen.key);
+      return outcome;
+    },
+  };
+  const outcome = await removeListed(context, watched, (listed) => unwanted(context, resource, listed));
   if (outcome.status !== 'done') return outcome;
-  for (const { key } of resource.desired(context.cluster)) removed.delete(key);
-  await Promise.all([...removed].map((key) => context.forget(key)));
+
+  const known = [...new Set([...storedKeys(context, resource, wanted), ...keysIn('seen')])];
+  const unlisted = known.filter((key) => !keysIn('removed').includes(key));
+  if (unlisted.length > 0 && secondsSince(context, 'unlistedSince') < UNLISTED_SECONDS) {
+    return pending(`proof that ${few(unlisted)} has gone`, UNLISTED_SECONDS / 3);
+  }
+  for (const sentence of (await resource.leftAlone?.(context)) ?? []) context.note(sentence);
+  await Promise.all(known.filter((key) => !wanted.includes(key)).map((key) => context.forget(key)));
   return done;
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { BatchGetCommand, PutCommand, QueryCommand } from '@aws-sdk/lib-dynamodb';
 import { unless } from '../../aws/errors';
 import type { ClusterRecord } from './records';
-import { clusterKey, LIST_INDEX, LISTED } from './schema';
+import { clusterKey, LIST_INDEX, LISTED, LISTED_AS_DELETED, type Listing } from './schema';
 import {
   type Changes,
   changes,
@@ -20,7 +20,7 @@ const MAX_PAGE = 100;
 
 export type ClusterEntry = Pick<ClusterRecord, 'name' | 'id'>;
 
-/** The newest cluster of this name, even if it has been deleted. */
+/** The newest cluster of this name, even if it has been deleted. One that has an `expiresAt` has no spec. */
 export function getLastCluster(name: string): Promise<ClusterRecord | undefined> {
   return getItem<ClusterRecord>(clusterKey(name));
 }
@@ -30,15 +30,29 @@ export async function getCluster(name: string): Promise<ClusterRecord | undefine
   return cluster?.phase === 'deleted' ? undefined : cluster;
 }
 
+/** Whether a deleted cluster's spec can still be read. */
+export function isKept({ phase, expiresAt, keptUntil }: ClusterRecord): boolean {
+  return phase === 'deleted' && !expiresAt && (!keptUntil || Date.parse(keptUntil) > Date.now());
+}
+
+/** The last cluster of this name, if it has been deleted and its spec is kept. */
+export async function getDeletedCluster(name: string): Promise<ClusterRecord | undefined> {
+  const cluster = await getLastCluster(name);
+  return cluster && isKept(cluster) ? cluster : undefined;
+}
+
 /** By name. The index may lag a moment behind the table. */
-export async function listEntries({ limit, after }: PageRequest = {}): Promise<Page<ClusterEntry>> {
+export async function listEntries(
+  { limit, after }: PageRequest = {},
+  listing: Listing = LISTED,
+): Promise<Page<ClusterEntry>> {
   const reply = await table().send(
     new QueryCommand({
       TableName: tableName(),
       IndexName: LIST_INDEX.name,
       KeyConditionExpression: after ? 'listed = :listed AND #name > :after' : 'listed = :listed',
       ExpressionAttributeNames: after ? { '#name': 'name' } : undefined,
-      ExpressionAttributeValues: { ':listed': LISTED, ':after': after || undefined },
+      ExpressionAttributeValues: { ':listed': listing, ':after': after || undefined },
       Limit: limit,
     }),
   );
@@ -46,11 +60,11 @@ export async function listEntries({ limit, after }: PageRequest = {}): Promise<P
   return { items, next: reply.LastEvaluatedKey?.name };
 }
 
-export async function allEntries(): Promise<ClusterEntry[]> {
+export async function allEntries(listing: Listing = LISTED): Promise<ClusterEntry[]> {
   const entries: ClusterEntry[] = [];
   let after: string | undefined;
   do {
-    const page = await listEntries({ after });
+    const page = await listEntries({ after }, listing);
     entries.push(...page.items);
     after = page.next;
   } while (after);
@@ -58,7 +72,7 @@ export async function allEntries(): Promise<ClusterEntry[]> {
 }
 
 /** In the order of the names, of which there may be a hundred. Without `unreadable`, one bad record throws. */
-export async function getClusters(
+export async function getLastClusters(
   names: string[],
   unreadable?: (name: string, error: unknown) => void,
 ): Promise<ClusterRecord[]> {
@@ -79,12 +93,22 @@ export async function getClusters(
     }
     keys = reply.UnprocessedKeys?.[tableName()]?.Keys ?? [];
   }
-  return names.flatMap((name) => found.get(name) ?? []).filter(({ phase }) => phase !== 'deleted');
+  return names.flatMap((name) => found.get(name) ?? []);
+}
+
+/** As `getLastClusters`, without the deleted ones. */
+export async function getClusters(...query: Parameters<typeof getLastClusters>): Promise<ClusterRecord[]> {
+  return (await getLastClusters(...query)).filter(({ phase }) => phase !== 'deleted');
 }
 
 export async function listClusters({ limit = MAX_PAGE, after }: PageRequest = {}): Promise<Page<ClusterRecord>> {
   const { items, next } = await listEntries({ limit: Math.min(limit, MAX_PAGE), after });
   return { items: await getClusters(items.map(({ name }) => name)), next };
+}
+
+export async function listDeletedClusters({ limit = MAX_PAGE, after }: PageRequest = {}): Promise<Page<ClusterRecord>> {
+  const { items, next } = await listEntries({ limit: Math.min(limit, MAX_PAGE), after }, LISTED_AS_DELETED);
+  return { items: (await getLastClusters(items.map(({ name }) => name))).filter(isKept), next };
 }
 
 export function clusterItem(cluster: ClusterRecord): Record<string, unknown> {

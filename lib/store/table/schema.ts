@@ -5,9 +5,11 @@ export const SORT_KEY = 'sk';
 /** Set, in epoch seconds, only on items that may vanish. */
 export const EXPIRY_ATTRIBUTE = 'expiresAt';
 
-/** A sparse index of the clusters that exist. All of its keys are strings. */
+/** A sparse index of the clusters that exist, and of the deleted ones whose spec is kept. Its keys are strings. */
 export const LIST_INDEX = { name: 'clusters', partitionKey: 'listed', sortKey: 'name', attributes: ['id'] };
 export const LISTED = 'CLUSTER';
+export const LISTED_AS_DELETED = 'DELETED';
+export type Listing = typeof LISTED | typeof LISTED_AS_DELETED;
 
 export interface Key {
   pk: string;
