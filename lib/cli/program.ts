@@ -23,6 +23,7 @@ import { validateCommand } from './commands/validate';
 import { report } from './errors';
 import type { LocalCloud } from './local-cloud';
 import { Output } from './output';
+import { warnOfRepeats } from './repeated-options';
 import { Session } from './session';
 import { inert } from './text';
 
@@ -53,6 +54,7 @@ export function buildProgram(output: Output, local: () => Promise<LocalCloud>): 
     program.commandsGroup(heading);
     for (const define of definitions) define(program, session);
   }
+  warnOfRepeats(program, output);
   return { program: program.helpCommand(true), session };
 }
 
