@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
-import { stringify } from 'yaml';
+import { Document } from 'yaml';
 import { readDocuments } from '../spec/documents';
+import { quoteForGo } from '../spec/go-yaml';
 import { LIMITS } from '../spec/limits';
 import { type ParsedCluster, parseCluster, SpecError } from '../spec/parse';
 import type { Cluster } from '../spec/schema';
@@ -22,9 +23,10 @@ export function invalid(title: string, problems: FieldProblem[]): BadInput {
   return new BadInput('InvalidSpec', `${title} has ${counted(problems.length, 'problem')}.`, '', problems);
 }
 
-/** Quotes what an older YAML reader would take for a boolean or a number. */
+/** Quotes what helm, or an older YAML reader, would take for a boolean or a number. */
 export function specYaml(cluster: object): string {
-  return stringify(cluster, { lineWidth: 0, aliasDuplicateObjects: false, compat: 'yaml-1.1' });
+  const document = new Document(cluster, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
+  return quoteForGo(document).toString({ lineWidth: 0 });
 }
 
 /** For text that is not the user's file, so its lines mean nothing to them. */

@@ -50,5 +50,6 @@ export async function readHcl(text: string): Promise<SourceDocument> {
     position: 1,
     lineOf: (path) => lineOf(lines, path),
     spellingOf: () => undefined,
+    warnings: [],
   };
 }

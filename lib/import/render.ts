@@ -1,6 +1,7 @@
 // Writes the converted spec as YAML for people to read.
 import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
 import { isMapping } from '../spec/documents';
+import { quoteForGo } from '../spec/go-yaml';
 import type { Conversion } from './conversion';
 
 const TEXT_MAPS = new Set(['tags', 'labels', 'extraArgs']);
@@ -32,7 +33,7 @@ function droppedComment({ notes }: Conversion): string | undefined {
 
 export function render(cluster: unknown, origin: string, conversion: Conversion): string {
   // The quotes that YAML 1.1 needs, around `no` for one, keep the file the same for every reader.
-  const document = new Document(cluster, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
+  const document = quoteForGo(new Document(cluster, { aliasDuplicateObjects: false, compat: 'yaml-1.1' }));
   visit(document, {
     Pair(_index, { key, value }) {
       if (!isScalar(key) || !isScalar(value)) return;

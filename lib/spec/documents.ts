@@ -15,8 +15,10 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml';
+import { chartKey, chartValue, isInChartValues, isUnquoted, type Reading } from './chart-values';
+import { MERGE_KEY } from './go-yaml';
 import { LIMITS } from './limits';
-import { fileError, formatPath, type Path, type Problem, SpecError } from './problems';
+import { type Finding, fileError, formatPath, type Path, type Problem, SpecError } from './problems';
 
 export interface SourceDocument {
   value: unknown;
@@ -26,6 +28,8 @@ export interface SourceDocument {
   lineOf(path: Path): number;
   /** How a number or a boolean was spelt: `1.30` is not `1.3`. */
   spellingOf(path: Path): string | undefined;
+  /** About text that may not mean what its author thinks. */
+  warnings: Finding[];
 }
 
 export type Mapping = Record<string, unknown>;
@@ -37,6 +41,7 @@ export const isMapping = (value: unknown): value is Mapping =>
 const MOST_TOKENS = LIMITS.values * 6;
 const TOO_DEEP = `maps and lists are nested deeper than the limit of ${LIMITS.depth} levels`;
 const TOO_MANY = `the file has more than the limit of ${LIMITS.values} values, counting what its aliases repeat`;
+const MERGE_WINS = 'in helm, a << replaces the keys above it; move it to the top of its map to keep this one';
 
 /** Stops at a limit while reading, before the work that the limit guards against is done. */
 function tokensOf(text: string, lines: LineCounter): CST.Token[] {
@@ -76,10 +81,12 @@ class Converter {
   readonly problems: Problem[] = [];
   private readonly targets = new Map<Alias, Node | undefined>();
   private values = 0;
+  private warnings: Finding[] = [];
 
   constructor(private readonly lines: LineCounter) {}
 
-  document(document: Document): Read {
+  document(document: Document): Read & { warnings: Finding[] } {
+    this.warnings = [];
     const anchors = new Map<string, Node>();
     visit(document, {
       Node: (_key, node) => {
@@ -89,7 +96,7 @@ class Converter {
     });
     if (this.targets.size > LIMITS.aliases)
       throw fileError(`the file has more than the limit of ${LIMITS.aliases} aliases`);
-    return this.node(document.contents, [], 0, this.lineOf(document.contents));
+    return { ...this.node(document.contents, [], 0, this.lineOf(document.contents)), warnings: this.warnings };
   }
 
   private lineOf(node: unknown): number {
@@ -98,6 +105,11 @@ class Converter {
 
   private complain(path: Path, message: string, line: number): void {
     this.problems.push({ path: formatPath(path), message, line });
+  }
+
+  private noting<T>(path: Path, { value, warning }: Reading<T>): T {
+    if (warning && this.warnings.length < LIMITS.problems) this.warnings.push({ path, message: warning });
+    return value;
   }
 
   private node(given: unknown, path: Path, depth: number, line: number): Read {
@@ -116,28 +128,48 @@ class Converter {
       return { value: items.map(({ value }) => value), place: { line, children } };
     }
     if (!isScalar(node)) return { value: null, place: { line } };
+    if (isInChartValues(path)) return { value: this.noting(path, chartValue(node)), place: { line } };
     if (typeof node.value === 'number' && !Number.isFinite(node.value)) return { value: node.source, place: { line } };
     const spelt = typeof node.value === 'number' || typeof node.value === 'boolean';
     return { value: node.value, place: { line, spelling: spelt ? node.source : undefined } };
   }
 
-  private map(node: YAMLMap, path: Path, depth: number, line: number): Read {
+  /** The entries that one `<<` brings. Of several maps, the first that has a key gives its value. */
+  private merged(given: unknown, path: Path, depth: number, line: number): Map<string, Read> {
     const entries = new Map<string, Read>();
-    const merged: Read[] = [];
-    for (const { key, value } of node.items) {
-      const at = this.lineOf(key);
-      const name = isScalar(key) ? (key.source ?? String(key.value)) : undefined;
-      if (name === undefined) this.complain(path, 'a key must be plain text; is this an unfilled template?', at);
-      else if (name === '__proto__') this.complain([...path, name], 'this key is not allowed', at);
-      else if (entries.has(name)) this.complain([...path, name], 'this key is given twice', at);
-      else if (name !== '<<') entries.set(name, this.node(value, [...path, name], depth + 1, at));
-      else
-        for (const source of isSeq(value) ? value.items : [value]) merged.push(this.node(source, path, depth + 1, at));
-    }
-    for (const { value, place } of merged) {
-      if (!isMapping(value)) this.complain([...path, '<<'], 'only a map can be merged', place.line);
+    for (const source of isSeq(given) ? given.items : [given]) {
+      const { value, place } = this.node(source, path, depth + 1, line);
+      if (!isMapping(value)) this.complain([...path, MERGE_KEY], 'only a map can be merged', place.line);
       for (const [name, child] of isMapping(value) ? Object.entries(value) : []) {
         if (!entries.has(name)) entries.set(name, { value: child, place: place.children?.get(name) ?? place });
+      }
+    }
+    return entries;
+  }
+
+  private map(node: YAMLMap, path: Path, depth: number, line: number): Read {
+    const forHelm = isInChartValues(path);
+    const entries = new Map<string, Read>();
+    const written = new Set<string>();
+    for (const { key, value } of node.items) {
+      const at = this.lineOf(key);
+      if (!isScalar(key)) {
+        this.complain(path, 'a key must be plain text; is this an unfilled template?', at);
+        continue;
+      }
+      const text = key.source ?? String(key.value);
+      if (text === MERGE_KEY && (!forHelm || isUnquoted(key))) {
+        for (const [name, read] of this.merged(value, path, depth, at)) {
+          if (!entries.has(name)) entries.set(name, read);
+          else if (forHelm) entries.set(name, this.noting([...path, name], { value: read, warning: MERGE_WINS }));
+        }
+      } else if (text === '__proto__') this.complain([...path, text], 'this key is not allowed', at);
+      else if (written.has(text)) this.complain([...path, text], 'this key is given twice', at);
+      else {
+        const reading = forHelm ? chartKey(key) : { value: text };
+        const name = this.noting([...path, reading.value], reading);
+        written.add(text);
+        entries.set(name, this.node(value, [...path, name], depth + 1, at));
       }
     }
     const children = new Map([...entries].map(([name, { place }]) => [name, place]));
@@ -188,9 +220,10 @@ export function readDocuments(text: string): SourceDocument[] {
   const lines = new LineCounter();
   const converter = new Converter(lines);
   const documents = compose(text, lines).map((document, index): SourceDocument => {
-    const { value, place } = converter.document(document);
+    const { value, place, warnings } = converter.document(document);
     return {
       value,
+      warnings,
       position: index + 1,
       lineOf: (path) => (placesAlong(place, path).at(-1) ?? place).line,
       spellingOf: (path) => placesAlong(place, path)[path.length]?.spelling,

@@ -47,7 +47,8 @@ function onlyDocument(text: string, fileName?: string): SourceDocument {
 
 /** Reads a spec in YAML or JSON, and fills in its defaults. Throws a `SpecError` that lists every problem. */
 export function parseCluster(input: Uint8Array | string, options: ParseOptions = {}): ParsedCluster {
-  const { value, lineOf, spellingOf } = onlyDocument(cleanText(input), options.fileName);
+  const document = onlyDocument(cleanText(input), options.fileName);
+  const { value, lineOf, spellingOf } = document;
   if (!isMapping(value)) throw fileError('a spec is a map with the keys metadata and spec', lineOf([]));
   if (options.name !== undefined)
     value.metadata = { ...(isMapping(value.metadata) ? value.metadata : {}), name: options.name };
@@ -58,5 +59,5 @@ export function parseCluster(input: Uint8Array | string, options: ParseOptions =
     line: lineOf(path),
   });
   if (!cluster) throw new SpecError(findings.map(located).sort((a, b) => a.line - b.line));
-  return { cluster, warnings: warnings.map(located) };
+  return { cluster, warnings: [...document.warnings, ...warnings].map(located) };
 }

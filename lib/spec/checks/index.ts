@@ -4,7 +4,7 @@ import type { Finding } from '../problems';
 import type { ClusterSpec } from '../schema';
 import { endOfLifeWarning, isAcceptedVersion, NEWEST_VERSION, OLDEST_VERSION } from '../versions';
 import { accessFindings } from './access';
-import { addonFindings } from './addons';
+import { addonFindings, addonWarnings } from './addons';
 import { flagFindings } from './flags';
 import { machineFindings } from './machines';
 import { networkFindings } from './network';
@@ -66,5 +66,6 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
       finding(['lifecycle', 'ttl'], 'has no effect while deletionProtection is on'),
     workers.every(({ max }) => max === 0) &&
       finding(['workers'], 'there are no workers, so ordinary pods have nowhere to run'),
+    ...addonWarnings(spec),
   ].filter((each) => typeof each === 'object' && each !== null);
 }

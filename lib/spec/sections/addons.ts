@@ -21,7 +21,12 @@ const chart = z.strictObject({
   name: matching(/^[A-Za-z0-9][\w.-]{0,99}$/, "a chart's name").describe("The chart's name."),
   version: matching(/^v?\d[\w.+-]{0,63}$/, 'an exact version such as 1.2.3').describe("The chart's exact version."),
   namespace: dnsLabel.optional().describe('The namespace of the release, which is created if need be.'),
-  values: z.record(z.string(), z.unknown()).default({}).describe("The chart's values."),
+  values: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe(
+      "The chart's values. They mean what helm would read from the same text: `no` is false, and `0400` is 256.",
+    ),
 });
 
 export const addonSchema = z.strictObject({
