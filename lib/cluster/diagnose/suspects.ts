@@ -8,7 +8,7 @@ import { lacksMachines } from './gather';
 /** These say that an operation stopped, but not why. */
 const SYMPTOMS = new Set(['TimedOut', 'StepFailed', 'ExecutionFailed', 'Cancelled', 'Stopped']);
 /** Kinds of validation failure, each before those that it can bring about. */
-const DEPTH = ['Etcd', 'ApiServer', 'Status', 'InstanceGroup', 'Target', 'Machine', 'Node', 'Workload'];
+const DEPTH = ['Key', 'Image', 'Etcd', 'ApiServer', 'Status', 'InstanceGroup', 'Target', 'Machine', 'Node', 'Workload'];
 const MAX_SUSPECTS = 8;
 
 const named = ({ id, group, boot }: MachineEvidence): string => `Machine ${id} of ${group ?? boot?.group}`;
@@ -41,7 +41,8 @@ function unfinishedBoot(machine: MachineEvidence): Cause[] {
 
 function failedLaunches({ groups = [], activities }: Evidence): Cause[] {
   return groups.filter(lacksMachines).flatMap(({ name }) => {
-    const last = activities[name]?.find(({ StatusCode = '' }) => /^(Successful|Failed|Cancelled)$/.test(StatusCode));
+    const recent = Object.hasOwn(activities, name) ? activities[name] : [];
+    const last = recent?.find(({ StatusCode = '' }) => /^(Successful|Failed|Cancelled)$/.test(StatusCode));
     if (!last?.StatusMessage || last.StatusCode === 'Successful') return [];
     const message = `Auto Scaling group ${name} could not launch a machine: ${last.StatusMessage}`;
     return (

@@ -1,3 +1,4 @@
+import { sha256 } from '../../sha256';
 import { awsName } from '../../spec/names';
 import type { ServiceAccount } from '../../spec/schema';
 import type { Blueprint } from '../resource';
@@ -7,11 +8,17 @@ import { iamPath, iamTags, ROLE_TAG } from './names';
 import { issuerName, providerArn, STS_AUDIENCE } from './oidc-provider';
 import { boundaryOf, guardsOf } from './role';
 
+const MAX_TAG_VALUE = 256;
+
 type Account = Pick<ServiceAccount, 'namespace' | 'name'>;
 
 /** Its stored state has the role's `arn`. */
 export function serviceAccountRoleKey({ namespace, name }: Account): string {
-  return `service-account-role/${namespace}/${name}`;
+  const key = `service-account-role/${namespace}/${name}`;
+  if (key.length <= MAX_TAG_VALUE) return key;
+  // The key is also a tag of the role. No name holds a colon, so a key that was cut is never another account's.
+  const hash = `:${sha256(key).slice(0, 16)}`;
+  return key.slice(0, MAX_TAG_VALUE - hash.length) + hash;
 }
 
 /** Admits the tokens of this one service account of this one cluster. */

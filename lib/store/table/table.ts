@@ -3,13 +3,22 @@ import { dynamodb } from '../../aws/dynamodb';
 import { unless } from '../../aws/errors';
 import { Failure } from '../../failure';
 import { stackSettings } from '../stack-settings';
+import { packRequest, unpack } from './packing';
 import { SCHEMA_VERSION } from './records';
 import type { Key } from './schema';
 
 let client: DynamoDBDocumentClient | undefined;
 
 export function table(): DynamoDBDocumentClient {
-  client ??= DynamoDBDocumentClient.from(dynamodb(), { marshallOptions: { removeUndefinedValues: true } });
+  if (client) return client;
+  client = DynamoDBDocumentClient.from(dynamodb(), { marshallOptions: { removeUndefinedValues: true } });
+  client.middlewareStack.add(
+    (next) => async (args) => {
+      const reply = await next({ ...args, input: packRequest(args.input) });
+      return { ...reply, output: unpack(reply.output) };
+    },
+    { step: 'initialize', name: 'packValues', override: true },
+  );
   return client;
 }
 
