@@ -12,6 +12,9 @@ export function checkCommand(program: Command, session: Session): void {
       const { readSpecFile, specYaml } = await import('../spec-file');
       const file = await readSpecFile(options.file, session.output, options.name);
       await (await import('../local-files')).packLocalFiles(file);
-      session.output.document(file.cluster, specYaml(file.cluster));
+      const { cluster } = file;
+      // JSON has every key. The YAML is a spec to apply, in which `ttl: null` would lift a cluster's expiry.
+      const lifecycle = { ...cluster.spec.lifecycle, ttl: cluster.spec.lifecycle.ttl ?? null };
+      session.output.document({ ...cluster, spec: { ...cluster.spec, lifecycle } }, specYaml(cluster));
     });
 }
