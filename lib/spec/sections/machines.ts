@@ -15,7 +15,9 @@ import {
 } from './values';
 
 const NAME = '[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?';
-const LABEL_KEY = `(?:[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?/)?${NAME}`;
+/** Up to 253 characters, in which each dot stands between letters or digits. */
+const LABEL_PREFIX = '[a-z0-9](?:(?:[a-z0-9-]|(?<=[a-z0-9])\\.(?=[a-z0-9])){0,251}[a-z0-9])?';
+const LABEL_KEY = `(?:${LABEL_PREFIX}/)?${NAME}`;
 const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'] as const;
 
 const labelKey = matching(new RegExp(`^${LABEL_KEY}$`), 'a Kubernetes label key such as example.com/team');
@@ -151,7 +153,9 @@ export const workerGroupSchema = z
     rollingUpdate: z
       .strictObject({
         maxSurge: machineCount.default(1).describe('Machines that may be added above the wanted number.'),
-        maxUnavailable: machineCount.default(0).describe('Machines that may be missing from the wanted number.'),
+        maxUnavailable: machineCount
+          .optional()
+          .describe('Machines that may be missing from the wanted number. Default: 0, or 1 if `maxSurge` is 0.'),
       })
       .prefault({})
       .describe('How fast machines are replaced.'),
@@ -163,4 +167,8 @@ export const workerGroupSchema = z
     min: min ?? Math.min(DEFAULT_WORKERS, max ?? DEFAULT_WORKERS),
     max: max ?? Math.max(DEFAULT_WORKERS, min ?? DEFAULT_WORKERS),
     ...rest,
+    rollingUpdate: {
+      ...rest.rollingUpdate,
+      maxUnavailable: rest.rollingUpdate.maxUnavailable ?? (rest.rollingUpdate.maxSurge === 0 ? 1 : 0),
+    },
   }));
