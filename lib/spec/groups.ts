@@ -15,6 +15,9 @@ export interface MachineGroup extends WorkerGroup, MachineFields {
 
 export const memberName = (index: number): string => `${CONTROL_PLANE}-${index + 1}`;
 
+/** A worker group may have any other name, also one that starts with `control-plane-`. */
+export const isMemberName = (name: string): boolean => /^control-plane-\d+$/.test(name);
+
 export function memberGroups(spec: ClusterSpec): MachineGroup[] {
   const { count, instanceType, etcdVolume: _, ...fields } = spec.controlPlane;
   return Array.from({ length: count }, (_unused, memberIndex) => ({

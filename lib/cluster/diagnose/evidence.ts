@@ -3,6 +3,7 @@ import type { Activity } from '@aws-sdk/client-auto-scaling';
 import type { HistoryEvent } from '@aws-sdk/client-sfn';
 import type { Group } from '../../resources/compute/instances';
 import type { MemberHealth } from '../../resources/load-balancer/target-health';
+import { isMemberName } from '../../spec/groups';
 import type { BootReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, OperationRecord, Validation } from '../../store/table/records';
 
@@ -34,5 +35,4 @@ export interface Evidence {
   gaps: string[];
 }
 
-export const isMember = ({ group, boot }: MachineEvidence): boolean =>
-  /^control-plane-\d+$/.test(group ?? boot?.group ?? '');
+export const isMember = ({ group, boot }: MachineEvidence): boolean => isMemberName(group ?? boot?.group ?? '');

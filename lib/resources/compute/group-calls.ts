@@ -14,6 +14,7 @@ import {
   type UpdateAutoScalingGroupCommandInput,
 } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import { isMemberName } from '../../spec/groups';
 import { DRAIN_HOOK } from '../../spec/terms';
 import { knownValue, requiredValue } from '../refs';
 import type { Context, Difference, ReadContext } from '../resource';
@@ -32,7 +33,7 @@ export interface GroupWithHook extends Group {
 }
 
 export async function withHook(group: Group): Promise<GroupWithHook> {
-  if (group.deleting || group.name.startsWith('control-plane-')) return group;
+  if (group.deleting || isMemberName(group.name)) return group;
   const reply = await autoScaling().send(new DescribeLifecycleHooksCommand({ AutoScalingGroupName: group.id }));
   const hook = reply.LifecycleHooks?.find((each) => each.LifecycleHookName === DRAIN_HOOK);
   return { ...group, drainSeconds: hook?.DefaultResult === 'CONTINUE' ? hook.HeartbeatTimeout : undefined };
@@ -53,19 +54,21 @@ function groupTagList(name: string, tags: Record<string, string>): Tag[] {
 }
 
 /** It has no desired size: Auto Scaling starts at the minimum, and later moves it only to keep it within bounds. */
-function settings(
-  context: Context,
-  props: InstanceGroupProps,
-): UpdateAutoScalingGroupCommandInput & { MinSize: number; MaxSize: number } {
+function sizes({ name, min, max }: InstanceGroupProps): {
+  AutoScalingGroupName: string;
+  MinSize: number;
+  MaxSize: number;
+} {
+  return { AutoScalingGroupName: name, MinSize: min, MaxSize: max };
+}
+
+function launchSettings(context: Context, props: InstanceGroupProps): Partial<UpdateAutoScalingGroupCommandInput> {
   const template = {
     LaunchTemplateId: requiredValue(context, props.template),
     Version: requiredValue(context, props.templateVersion),
   };
   const { mixed } = props;
   return {
-    AutoScalingGroupName: props.name,
-    MinSize: props.min,
-    MaxSize: props.max,
     ...(props.zone
       ? { AvailabilityZones: [props.zone] }
       : { VPCZoneIdentifier: props.subnets.map((subnet) => requiredValue(context, subnet)).join(',') }),
@@ -93,7 +96,8 @@ function settings(
 export async function createGroup(context: Context, props: InstanceGroupProps): Promise<void> {
   await autoScaling().send(
     new CreateAutoScalingGroupCommand({
-      ...settings(context, props),
+      ...launchSettings(context, props),
+      ...sizes(props),
       DesiredCapacity: props.min,
       LifecycleHookSpecificationList: props.drainSeconds ? [drainHook(props.drainSeconds)] : undefined,
       Tags: groupTagList(props.name, props.tags),
@@ -111,7 +115,16 @@ export async function suspend(AutoScalingGroupName: string, ScalingProcesses: st
 
 /** In what the group launches, where, and how many. */
 export function launchDifferences(context: ReadContext, props: InstanceGroupProps, group: Group): Difference[] {
-  const { raw } = group;
+  return [
+    ...changes(
+      group.min !== props.min && `min is ${group.min}, not ${props.min}`,
+      group.max !== props.max && `max is ${group.max}, not ${props.max}`,
+    ),
+    ...machineDifferences(context, props, group),
+  ];
+}
+
+function machineDifferences(context: ReadContext, props: InstanceGroupProps, { raw }: Group): Difference[] {
   const template = templateOf(raw);
   const types = raw.MixedInstancesPolicy?.LaunchTemplate?.Overrides?.map((each) => each.InstanceType) ?? [];
   const spot = (raw.MixedInstancesPolicy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity ?? 100) < 100;
@@ -119,8 +132,6 @@ export function launchDifferences(context: ReadContext, props: InstanceGroupProp
   const subnets = props.subnets.map((subnet) => knownValue(context, subnet));
   const sorted = (ids: (string | undefined)[]): string => [...ids].sort().join();
   return changes(
-    group.min !== props.min && `min is ${group.min}, not ${props.min}`,
-    group.max !== props.max && `max is ${group.max}, not ${props.max}`,
     (template.id !== knownValue(context, props.template) ||
       template.version !== knownValue(context, props.templateVersion)) &&
       'it launches another template version',
@@ -180,7 +191,9 @@ export async function mendGroup(context: Context, props: InstanceGroupProps, gro
   const { toSuspend, toResume } = processChanges(props, group);
   await suspend(props.name, toSuspend);
   if (launchDifferences(context, props, group).length > 0) {
-    await autoScaling().send(new UpdateAutoScalingGroupCommand(settings(context, props)));
+    // Auto Scaling checks a template whenever it is named, so a resize that named it would fail once its image has gone.
+    const launch = machineDifferences(context, props, group).length > 0 ? launchSettings(context, props) : {};
+    await autoScaling().send(new UpdateAutoScalingGroupCommand({ ...launch, ...sizes(props) }));
   }
   // After the launch settings, so that a resumed group never launches from an old template.
   if (toResume.length > 0) {

@@ -1,3 +1,4 @@
+import { CONTROL_PLANE, isMemberName } from '../groups';
 import type { Finding, Path } from '../problems';
 import type { ClusterSpec, MachineFields } from '../schema';
 import { referenceFindings } from './addons';
@@ -61,7 +62,7 @@ export function* machineFindings(spec: ClusterSpec): Iterable<Finding> {
   );
   for (const [index, { name, min, max, rollingUpdate, labels, instanceProfile }] of spec.workers.entries()) {
     const at = ['workers', index];
-    if (/^control-plane(?:-\d+)?$/.test(name))
+    if (name === CONTROL_PLANE || isMemberName(name))
       yield finding([...at, 'name'], `${name} is reserved for the control plane`);
     if (min > max) yield finding([...at, 'min'], `${min} is more than max, which is ${max}`);
     if (rollingUpdate.maxSurge + rollingUpdate.maxUnavailable === 0) {
