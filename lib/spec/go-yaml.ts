@@ -66,3 +66,11 @@ export function quoteForGo(document: Document): Document {
   });
   return document;
 }
+
+/** JSON that go-yaml reads unchanged: it refuses some characters that JSON allows, and takes others for line ends. */
+export function jsonForGo(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

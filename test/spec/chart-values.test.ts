@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { specYaml } from '../../lib/cli/spec-file';
 import { ensureHelm } from '../../lib/local/tools';
+import { jsonForGo } from '../../lib/spec/go-yaml';
 import { parseCluster } from '../../lib/spec/parse';
 import { problemsOf, SEED } from './support';
 
@@ -76,6 +77,11 @@ test('quoted text stays text: in the spec, as JSON for helm, and in a spec that 
   expect(warnings).toEqual([]);
   for (const again of [JSON.stringify(cluster), specYaml(cluster)]) expect(valuesIn(again)).toEqual(values);
   for (const file of [JSON.stringify(values), specYaml(values)]) expect(helmReads(file)).toEqual(values);
+});
+
+test('characters that YAML refuses or folds reach helm unchanged', () => {
+  const values = { 'a\u0085 b': 'a\u0000\u007f\u0085 \u009f\u2028 \u2029\ufeff\uffff\t\r\n😀' };
+  expect(helmReads(jsonForGo(valuesIn(specWith(JSON.stringify(values)))))).toEqual(values);
 });
 
 test('text that helm reads otherwise than YAML 1.2 gets a warning with its line, and no other text does', () => {
