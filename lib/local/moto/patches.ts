@@ -5,6 +5,7 @@ import ec2Records from './python/ec2_records.py';
 import elbRecords from './python/elb_records.py';
 import iamRecords from './python/iam_records.py';
 import route53Records from './python/route53_records.py';
+import s3Checksums from './python/s3_checksums.py';
 import securityRules from './python/security_rules.py';
 import speed from './python/speed.py';
 import stepFunctions from './python/step_functions.py';
@@ -16,6 +17,7 @@ export const PATCHES: Record<string, string> = {
   elb_records: elbRecords,
   iam_records: iamRecords,
   route53_records: route53Records,
+  s3_checksums: s3Checksums,
   security_rules: securityRules,
   speed,
 };
