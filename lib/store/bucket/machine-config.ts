@@ -77,6 +77,8 @@ export interface ControlPlaneSettings {
   keyArn: string;
   /** Starts at 1, and each restore raises it. An etcd volume of an older generation never starts. */
   generation: number;
+  /** The newest generation that a workflow has seen serve. It is never founded again. */
+  startedGeneration?: number;
   /** What this generation starts from. It is a backup under this cluster's own prefix. */
   restoreFrom?: { backupId: string };
   /** Absent when backups are off. */
