@@ -36,7 +36,7 @@ spec:
         name: app
         version: 1.0.0
         values:
-${values.replace(/^/gm, ' '.repeat(10))}`;
+${values.replace(/^|(?<=\n)/g, ' '.repeat(10))}`;
 const valuesIn = (spec: string) => parseCluster(spec).cluster.spec.addons[0].chart.values;
 const warningsOf = (values: string) => parseCluster(specWith(values)).warnings;
 
