@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { CfnOutput, Stack, Validations } from 'aws-cdk-lib';
 import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
@@ -7,7 +8,9 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { OUTPUTS, type OutputName } from '../deploy/settings';
+import { built } from '../package-root';
 import { boundaryStatements, bucketPolicyStatements } from '../resources/identity/boundary';
+import { sha256 } from '../sha256';
 import type { StackSettings } from '../store/stack-settings';
 import { createApi, createIssuerApi, serveIssuer, urlOf } from './apis';
 import { type Caller, callerStatements } from './callers';
@@ -61,6 +64,7 @@ export class Slipway extends Construct {
       rolePath: `/slipway/${region}/${name}/`,
       boundaryArn: `arn:${partition}:iam::${account}:policy/${boundaryName}`,
       issuerBaseUrl: urlOf(issuerApi),
+      agentSha256: sha256(readFileSync(built('lambdas/apply/agent.js'))),
     };
     const boundary = new ManagedPolicy(this, 'Boundary', {
       managedPolicyName: boundaryName,

@@ -18,6 +18,8 @@ export interface StackSettings {
   boundaryArn: string;
   /** A cluster's service-account issuer is this URL, a slash and the cluster's id. */
   issuerBaseUrl: string;
+  /** The hash of the agent that was deployed with the functions. */
+  agentSha256?: string;
   /** Minor or exact. */
   defaultKubernetesVersion: string;
   /** If given, the only exact versions that this stack runs. */

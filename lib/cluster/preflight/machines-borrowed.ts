@@ -1,32 +1,48 @@
 // The user's own keys and security groups, which machines use.
-import { DescribeKeyCommand } from '@aws-sdk/client-kms';
-import { unless } from '../../aws/errors';
+import { DescribeKeyCommand, type KeyMetadata } from '@aws-sdk/client-kms';
+import { emptyAnswer, unless } from '../../aws/errors';
 import { kms } from '../../aws/kms';
 import { securityGroups } from '../../resources/network/kinds';
 import { findEc2 } from '../../resources/shared/ec2-kind';
 import { CLUSTER_ID_TAG } from '../../resources/tags';
 import type { MachineGroup } from '../../spec/groups';
+import type { ClusterSpec } from '../../spec/schema';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';
 
-/** EC2 accepts a key that it cannot use, and then deletes the volume without a word. */
-export async function checkVolumeKeys({ spec, stack }: PreflightInput, findings: Findings): Promise<void> {
-  const uses = [
+/** The fields of the spec that name a key. */
+export function volumeKeyUses(spec: ClusterSpec): { path: string; keyId: string }[] {
+  return [
     { path: 'spec.controlPlane.etcdVolume.kmsKeyId', keyId: spec.controlPlane.etcdVolume.kmsKeyId },
     { path: 'spec.controlPlane.volumeKmsKeyId', keyId: spec.controlPlane.volumeKmsKeyId },
     ...spec.workers.map((group, index) => ({
       path: `spec.workers[${index}].volumeKmsKeyId`,
       keyId: group.volumeKmsKeyId,
     })),
-  ];
-  for (const KeyId of new Set(uses.flatMap(({ keyId }) => keyId ?? []))) {
+  ].flatMap(({ path, keyId }) => (keyId ? [{ path, keyId }] : []));
+}
+
+/** Nothing only if KMS says that there is no such key. */
+export async function findKey(KeyId: string): Promise<KeyMetadata | undefined> {
+  const reply = await unless(kms().send(new DescribeKeyCommand({ KeyId })), 'NotFound');
+  if (reply && !reply.KeyMetadata) throw emptyAnswer('DescribeKey');
+  return reply?.KeyMetadata;
+}
+
+/** EC2 accepts a key that it cannot use, and then deletes the volume without a word. */
+export async function checkVolumeKeys(
+  { spec, stack }: Pick<PreflightInput, 'spec' | 'stack'>,
+  findings: Findings,
+): Promise<void> {
+  const uses = volumeKeyUses(spec);
+  for (const KeyId of new Set(uses.map(({ keyId }) => keyId))) {
     const paths = uses.filter(({ keyId }) => keyId === KeyId).map(({ path }) => path);
     const refuse = (reason: string): void => {
       findings.problems.push(...paths.map((path) => ({ path, message: `the KMS key ${KeyId} ${reason}` })));
     };
     await tryCheck(findings, `the KMS key ${KeyId}`, async () => {
       if (KeyId.startsWith('arn:') && KeyId.split(':')[3] !== stack.region) return refuse(`is not in ${stack.region}`);
-      const key = (await unless(kms().send(new DescribeKeyCommand({ KeyId })), 'NotFound'))?.KeyMetadata;
+      const key = await findKey(KeyId);
       if (!key) return refuse(`does not exist in ${stack.region}`);
       if (key.KeyState !== 'Enabled') return refuse(`is not enabled: its state is ${key.KeyState}`);
       if ((key.KeySpec ?? 'SYMMETRIC_DEFAULT') !== 'SYMMETRIC_DEFAULT')
@@ -41,7 +57,7 @@ export async function checkVolumeKeys({ spec, stack }: PreflightInput, findings:
 }
 
 export async function checkSecurityGroups(
-  { spec, state }: PreflightInput,
+  { spec, state }: Pick<PreflightInput, 'spec' | 'state'>,
   pools: MachineGroup[],
   findings: Findings,
 ): Promise<void> {

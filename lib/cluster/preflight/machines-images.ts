@@ -17,6 +17,20 @@ function parameterOf(source: string, architecture: Architecture): string {
   return `/aws/service/canonical/ubuntu/server/${release}/stable/current/${debianName}/hvm/ebs-gp3/ami-id`;
 }
 
+async function describeImage(id: string): Promise<Image | undefined> {
+  const missing = ['NotFound', 'Malformed', 'Unavailable'].map((end) => `InvalidAMIID.${end}`);
+  const call = new DescribeImagesCommand({ ImageIds: [id], IncludeDisabled: true });
+  return (await unless(ec2().send(call), ...missing))?.Images?.[0];
+}
+
+/** Why EC2 would launch no machine from this image: "has been deregistered…", "is disabled". */
+export async function launchProblem(imageId: string): Promise<string | undefined> {
+  // EC2 answers for a deregistered image with an empty list, and one empty answer is no proof.
+  const image = (await describeImage(imageId)) ?? (await describeImage(imageId));
+  if (!image) return 'has been deregistered, or is not shared with this account any more';
+  return image.State === 'available' ? undefined : `is ${image.State}, not available`;
+}
+
 async function findImage(source: string, architecture: Architecture): Promise<Image | undefined> {
   const id = source.startsWith('ami-')
     ? source
@@ -26,9 +40,7 @@ async function findImage(source: string, architecture: Architecture): Promise<Im
           'ParameterNotFound',
         )
       )?.Parameter?.Value;
-  if (!id) return undefined;
-  const missing = ['NotFound', 'Malformed', 'Unavailable'].map((end) => `InvalidAMIID.${end}`);
-  return (await unless(ec2().send(new DescribeImagesCommand({ ImageIds: [id] })), ...missing))?.Images?.[0];
+  return id ? describeImage(id) : undefined;
 }
 
 function imageProblem(group: MachineGroup, architecture: Architecture, image: Image): string | undefined {
@@ -41,7 +53,7 @@ function imageProblem(group: MachineGroup, architecture: Architecture, image: Im
 
 /** By pool. A stored image stays, unless its source or architecture changes or an update is asked for. */
 export async function resolveImages(
-  { resolved, updateImage, stack }: PreflightInput,
+  { resolved, updateImage, imagePools, stack }: PreflightInput,
   pools: { group: MachineGroup; architecture: Architecture }[],
   findings: Findings,
 ): Promise<Record<string, ResolvedImage>> {
@@ -53,7 +65,8 @@ export async function resolveImages(
       findings.problems.push({ path: `${group.path}.${field}`, message });
     };
     const stored = resolved?.images?.[group.pool];
-    if (!updateImage && stored?.source === source && stored.architecture === architecture) {
+    const updated = updateImage && (imagePools?.includes(group.pool) ?? true);
+    if (!updated && stored?.source === source && stored.architecture === architecture) {
       images[group.pool] = stored;
       continue;
     }

@@ -3,15 +3,14 @@ import type { Permission } from '../../aws/permission';
 import { subnetsOf } from '../../resources/compute/placement';
 import { deployedAgent } from '../../resources/identity/agent-bundle';
 import { actions } from '../../resources/identity/documents';
-import { existing } from '../../resources/identity/objects';
 import { listBucket } from '../../resources/identity/permissions';
 import { together } from '../../resources/shared/pages';
 import { anywhere, regionalArn } from '../../resources/shared/permissions';
 import { machineGroups, memberGroups, subnetsOfGroup } from '../../spec/groups';
-import { keys } from '../../store/bucket/layout';
 import type { StackSettings } from '../../store/stack-settings';
 import type { ResolvedMachines, ResolvedNetwork, ResolvedSubnet } from '../../store/table/records';
 import { noFindings, tryCheck } from './findings';
+import { hasAgent } from './launchable';
 import { checkSecurityGroups, checkVolumeKeys } from './machines-borrowed';
 import { resolveImages } from './machines-images';
 import { checkProfiles } from './machines-profiles';
@@ -113,14 +112,14 @@ function placeMembers({ spec, resolved }: PreflightInput, subnets: ResolvedSubne
 
 /** A redeploy replaces no machine: the agent moves only when machines are replaced anyway, or when its copy is missing. */
 async function agentOf(
-  { id, resolved, updateImage, bucket }: PreflightInput,
+  { id, resolved, updateImage, bucket, stack }: PreflightInput,
   kubernetesVersion: string,
 ): Promise<string> {
   const stored = resolved?.agentSha256 ?? '';
   const stays = stored && !updateImage && resolved?.kubernetesVersion === kubernetesVersion;
-  if (stays && (await existing(bucket, keys.agent(id, stored))).length > 0) return stored;
-  // A plan runs in a function that has no agent, and stores nothing.
-  return (await deployedAgent())?.sha256 ?? stored;
+  if (stays && (await hasAgent(bucket, id, stored))) return stored;
+  // A plan runs in a function that has no agent, and knows only its hash.
+  return (await deployedAgent())?.sha256 ?? stack.agentSha256 ?? stored;
 }
 
 export function machinePreflightPermissions(stack: StackSettings): Permission[] {

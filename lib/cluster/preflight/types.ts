@@ -6,6 +6,8 @@ export interface PreflightInput extends Pick<ClusterRecord, 'name' | 'id' | 'spe
   stack: StackSettings;
   bucket: Bucket;
   updateImage?: boolean;
+  /** The pools whose image `updateImage` moves. Default: all. */
+  imagePools?: string[];
 }
 
 export interface Problem {
