@@ -5,6 +5,7 @@ import { findingsOf, flatten, valueAt } from './issues';
 import { LIMITS } from './limits';
 import { type Finding, formatPath, type Path } from './problems';
 import { type Cluster, clusterSchema } from './schema';
+import { sizeFindings } from './size';
 
 export interface Validated {
   /** Present if there are no findings. */
@@ -67,18 +68,6 @@ function salvage(root: unknown, findings: Finding[]): { cluster?: Cluster; remov
     bad = findingsOf(flatten(result.error.issues), root).map(({ path }) => path);
   }
   return { removed };
-}
-
-function sizeFindings(cluster: Cluster): Finding[] {
-  const bytes = Buffer.byteLength(JSON.stringify(cluster));
-  if (bytes <= LIMITS.acceptedBytes) return [];
-  const remedy = "move long text into files, with a file's `source` or an add-on's `manifest`";
-  return [
-    {
-      path: ['spec'],
-      message: `has ${bytes} bytes with its defaults, and the limit is ${LIMITS.acceptedBytes}: ${remedy}`,
-    },
-  ];
 }
 
 export function validateCluster(

@@ -21,7 +21,7 @@ const dotted = (length) => long(length).map((text) => text.replace(/(x{62})x(?=.
 const name = fc.oneof(fc.constantFrom('constructor', ...OURS), long(63));
 const word = fc.constantFrom(...INHERITED);
 const mapOf = (key, value, maxKeys) => fc.dictionary(key, value, { maxKeys, noNullPrototype: true, size: 'max' });
-const named = (entry, maxLength) => fc.uniqueArray(entry, { selector: (each: any) => each.name, maxLength });
+const named = (entry, maxLength) => fc.uniqueArray(entry, { selector: (each) => each.name, maxLength });
 
 const nested = (depth, inner) => (depth === 0 ? inner : { a: nested(depth - 1, inner) });
 const { value } = fc.letrec((tie) => ({
@@ -83,7 +83,7 @@ const accepted = cluster.map((input) => {
   const cidrs = [spec.network.cidr];
   const image = { id: 'ami-1', rootDevice: '/dev/xvda' };
   const images = Object.fromEntries(machineGroups(spec).map(({ pool }) => [pool, image]));
-  const { subnets } = planSubnets(spec, { zones, cidrs } as any);
+  const { subnets } = planSubnets(spec, { zones, cidrs });
   const record = recordOf({}, { name: metadata.name, spec });
   const issuerUrl = `${testStack.issuerBaseUrl}/${record.id}`;
   const resolved = { zones, cidrs, subnets, images, issuerUrl, kubernetesVersion: '1.34.3', agentSha256: 'a' };
@@ -95,14 +95,14 @@ function expectStorable({ N, M, L }, depth = 1) {
   if (depth > 32) throw new Error('Nested too deeply.');
   if (Number(N) && !(Math.abs(N) >= 1e-130 && Math.abs(N) < 1e126)) throw new Error(`${N} is out of range.`);
   if (M && Object.hasOwn(M, '')) throw new Error('A name is empty.');
-  for (const child of Object.values(M ?? L ?? {})) expectStorable(child as any, depth + 1);
+  for (const child of Object.values(M ?? L ?? {})) expectStorable(child, depth + 1);
 }
 
 test('an accepted spec fits the table, and comes back the same', () => {
   fc.assert(
     fc.property(accepted, (record) => {
       const item = marshall(packRequest({ Item: record }).Item, { removeUndefinedValues: true });
-      for (const attribute of Object.values(item)) expectStorable(attribute as any);
+      for (const attribute of Object.values(item)) expectStorable(attribute);
       expect(JSON.stringify(unpack(unmarshall(item)))).toBe(JSON.stringify(record));
     }),
     SEED,
@@ -136,9 +136,9 @@ function beyondLimits(kind, { name, tags = {}, trust = '', policy = '', data }) 
 test("an accepted spec wants only resources within AWS's limits, each under a key and a name of its own", () => {
   fc.assert(
     fc.property(accepted, (record) => {
-      const blueprint = blueprintOf(record as any, testStack as any);
+      const blueprint = blueprintOf(record, testStack);
       const wanted = wantedResources.flatMap(({ kind, desired }) =>
-        desired(blueprint).map(({ key, props }: any) => ({ kind, key, props })),
+        desired(blueprint).map(({ key, props }) => ({ kind, key, props })),
       );
       expect(
         wanted.flatMap(({ kind, key, props }) => beyondLimits(kind, props).map((what) => `${key}: ${what}`)),
@@ -175,4 +175,17 @@ test("an add-on that would take over one of Slipway's own releases gets a warnin
 test('maxSurge: 0 alone lets one machine go at a time', () => {
   const { workers } = parseCluster(textOf({ workers: [{ rollingUpdate: { maxSurge: 0 } }] })).cluster.spec;
   expect(workers[0].rollingUpdate).toEqual({ maxSurge: 0, maxUnavailable: 1 });
+});
+
+test('a long spec is refused if its groups and subnets leave it no room in an item of the table', () => {
+  const specOfNames = (length) => {
+    const some = (count) => Array.from({ length: count }, (_, index) => ({ name: `${index}`.padStart(length, 'x') }));
+    const subnets = some(12).map((each, index) => ({ ...each, zone: ZONES[0], cidr: `10.0.${index}.0/24` }));
+    const controlPlane = { userData: 'x'.repeat(120_000) };
+    return textOf({ network: { subnets }, controlPlane, workers: some(LIMITS.workerGroups) });
+  };
+  expect(problemsOf(specOfNames(12))).toEqual([]);
+  expect(problemsOf(specOfNames(63))).toMatchObject([
+    { path: 'spec', message: expect.stringContaining('shorter names') },
+  ]);
 });
