@@ -18,6 +18,27 @@ interface SeenSettings extends SeenObjects {
   text: string;
 }
 
+/** `startedGeneration` follows from what has happened and not from the spec, so it is never a difference. */
+type Compared = Exclude<keyof ControlPlaneSettings, 'startedGeneration'>;
+
+const DIFFERENCES: Record<Compared, string> = {
+  formatVersion: 'they cannot be read',
+  members: 'the list of members differs',
+  internalLoadBalancer: 'the internal load balancer differs',
+  keyArn: "the stack's key differs",
+  generation: 'they are from before or after a restore',
+  restoreFrom: 'the backup to restore differs',
+  backup: 'the backup settings differ',
+};
+
+function parsed(text: string): Partial<ControlPlaneSettings> {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
+}
+
 export const controlPlaneSettings: Resource<WithRefs<ControlPlaneSettings>, SeenSettings> = {
   kind: KEY,
 
@@ -58,17 +79,24 @@ export const controlPlaneSettings: Resource<WithRefs<ControlPlaneSettings>, Seen
     return object ? [{ key: KEY, id, label: LABEL, objects: [id], text: object.body.toString() }] : [];
   },
 
-  diff: (context, { props }, seen) =>
-    changes(
-      canonicalJson(withValues<ControlPlaneSettings>(context, props)) !== seen.text &&
-        'its members, backup schedule or load balancer differ',
-    ),
+  diff(context, { props }, seen) {
+    const stored = parsed(seen.text);
+    const fields = Object.keys(DIFFERENCES) as Compared[];
+    return changes(
+      ...fields.map((field) => {
+        const wanted = withValues<unknown>(context, props[field]);
+        const unknown = wanted === undefined && props[field] !== undefined;
+        return (unknown || canonicalJson(wanted) !== canonicalJson(stored[field])) && DIFFERENCES[field];
+      }),
+    );
+  },
 
   async ensure(context, { props }) {
     const settings = withValues<ControlPlaneSettings>(context, props);
     if (!settings) return pending("the internal load balancer's name", 1);
     const id = keys.settings(context.cluster.id);
-    await context.bucket.write(id, canonicalJson(settings));
+    const startedGeneration = context.state.kubernetes?.startedGeneration;
+    await context.bucket.write(id, canonicalJson({ ...settings, startedGeneration }));
     if (!context.state[KEY]?.id) await context.save(KEY, { id });
     return done;
   },

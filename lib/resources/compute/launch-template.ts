@@ -7,7 +7,7 @@ import {
   type RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { isError } from '../../aws/errors';
+import { emptyAnswer, isError } from '../../aws/errors';
 import { Failure } from '../../failure';
 import { sha256 } from '../../sha256';
 import { machineGroups } from '../../spec/groups';
@@ -65,25 +65,50 @@ function requestData(label: string, { data, seed }: Content): RequestLaunchTempl
   return { ...data, UserData: script.toString('base64') };
 }
 
-/** An earlier version with the same content is used again, so undoing a change replaces no further machine. */
-async function versionWith(label: string, LaunchTemplateId: string, content: Content): Promise<number | undefined> {
-  const VersionDescription = fingerprintOf(content);
+interface Versions {
+  newest: number;
+  /** An earlier version with the same content is used again, so undoing a change replaces no further machine. */
+  matching?: number;
+}
+
+async function readVersions(LaunchTemplateId: string, content: Content): Promise<Versions | undefined> {
   const versions = await allPages(async (NextToken) => {
     const page = await ec2().send(new DescribeLaunchTemplateVersionsCommand({ LaunchTemplateId, NextToken }));
     return { items: page.LaunchTemplateVersions, next: page.NextToken };
   });
   // A template always has a version, so this is a read that lags.
   if (versions.length === 0) return undefined;
+  const fingerprint = fingerprintOf(content);
   const numbers = (list: typeof versions): number[] => list.flatMap(({ VersionNumber }) => VersionNumber ?? []);
-  const matching = numbers(versions.filter((each) => each.VersionDescription === VersionDescription));
-  if (matching.length > 0) return Math.min(...matching);
+  const matching = numbers(versions.filter((each) => each.VersionDescription === fingerprint));
+  return { newest: Math.max(...numbers(versions)), matching: matching.length > 0 ? Math.min(...matching) : undefined };
+}
 
+/** The version that `ensure` would store, or `new` for one that it has yet to make. */
+export async function predictVersion(
+  context: ReadContext,
+  { key, props }: Desired<LaunchTemplateProps>,
+): Promise<string> {
+  const stored = context.state[key];
+  const content = contentOf(context, props);
+  if (!content || !stored?.id) return 'new';
+  if (stored.fingerprint === fingerprintOf(content)) return String(stored.version);
+  const versions = await readVersions(stored.id, content);
+  if (!versions) throw emptyAnswer('DescribeLaunchTemplateVersions');
+  return String(versions.matching ?? 'new');
+}
+
+async function versionWith(label: string, LaunchTemplateId: string, content: Content): Promise<number | undefined> {
+  const versions = await readVersions(LaunchTemplateId, content);
+  if (!versions || versions.matching !== undefined) return versions?.matching;
+
+  const VersionDescription = fingerprintOf(content);
   const reply = await ec2().send(
     new CreateLaunchTemplateVersionCommand({
       LaunchTemplateId,
       VersionDescription,
       LaunchTemplateData: requestData(label, content),
-      ClientToken: clientToken(LaunchTemplateId, VersionDescription, Math.max(...numbers(versions))),
+      ClientToken: clientToken(LaunchTemplateId, VersionDescription, versions.newest),
     }),
   );
   return reply.LaunchTemplateVersion?.VersionNumber;

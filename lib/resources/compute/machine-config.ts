@@ -5,16 +5,19 @@ import { uploadedSha256 } from '../../spec/files';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
 import { clusterPrefix, keys } from '../../store/bucket/layout';
 import type { MachineConfig } from '../../store/bucket/machine-config';
+import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
 import { existing, removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
 import { schemesOf } from '../load-balancer/endpoints';
-import { type Blueprint, type Context, done, pending, type Resource, ref } from '../resource';
+import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource, ref } from '../resource';
 import { storedIds } from '../shared/keys';
 import { memberNeeds, memberOf, placed } from './placement';
 import { type WithRefs, withValues } from './with-refs';
 
 const KIND = 'machine-config';
+
+type StoredConfig = Record<'id' | 'sha256' | 'fingerprint', string>;
 
 /** `/dev/sdf` is the etcd volume's. */
 export function extraDevice(index: number): string {
@@ -64,7 +67,7 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
   };
 }
 
-async function readUpload({ bucket, cluster }: Context, url: string, what: string): Promise<Buffer> {
+async function readUpload({ bucket, cluster }: ReadContext, url: string, what: string): Promise<Buffer> {
   const hash = uploadedSha256(url);
   const body = hash ? (await bucket.read(keys.upload(cluster.name, hash)))?.body : undefined;
   if (body && sha256(body) === hash) return body;
@@ -73,7 +76,7 @@ async function readUpload({ bucket, cluster }: Context, url: string, what: strin
 }
 
 /** Machines cannot read uploads, so their contents go into the configuration. */
-async function withUploads(context: Context, config: MachineConfig): Promise<MachineConfig> {
+async function withUploads(context: ReadContext, config: MachineConfig): Promise<MachineConfig> {
   const files: MachineConfig['files'] = [];
   for (const { source, ...file } of config.files) {
     const body = source === undefined ? undefined : await readUpload(context, source, file.path);
@@ -85,6 +88,23 @@ async function withUploads(context: Context, config: MachineConfig): Promise<Mac
   if (!controlPlane?.auditPolicy) return { ...config, files };
   const auditPolicy = (await readUpload(context, controlPlane.auditPolicy, 'the audit policy')).toString();
   return { ...config, files, controlPlane: { ...controlPlane, auditPolicy } };
+}
+
+async function objectOf(context: ReadContext, config: MachineConfig): Promise<{ text: string; state: StoredConfig }> {
+  const text = canonicalJson(await withUploads(context, config));
+  const id = keys.machineConfig(context.cluster.id, config.role, sha256(text));
+  return { text, state: { id, sha256: sha256(text), fingerprint: sha256(canonicalJson(config)) } };
+}
+
+/** What `ensure` would store. Nothing if the configuration names something that is still to be made. */
+export async function predictConfig(
+  context: ReadContext,
+  { key, props }: Desired<WithRefs<MachineConfig>>,
+): Promise<ResourceState | undefined> {
+  const config = withValues<MachineConfig>(context, props);
+  if (!config) return undefined;
+  const stored = context.state[key];
+  return stored?.fingerprint === sha256(canonicalJson(config)) ? stored : (await objectOf(context, config)).state;
 }
 
 /**
@@ -110,7 +130,12 @@ export const machineConfig: Resource<WithRefs<MachineConfig>, SeenObjects> = {
     for (const folder of folders) for (const { key } of await context.bucket.list(folder)) present.add(key);
     return stored
       .filter(([id]) => present.has(id) && id.startsWith(clusterPrefix(context.cluster.id)))
-      .map(([id, key]) => ({ key, id, label: `machine configuration ${id}`, objects: [id] }));
+      .map(([id, key]) => ({
+        key,
+        id,
+        label: `machine configuration of ${key.slice(KIND.length + 1)}`,
+        objects: [id],
+      }));
   },
 
   diff(context, { key, props }) {
@@ -127,10 +152,9 @@ export const machineConfig: Resource<WithRefs<MachineConfig>, SeenObjects> = {
     if (stored?.id && stored.fingerprint === fingerprint && (await existing(context.bucket, stored.id)).length)
       return done;
 
-    const text = canonicalJson(await withUploads(context, config));
-    const id = keys.machineConfig(context.cluster.id, config.role, sha256(text));
-    await context.bucket.write(id, text);
-    await context.save(key, { id, sha256: sha256(text), fingerprint });
+    const { text, state } = await objectOf(context, config);
+    await context.bucket.write(state.id, text);
+    await context.save(key, state);
     return done;
   },
 
