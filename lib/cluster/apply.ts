@@ -5,13 +5,15 @@ import { adoptBackup } from './backups/adopt';
 import { checkCompatible, checkSnapshot, readPki } from './backups/check';
 import { findBackup } from './backups/find';
 import { bootstrapStages } from './bootstrap/stages';
+import { expiryNote, onlyLiftsSafeguards } from './operations/safeguards';
+import { undoTasks } from './restore/undo';
 import { rollStages } from './roll/stages';
 import { APPLY_STAGES } from './stage-names';
 import { finishingStages } from './stages/finishing';
 import { infrastructureStages } from './stages/infrastructure';
 import { preflightStage } from './stages/preflight';
 import { pruneTasks } from './stages/prune';
-import type { TaskContext, WorkflowPlan } from './workflow/task';
+import type { Run, Stage, Task, TaskContext, WorkflowPlan } from './workflow/task';
 
 async function takeSeed(context: TaskContext): Promise<Outcome> {
   const { seedBackup } = context.record;
@@ -24,23 +26,67 @@ async function takeSeed(context: TaskContext): Promise<Outcome> {
   return done;
 }
 
+/**
+ * A cluster that preflight refuses must still be able to lose its protection, or it could never be deleted. A cluster
+ * with work left over gets the whole apply, if preflight lets it.
+ */
+async function checkOrLift(context: TaskContext, check: Task): Promise<Outcome> {
+  const { record, operation } = context;
+  const { spec, options, phaseBefore } = operation;
+  if (!spec) return check.look(context);
+  // Noted before the spec is stored, since a repeated look could not tell afterwards.
+  if (context.memo.lifts === undefined) {
+    Object.assign(context.memo, {
+      lifts: !options.updateImage && onlyLiftsSafeguards(record, spec),
+      expiry: expiryNote(record, spec),
+    });
+    if (context.memo.lifts || context.memo.expiry) await context.remember();
+  }
+  const { lifts, expiry } = context.memo;
+  const outcome = lifts && phaseBefore !== 'failed' ? undefined : await check.look(context);
+  if (outcome && outcome.status !== 'done' && !(lifts && outcome.status === 'failed')) return outcome;
+  if (outcome?.status !== 'done') {
+    await context.update({ spec, ttlFromRequest: options.ttlFromRequest });
+    context.note('Only deletion protection or the expiry changed. Nothing else was checked or touched.');
+    if (outcome) context.note(`Preflight refuses the rest: ${outcome.cause.message}`);
+  }
+  if (expiry) context.note(String(expiry));
+  return done;
+}
+
+function firstTasks(run: Run): Task[] {
+  const undo = undoTasks(run);
+  const checks = preflightStage.tasks(run).map((check) => ({
+    ...check,
+    needs: [...(check.needs ?? []), ...undo.map(({ key }) => key)],
+    look: (context: TaskContext) => checkOrLift(context, check),
+  }));
+  return [...undo, ...checks];
+}
+
+const changingStages: Stage[] = [
+  {
+    name: 'Check backup',
+    after: ['Preflight'],
+    tasks: ({ record }) => (record.seedBackup ? [{ key: 'check-backup', label: 'Check backup', look: takeSeed }] : []),
+  },
+  ...infrastructureStages(['Preflight', 'Check backup']),
+  ...bootstrapStages,
+  ...rollStages,
+  {
+    name: 'Prune',
+    after: ['Network', 'Egress', 'Load balancer', 'DNS', 'Identity', 'Backup store', 'Nodes ready', 'Roll workers'],
+    tasks: () => pruneTasks(wantedResources),
+  },
+  ...finishingStages(APPLY_STAGES.slice(0, -1)),
+];
+
 export const applyPlan: WorkflowPlan = {
   stages: [
-    preflightStage,
-    {
-      name: 'Check backup',
-      after: ['Preflight'],
-      tasks: ({ record }) =>
-        record.seedBackup ? [{ key: 'check-backup', label: 'Check backup', look: takeSeed }] : [],
-    },
-    ...infrastructureStages(['Preflight', 'Check backup']),
-    ...bootstrapStages,
-    ...rollStages,
-    {
-      name: 'Prune',
-      after: ['Network', 'Egress', 'Load balancer', 'DNS', 'Identity', 'Backup store', 'Nodes ready', 'Roll workers'],
-      tasks: () => pruneTasks(wantedResources),
-    },
-    ...finishingStages(APPLY_STAGES.slice(0, -1)),
+    { ...preflightStage, tasks: firstTasks },
+    ...changingStages.map((stage) => ({
+      ...stage,
+      tasks: (run: Run) => (run.operation.committed ? stage.tasks(run) : []),
+    })),
   ],
 };

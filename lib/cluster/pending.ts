@@ -1,10 +1,24 @@
 // What an operation that was cancelled, or failed, has left for a later one. Pure.
 import type { ClusterRecord, ValidationFailure } from '../store/table/records';
+import { isRestorePending } from './restore/state';
+
+function restoreLeft(record: ClusterRecord): string | undefined {
+  if (record.stoppedForRestore) {
+    return 'a restore ended while it stopped the members, and restored nothing; a repair, or `slipway apply`, brings them back with their data';
+  }
+  if (!isRestorePending(record)) return undefined;
+  return `the restore of ${record.restoreFrom?.backupId} has not finished; \`slipway apply\` finishes it, which drops what was written after that backup, unless the old members all still serve`;
+}
 
 /** Nothing while an operation is at work on it. */
-export function pendingOf({ name, phase, doomed, changedBy }: ClusterRecord): ValidationFailure[] {
+export function pendingOf(record: ClusterRecord): ValidationFailure[] {
+  const { name, phase, doomed, changedBy } = record;
+  if (phase === 'creating' || phase === 'updating' || phase === 'deleting' || phase === 'deleted') return [];
+  const left = (what: string, message: string): ValidationFailure[] => [{ kind: 'Pending', name: what, message }];
+  if (doomed) return left('delete', `the delete has not finished; \`slipway delete ${name} --yes\` goes on with it`);
+  const restore = restoreLeft(record);
+  if (restore) return left('restore', restore);
   if (phase !== 'failed') return [];
-  const kind = doomed ? 'delete' : (changedBy?.kind ?? 'last operation');
-  const next = doomed ? `slipway delete ${name} --yes` : 'slipway apply';
-  return [{ kind: 'Pending', name: kind, message: `the ${kind} has not finished; \`${next}\` goes on with it` }];
+  const kind = changedBy?.kind ?? (record.readyAt ? 'last operation' : 'create');
+  return left(kind, `the ${kind} has not finished; \`slipway apply\` goes on with it`);
 }

@@ -15,6 +15,7 @@ import { PHASE_EVENT } from './events/patterns';
 import { executionArn } from './operations/executions';
 import { planPermissions } from './plan';
 import { preflightPermissions } from './preflight';
+import { heldFolder, holdPermission } from './restore/hold';
 
 export type FunctionName = 'apply' | 'delete' | 'restore' | 'retire' | 'sweep' | 'events' | 'api';
 type Machine = keyof StackSettings['stateMachines'];
@@ -138,7 +139,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
       onOurGroups(stack, 'EnterStandby'),
       starts(stack, 'apply', 'delete'),
     ],
-    restore: [...converges, starts(stack, 'restore')],
+    restore: [...converges, ...preflightPermissions(stack), holdPermission(stack), starts(stack, 'restore')],
     delete: [...steps, ...ofResources(stack, allResources, 'observe', 'remove'), starts(stack, 'delete')],
     retire: [
       ...commands,
@@ -146,14 +147,21 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
       anywhere('ec2:DescribeInstances'),
       onOurGroups(stack, 'CompleteLifecycleAction'),
     ],
-    events: [...reconciles, anywhere('ec2:DescribeInstances'), starts(stack, 'retire')],
+    events: [...reconciles, onTable(stack, 'PutItem'), anywhere('ec2:DescribeInstances'), starts(stack, 'retire')],
     sweep: [
       ...requests,
       ...validates,
       starts(stack, 'retire'),
       anywhere('ec2:DescribeTags', 'autoscaling:DescribeTags'),
       onObjects(stack, 'GetObject', keys.backupStore('*')),
-      onObjects(stack, 'DeleteObject', 'backups/*', keys.commandRequest('*', '*'), keys.commandResult('*', '*')),
+      onObjects(
+        stack,
+        'DeleteObject',
+        'backups/*',
+        keys.commandRequest('*', '*'),
+        keys.commandResult('*', '*'),
+        `${heldFolder('*')}*`,
+      ),
     ],
     api: [
       ...requests,

@@ -33,6 +33,7 @@ export const RESTORE_STAGES = [
   'Drill',
   'Safety snapshot',
   'New generation',
+  'Stop members',
   'Network',
   'Identity',
   'Backup store',

@@ -1,33 +1,42 @@
 import { CopyObjectCommand } from '@aws-sdk/client-s3';
+import { unless } from '../../aws/errors';
 import type { ReadContext } from '../../resources/resource';
 import { keys, newBackupId } from '../../store/bucket/layout';
 import type { Pki } from '../../store/bucket/machine-config';
 import type { BackupManifest } from '../../store/bucket/reports';
-import { SNAPSHOT } from './check';
-import type { FoundBackup } from './find';
+import { damaged, PKI, SNAPSHOT } from './check';
+import { type FoundBackup, MANIFEST } from './find';
 
-/** Members may read only their own cluster's backups, so any other is copied there first. Gives its id there. */
-export async function adoptBackup({ cluster, bucket }: ReadContext, backup: FoundBackup, pki: Pki): Promise<string> {
-  const id = newBackupId(cluster.id, new Date(backup.manifest.takenAt));
-  const snapshot = keys.backup(id, SNAPSHOT);
-  const source = backup.folder + SNAPSHOT;
-  if (backup.bucket.name === bucket.name && source === snapshot) return id;
-
+/** Into a folder of the stack's bucket. The manifest goes last, since a backup without one does not exist. */
+export async function copyBackup(
+  { cluster, bucket }: ReadContext,
+  backup: FoundBackup,
+  pki: Pki,
+  folder: string,
+): Promise<void> {
   const { keyArn } = cluster.stack;
-  await bucket.client.send(
-    new CopyObjectCommand({
-      Bucket: bucket.name,
-      Key: snapshot,
-      CopySource: [backup.bucket.name, ...source.split('/')].map(encodeURIComponent).join('/'),
-      ServerSideEncryption: 'aws:kms',
-      SSEKMSKeyId: keyArn,
-      TaggingDirective: 'REPLACE',
-    }),
-    // The reply comes only when the copy has ended.
-    { requestTimeout: 80_000 },
-  );
-  await bucket.writeJson(keys.backup(id, 'pki.json'), pki, { keyArn });
+  const copy = new CopyObjectCommand({
+    Bucket: bucket.name,
+    Key: folder + SNAPSHOT,
+    CopySource: [backup.bucket.name, ...(backup.folder + SNAPSHOT).split('/')].map(encodeURIComponent).join('/'),
+    ServerSideEncryption: 'aws:kms',
+    SSEKMSKeyId: keyArn,
+    TaggingDirective: 'REPLACE',
+  });
+  // The reply comes only when the copy has ended.
+  const copied = await unless(bucket.client.send(copy, { requestTimeout: 80_000 }), 'NoSuchKey');
+  if (!copied) throw damaged(backup, 'its snapshot is missing');
+  await bucket.writeJson(folder + PKI, pki, { keyArn });
+  await bucket.writeJson(folder + MANIFEST, backup.manifest);
+}
+
+/** Members restore only from their own cluster's backups, so any other is copied there first. Gives its id there. */
+export async function adoptBackup(context: ReadContext, backup: FoundBackup, pki: Pki): Promise<string> {
+  const { cluster, bucket } = context;
+  const id = newBackupId(cluster.id, new Date(backup.manifest.takenAt));
+  const folder = keys.backup(id, SNAPSHOT).slice(0, -SNAPSHOT.length);
+  if (backup.bucket.name === bucket.name && backup.folder === folder) return id;
   const manifest: BackupManifest = { ...backup.manifest, id, clusterId: cluster.id, clusterName: cluster.name };
-  await bucket.writeJson(keys.backup(id, 'manifest.json'), manifest);
+  await copyBackup(context, { ...backup, manifest }, pki, folder);
   return id;
 }

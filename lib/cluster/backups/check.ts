@@ -12,7 +12,7 @@ import type { FoundBackup } from './find';
 export const SNAPSHOT = 'snapshot.db.gz';
 export const PKI = 'pki.json';
 
-function damaged({ manifest }: FoundBackup, what: string): Failure {
+export function damaged({ manifest }: FoundBackup, what: string): Failure {
   const hint = 'Nothing was touched. Choose another backup: see `slipway backups NAME`.';
   return new Failure('DamagedBackup', `Backup ${manifest.id} is damaged: ${what}.`, hint);
 }

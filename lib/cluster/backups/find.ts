@@ -13,7 +13,7 @@ export interface FoundBackup {
   manifest: BackupManifest;
 }
 
-const MANIFEST = 'manifest.json';
+export const MANIFEST = 'manifest.json';
 
 function locate(reference: string): Omit<FoundBackup, 'manifest'> {
   if (isBackupId(reference)) {

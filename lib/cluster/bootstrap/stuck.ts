@@ -1,60 +1,75 @@
 // Machines from an earlier operation that will never become well. Waiting for them would block the very apply that
 // is meant to mend them, and as they serve nothing, they are replaced without a drain.
-import type { Group, GroupInstance } from '../../resources/compute/instances';
-import { done, type Outcome, pending } from '../../resources/resource';
+import type { Group } from '../../resources/compute/instances';
+import { targetHealth } from '../../resources/load-balancer/target-health';
+import { done, type Outcome, pending, type ReadContext } from '../../resources/resource';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
 import type { MemberStatus } from '../../store/bucket/reports';
-import {
-  groupNamed,
-  groupsOf,
-  isHeld,
-  isLeaving,
-  isOutdated,
-  releaseInstance,
-  replaceInstance,
-} from '../machines/instances';
+import type { OperationRecord } from '../../store/table/records';
+import { groupNamed, groupsOf, isHeld, isLeaving, releaseInstance, replaceInstance } from '../machines/instances';
 import { isFresh, readBoot, readStatuses } from '../machines/reports';
-import { isMarked } from '../roll/selection';
+import { isRestorePending } from '../restore/state';
+import { dueMachines } from '../roll/due';
+import { isMarked } from '../roll/marks';
 import { groupsBeforeRoll } from '../roll/upgrade';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
 
-async function isStuck(
-  context: TaskContext,
-  { role }: MachineGroup,
-  group: Group,
-  instance: GroupInstance,
-  statuses: MemberStatus[],
-): Promise<boolean> {
-  const { state, cluster, operation } = context;
-  const outdated = isOutdated(context, group, instance);
-  const restored = Number(state.kubernetes?.generation ?? cluster.generation) !== cluster.generation;
-  if (role === 'control-plane' && restored && outdated) return true;
+/** The operation that asks. A plan asks for one that would start now. */
+type Asker = Pick<OperationRecord, 'startedAt' | 'options'>;
+
+interface Evidence {
+  context: ReadContext;
+  asker: Asker;
+  /** Only fresh ones. */
+  statuses: MemberStatus[];
+  /** The machines that do not fit the spec. */
+  outdated: string[];
+}
+
+/** A missing report proves nothing of a machine in a cluster that has run: someone else must see that it does not serve. */
+async function isSeenIdle({ context, statuses }: Evidence, { role, name }: MachineGroup): Promise<boolean> {
+  if (context.state.kubernetes?.version === undefined) return true;
+  if (role === 'worker') return statuses.some(({ nodes }) => nodes);
+  return !(await targetHealth(context)).some(({ member, state }) => member === name && state === 'healthy');
+}
+
+async function isStuck(evidence: Evidence, group: MachineGroup, id: string): Promise<boolean> {
+  const { context, asker, statuses } = evidence;
+  const { role } = group;
+  const outdated = evidence.outdated.includes(id);
+  const restoring = isRestorePending({ ...context.cluster, state: context.state });
+  const serves = statuses.some(({ instanceId, apiReady }) => instanceId === id && apiReady);
+  if (role === 'control-plane' && restoring && outdated && !serves) return true;
 
   const view = statuses.find(({ nodes }) => nodes);
-  const node = view?.nodes?.find(({ instanceId }) => instanceId === instance.id);
-  const serves = statuses.some(({ instanceId, apiReady }) => instanceId === instance.id && apiReady);
+  const node = view?.nodes?.find(({ instanceId }) => instanceId === id);
   if (role === 'worker' ? node?.ready || node?.lacksOnlyNetwork : serves) return false;
 
-  const boot = await readBoot(context, instance.id);
-  if (boot?.status === 'failed' && boot.updatedAt < operation.startedAt) return true;
-  if (!outdated && !isMarked(context, instance.id)) return false;
-  if (boot?.status !== 'done') return true;
+  const boot = await readBoot(context, id);
+  if (boot?.status === 'failed' && boot.updatedAt < asker.startedAt) return true;
+  if (!outdated && !isMarked(context, id)) return false;
+  if (!boot) return isSeenIdle(evidence, group);
+  if (boot.status !== 'done') return true;
   // A worker that had joined before the nodes were listed has lost its Node, and a kubelet does not register again.
   if (role === 'worker') return node !== undefined || (view !== undefined && boot.updatedAt < view.takenAt);
   // A member that once served may still vote, so it goes only if the user named it.
-  return operation.options.node !== undefined && isMarked(context, instance.id);
+  return asker.options.node !== undefined && isMarked(context, id);
 }
 
-async function findStuck(context: TaskContext, groups: Group[]): Promise<string[]> {
-  const statuses = (await readStatuses(context)).filter((status) => isFresh(status));
+/** The ids of the machines that an operation replaces before it waits for any. It changes nothing. */
+export async function stuckMachines(
+  context: ReadContext,
+  groups: Group[],
+  asker: Asker = { startedAt: new Date().toISOString(), options: {} },
+): Promise<string[]> {
+  const [published, due] = await Promise.all([readStatuses(context), dueMachines(context, groups)]);
+  const outdated = due.filter(({ cause }) => cause !== 'begun' && cause !== 'marked').map(({ id }) => id);
+  const evidence = { context, asker, outdated, statuses: published.filter((status) => isFresh(status)) };
   const stuck: string[] = [];
   for (const wanted of machineGroups(context.cluster.spec)) {
-    const group = groupNamed(groups, wanted.name);
-    const instances = group?.instances.filter((instance) => !isLeaving(instance)) ?? [];
-    const verdicts = await Promise.all(
-      instances.map((each) => group && isStuck(context, wanted, group, each, statuses)),
-    );
+    const instances = groupNamed(groups, wanted.name)?.instances.filter((instance) => !isLeaving(instance)) ?? [];
+    const verdicts = await Promise.all(instances.map(({ id }) => isStuck(evidence, wanted, id)));
     stuck.push(...instances.filter((_, index) => verdicts[index]).map(({ id }) => id));
   }
   return stuck;
@@ -78,6 +93,6 @@ export async function replaceStuck(context: TaskContext): Promise<Outcome> {
   const groups = await groupsOf(context);
   const unlisted = (await groupsBeforeRoll(context)).find(({ name }) => !groupNamed(groups, name));
   if (unlisted) return pending(`Auto Scaling to list the group ${unlisted.name}`);
-  context.memo.stuck ??= await findStuck(context, groups);
+  context.memo.stuck ??= await stuckMachines(context, groups, context.operation);
   return replaceNow(groups, context.memo.stuck as string[]);
 }

@@ -4,3 +4,4 @@ export { createCluster, updateCluster } from './apply';
 export { startOperation } from './day-two';
 export { deleteCluster } from './delete';
 export { cancelOperation } from './lease';
+export { undoRestore } from './undo-restore';

@@ -7,6 +7,7 @@ import { currentExecution, stopExecution } from '../operations/executions';
 import { reconcileLease } from '../operations/reconcile';
 import type { Requester } from '../operations/start';
 import { requireCluster } from '../refusal';
+import { undoRestore } from './undo-restore';
 
 export const exists = (last?: ClusterRecord): last is ClusterRecord => last !== undefined && last.phase !== 'deleted';
 
@@ -39,7 +40,12 @@ export function refuseIfDoomed({ name, doomed }: ClusterRecord): void {
 
 export async function cancelOperation(name: string, { caller }: Requester): Promise<OperationRecord> {
   const running = await reconcileLease(await requireCluster(name));
-  if (running) return cancel(running, `It was cancelled by ${caller.arn}.`);
+  if (running) {
+    const closed = await cancel(running, `It was cancelled by ${caller.arn}.`);
+    // If this fails, the event of the execution's end does it, or the next sweep.
+    if (closed.kind === 'restore') await undoRestore(name, caller).catch((cause) => log.warn('Not undone', { cause }));
+    return closed;
+  }
   throw new Refusal(
     409,
     'NothingRunning',

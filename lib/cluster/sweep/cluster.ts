@@ -11,7 +11,9 @@ import { goneInstances, isHeld } from '../machines/instances';
 import { ageInSeconds } from '../machines/reports';
 import { reconcileLease } from '../operations/reconcile';
 import { isExpired } from '../operations/safeguards';
-import { deleteCluster, startOperation } from '../requests';
+import { deleteCluster, startOperation, undoRestore } from '../requests';
+import { heldFolder } from '../restore/hold';
+import { isRestorePending } from '../restore/state';
 import { startRetiring } from '../retire';
 import { summaryOf, validateCluster } from '../validation';
 
@@ -53,12 +55,13 @@ async function retireLeavers(record: ClusterRecord, { failures, nodes }: Validat
   for (const id of gone) await startRetiring(record, id, `swept-${hour()}`);
 }
 
-async function removeOldCommands(record: ClusterRecord): Promise<void> {
+/** Commands, and the copy of a backup that a restore left behind. */
+async function removeOldObjects(record: ClusterRecord): Promise<void> {
   const { bucket } = readContextOf(record);
   const folders = [keys.commandRequest(record.id, ''), keys.commandResult(record.id, '')].map((key) =>
     key.replace(/\.json$/, ''),
   );
-  const listed = (await Promise.all(folders.map((folder) => bucket.list(folder)))).flat();
+  const listed = (await Promise.all([...folders, heldFolder(record.id)].map((folder) => bucket.list(folder)))).flat();
   const old = listed.filter(({ modifiedAt }) => ageInSeconds(modifiedAt.toISOString()) > COMMAND_LIFETIME_SECONDS);
   await bucket.remove(old.map(({ key }) => key));
 }
@@ -80,7 +83,7 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   if (settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0 && (await mayRetry(record, 'repair'))) {
     await unlessRefused(startOperation(record.name, 'repair', { caller: { arn: turn.execution } }));
   }
-  if (thorough) await removeOldCommands(record);
+  if (thorough) await removeOldObjects(record);
   return validation;
 }
 
@@ -102,5 +105,8 @@ export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<V
     return undefined;
   }
   if (record.leaseHolder || record.doomed || !record.readyAt) return undefined;
+  const restoring = record.stoppedForRestore || isRestorePending(record);
+  if (restoring && (await mayRetry(record, 'repair')) && (await undoRestore(record.name, { arn: turn.execution })))
+    return undefined;
   return validateAndAct(record, turn);
 }

@@ -1,0 +1,42 @@
+// What a restore does before it touches a machine.
+import { Failure } from '../../failure';
+import { done, type Outcome } from '../../resources/resource';
+import { keys } from '../../store/bucket/layout';
+import type { Pki } from '../../store/bucket/machine-config';
+import { checkCompatible, checkSnapshot, readPki } from '../backups/check';
+import { type FoundBackup, findBackup } from '../backups/find';
+import { snapshotIfPossible } from '../backups/if-possible';
+import type { TaskContext } from '../workflow/task';
+import { holdBackup, releaseBackup } from './hold';
+
+async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
+  const ours = await bucket.readJson<Pki>(keys.pki(cluster.id));
+  const isOwn = ours
+    ? theirs.ca.certificate === ours.ca.certificate && theirs.secretsKey === ours.secretsKey
+    : manifest.clusterId === cluster.id;
+  if (isOwn) return;
+  const message = `Backup ${manifest.id} is of another cluster, whose keys these machines do not trust.`;
+  throw new Failure('IncompatibleBackup', message, 'Nothing was touched. Use `slipway create --from-backup`.');
+}
+
+export async function checkBackup(context: TaskContext): Promise<Outcome> {
+  const { cluster, operation } = context;
+  const backup = await findBackup(operation.options.backup ?? '');
+  checkCompatible(cluster.spec, backup);
+  const pki = await readPki(backup);
+  await checkKeys(context, backup, pki);
+  try {
+    await checkSnapshot(await holdBackup(context, backup, pki));
+  } catch (error) {
+    if (error instanceof Failure) await releaseBackup(context);
+    throw error;
+  }
+  await context.save('restore', { from: cluster.generation, backupId: undefined });
+  return done;
+}
+
+export async function safetySnapshot(context: TaskContext): Promise<Outcome> {
+  if (context.cluster.spec.backup.enabled) return snapshotIfPossible(context, 'safety snapshot');
+  context.note('No safety snapshot was taken, because backups are off: this restore cannot be undone.');
+  return done;
+}

@@ -1,0 +1,50 @@
+// Takes back a restore that ended before its point of no return. Every apply, roll and repair does that first.
+import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
+import { autoScaling } from '../../aws/auto-scaling';
+import type { Group } from '../../resources/compute/instances';
+import { done, failed, type Outcome, type ReadContext } from '../../resources/resource';
+import { isServing } from '../machines/instances';
+import { readStatuses } from '../machines/reports';
+import type { Run, Task, TaskContext } from '../workflow/task';
+import { groupsOfMembers } from './generation';
+import { isRestorePending, startedGeneration } from './state';
+
+async function resumeMembers(context: TaskContext): Promise<Outcome> {
+  for (const { id } of await groupsOfMembers(context)) {
+    await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName: id, ScalingProcesses: ['Launch'] }));
+  }
+  await context.update({ stoppedForRestore: undefined });
+  context.note('The restore that did not finish is undone: the members come back with their data.');
+  return done;
+}
+
+/** The instances in these groups that have published a status in the generation before the pending one. */
+export async function oldMembers(context: ReadContext, groups: Group[]): Promise<string[]> {
+  const generation = startedGeneration({ ...context.cluster, state: context.state });
+  const statuses = await readStatuses({ ...context, cluster: { ...context.cluster, generation } });
+  const serving = groups.flatMap(({ instances }) => instances.filter(isServing).map(({ id }) => id));
+  return serving.filter((id) => statuses.some(({ instanceId }) => instanceId === id));
+}
+
+/** A record may name a new generation while the old members serve, if its restore did not stop them first. */
+async function lowerGeneration(context: TaskContext): Promise<Outcome> {
+  const { cluster, record } = context;
+  const old = await oldMembers(context, await groupsOfMembers(context));
+  if (old.length === 0) return done;
+  if (old.length < cluster.spec.controlPlane.count) {
+    return failed(
+      'RestorePending',
+      `A restore of ${cluster.restoreFrom?.backupId} was stopped part of the way, and ${old.join(' and ')} may have taken writes since.`,
+      `Nothing was changed. Run \`slipway backup ${cluster.name}\`, then \`slipway restore\` with the backup that you want.`,
+    );
+  }
+  await context.save('kubernetes', { restoredAt: undefined });
+  await context.update({ generation: startedGeneration(record), restoreFrom: undefined });
+  context.note('The restore that did not finish is undone: the members keep their data.');
+  return done;
+}
+
+export function undoTasks({ record }: Run): Task[] {
+  const look = record.stoppedForRestore ? resumeMembers : isRestorePending(record) && lowerGeneration;
+  return look ? [{ key: 'undo-restore', label: 'Look at the unfinished restore', look }] : [];
+}
