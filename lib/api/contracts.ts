@@ -34,13 +34,19 @@ const ttl = z
   .union([z.literal('none'), duration('1s', '3650d')], 'must be a duration from 1s to 3650d, such as 8h, or none')
   .optional()
   .describe("Instead of the spec's `lifecycle.ttl`: a duration, or `none`. It stays when a later spec has no `ttl`.");
+const deleted = flag('Of deleted clusters whose specs are still kept, instead of those that exist.');
 const backupId = z.string().min(1).max(1024);
 const repeatable = { 'Idempotency-Key': 'The same key again gives the same operation.' };
 const starts = { status: 202, answer: schemas.operation, headers: repeatable } as const;
 
 export const contracts = {
   getInfo: { summary: 'Describe the stack and the caller.', status: 200, answer: schemas.info },
-  listClusters: { summary: 'List clusters.', query: paging, status: 200, answer: schemas.page(schemas.cluster) },
+  listClusters: {
+    summary: 'List clusters.',
+    query: paging.extend({ deleted }),
+    status: 200,
+    answer: schemas.page(schemas.cluster),
+  },
   createCluster: {
     summary: 'Create a cluster of any name. Only this route takes the backup of a cluster of another name.',
     query: z.strictObject({ fromBackup, ttl }),
@@ -49,6 +55,7 @@ export const contracts = {
   },
   getCluster: {
     summary: 'Read a cluster. The header `ETag` repeats its `etag`.',
+    query: z.strictObject({ deleted }),
     status: 200,
     answer: schemas.cluster,
   },
@@ -65,7 +72,11 @@ export const contracts = {
   },
   deleteCluster: {
     summary: 'Delete the cluster, after cancelling what is running.',
-    query: z.strictObject({ purge: flag('Keep no backup and no volume.') }),
+    query: z.strictObject({
+      purge: flag(
+        'Keep nothing: no volume, spec or upload, and no backup of any cluster of this name. Also for a deleted cluster.',
+      ),
+    }),
     ...starts,
   },
   listOperations: {

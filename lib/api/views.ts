@@ -3,6 +3,7 @@ import { etagOf } from '../cluster/etag';
 import { taskStatus } from '../cluster/operations/close';
 import { expiryOf } from '../cluster/operations/safeguards';
 import { pendingOf } from '../cluster/pending';
+import { runningVersionsOf } from '../cluster/roll/versions';
 import { endpointsOf } from '../resources/load-balancer/endpoints';
 import type { BackupManifest } from '../store/bucket/reports';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';
@@ -29,11 +30,14 @@ export function clusterView(record: ClusterRecord): ClusterView {
     endpoint,
     loadBalancerEndpoint,
     kubernetesVersion: record.resolved?.kubernetesVersion,
+    runningVersions: phase === 'deleted' ? [] : runningVersionsOf(record),
     etag: etagOf(record),
     createdAt,
     createdBy,
     readyAt,
-    expiresAt: expiryOf(record)?.toISOString(),
+    deletedAt: record.deletedAt,
+    keptUntil: record.keptUntil,
+    expiresAt: record.doomed ? undefined : expiryOf(record)?.toISOString(),
     operation: record.leaseHolder,
     pending: pendingOf(record),
     cost: record.cost,

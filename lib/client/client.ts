@@ -100,16 +100,16 @@ export class SlipwayClient {
     return this.call('putCluster', { params: { name }, query, headers, body: spec });
   }
 
-  get(name: string): Promise<ClusterView> {
-    return this.call('getCluster', { params: { name } });
+  get(name: string, { deleted }: Query<'getCluster'> = {}): Promise<ClusterView> {
+    return this.call('getCluster', { params: { name }, query: { deleted } });
   }
 
   delete(name: string, query: Query<'deleteCluster'> = {}): Promise<Operation> {
     return this.call('deleteCluster', { params: { name }, query });
   }
 
-  list(): Promise<ClusterView[]> {
-    return allPages((nextToken) => this.call('listClusters', { query: { nextToken } }));
+  list({ deleted }: Pick<Query<'listClusters'>, 'deleted'> = {}): Promise<ClusterView[]> {
+    return allPages((nextToken) => this.call('listClusters', { query: { deleted, nextToken } }));
   }
 
   /** Newest first. */

@@ -11,10 +11,16 @@ import type { Handler } from '../request';
 import { clusterView, operationView } from '../views';
 import { requireUploads } from './uploads';
 
-export const listClusters: Handler<'listClusters'> = async ({ query }) =>
-  pageAnswer(await table.listClusters(pageRequest(query)), clusterView, ({ name }) => name);
+export const listClusters: Handler<'listClusters'> = async ({ query }) => {
+  const list = query.deleted ? table.listDeletedClusters : table.listClusters;
+  return pageAnswer(await list(pageRequest(query)), clusterView, ({ name }) => name);
+};
 
-export const getCluster: Handler<'getCluster'> = async ({ params }) => clusterView(await requireCluster(params.name));
+export const getCluster: Handler<'getCluster'> = async ({ params: { name }, query }) => {
+  const cluster = query.deleted ? await table.getDeletedCluster(name) : await requireCluster(name);
+  if (cluster) return clusterView(cluster);
+  throw new Refusal(404, 'NoSuchCluster', `No deleted cluster named ${name} is kept.`, 'See `slipway list --deleted`.');
+};
 
 export const createCluster: Handler<'createCluster'> = async ({ query, body, requester }) => {
   await requireUploads(body);

@@ -1,9 +1,21 @@
 import type { Command } from 'commander';
+import type { SlipwayClient } from '../../client';
+import { ApiError } from '../../client/errors';
 import { Failure } from '../../failure';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import type { Session } from '../session';
 import { size, table } from '../text';
+
+/** Whether a restore can be undone. Whoever may restore need not be allowed to read the cluster. */
+async function safetyNet(client: SlipwayClient, name: string): Promise<string> {
+  const cluster = await client.get(name).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+  });
+  return cluster?.spec?.backup.enabled === false
+    ? `Warning: ${name} has backups off, so no safety snapshot is taken, and this cannot be undone. To get one, apply \`backup.enabled: true\` first.`
+    : 'A safety snapshot is taken first if backups are on and a member can give one. Without one, this cannot be undone.';
+}
 
 export function backupCommands(program: Command, session: Session): void {
   program
@@ -41,6 +53,7 @@ export function backupCommands(program: Command, session: Session): void {
     .action(async (name: string, options: Waiting & { backup: string; yes?: boolean }) => {
       const client = await session.client();
       const { backup } = options;
+      session.output.say(await safetyNet(client, name));
       await confirm(`This discards all that was written to ${name} after the backup ${backup}.`, name, options);
       await follow(session, await client.call('restoreCluster', { params: { name }, body: { backup } }), options);
     });

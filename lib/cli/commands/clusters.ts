@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { ClusterView } from '../../client';
 import { ApiError } from '../../client/errors';
+import { versionText } from '../../client/versions';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import type { Session } from '../session';
@@ -13,16 +14,15 @@ interface DeleteOptions extends Waiting {
   purge?: boolean;
 }
 
-const versionOf = (cluster: ClusterView): string => cluster.kubernetesVersion ?? cluster.spec.kubernetesVersion ?? '';
-
 export function clusterCommands(program: Command, session: Session): void {
   program
     .command('get')
     .description('show a cluster')
     .argument('<name>')
     .option('--spec', 'print its spec, as YAML that `apply` takes')
-    .action(async (name: string, options: { spec?: boolean }) => {
-      const cluster = await (await session.client()).get(name);
+    .option('--deleted', 'the deleted cluster of this name, while its spec is kept')
+    .action(async (name: string, options: { spec?: boolean; deleted?: boolean }) => {
+      const cluster = await (await session.client()).get(name, options);
       if (!options.spec) await session.labelModelled();
       if (!options.spec) return session.output.result(cluster, clusterText(cluster));
       const [{ API_VERSION }, { specYaml }] = await Promise.all([import('../../spec/schema'), import('../spec-file')]);
@@ -33,13 +33,15 @@ export function clusterCommands(program: Command, session: Session): void {
   program
     .command('list')
     .description('list clusters')
-    .action(async () => {
-      const clusters = await (await session.client()).list();
+    .option('--deleted', 'those that were deleted, and whose specs and backups are still kept')
+    .action(async ({ deleted }: { deleted?: boolean }) => {
+      const clusters = await (await session.client()).list({ deleted });
       await session.labelModelled();
+      if (deleted) return session.output.result(clusters, deletedText(clusters));
       const rows = clusters.map((each) => [
         each.name,
         each.phase,
-        versionOf(each),
+        versionText(each),
         elapsed(each.createdAt),
         each.endpoint ?? '',
       ]);
@@ -53,13 +55,13 @@ export function clusterCommands(program: Command, session: Session): void {
     .argument('<name>')
     .option('-y, --yes', 'do not ask')
     .option('--if-exists', 'succeed if there is no such cluster')
-    .option('--purge', 'keep nothing')
+    .option('--purge', 'keep nothing; also removes what an earlier delete kept')
     .addOption(noWaitOption())
     .action(async (name: string, options: DeleteOptions) => {
       const client = await session.client();
       try {
-        if (!options.yes) await client.get(name);
-        const also = options.purge ? ', with its backups and all its volumes' : '';
+        if (!options.yes && !options.purge) await client.get(name);
+        const also = options.purge ? ', with all its volumes, and the backups of every cluster that had this name' : '';
         await confirm(`This deletes the cluster ${name}${also}.`, name, options);
         await follow(session, await client.delete(name, { purge: options.purge }), options);
       } catch (error) {
@@ -69,20 +71,31 @@ export function clusterCommands(program: Command, session: Session): void {
     });
 }
 
+function deletedText(clusters: ClusterView[]): string {
+  const rows = clusters.map(({ name, id, deletedAt = '', keptUntil = '' }) => [name, id, deletedAt, keptUntil]);
+  return rows.length > 0 ? table([['NAME', 'ID', 'DELETED', 'KEPT UNTIL'], ...rows]) : 'No deleted cluster is kept.';
+}
+
 function clusterText(cluster: ClusterView): string {
-  const { spec, validation } = cluster;
+  const { spec, validation, pending = [] } = cluster;
   const facts = table([
     ['Name', cluster.name],
     ['Id', cluster.id],
     ['Phase', cluster.operation ? `${cluster.phase} (operation ${cluster.operation})` : cluster.phase],
     ['Endpoint', cluster.endpoint ?? 'none yet'],
-    ['Kubernetes', versionOf(cluster)],
+    ['Kubernetes', versionText(cluster)],
     ['Control plane', `${spec.controlPlane.count} × ${spec.controlPlane.instanceType}`],
     ...spec.workers.map((group) => [
       `Workers ${group.name}`,
       `${group.min} to ${group.max} × ${group.instanceTypes.join(', ')}`,
     ]),
     ['Created', `${cluster.createdAt} by ${cluster.createdBy.arn}`],
+    ...Object.entries({
+      Expires: cluster.expiresAt,
+      Deleted: cluster.deletedAt,
+      'Kept until': cluster.keptUntil,
+    }).flatMap(([fact, time]) => (time ? [[fact, time]] : [])),
+    ...pending.map(({ message }) => ['Pending', message]),
     [
       'Last check',
       validation ? `${validation.valid ? 'valid' : 'not valid'}, ${elapsed(validation.checkedAt)} ago` : 'none',

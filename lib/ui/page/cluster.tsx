@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ClusterView, Validation } from '../../client';
+import { versionText } from '../../client/versions';
 import { read, useLive } from './api';
-import { BackupAge, versionOf } from './fleet';
+import { BackupAge } from './fleet';
 import { capitalized, duration, monthlyCost, operationLink, secondsBetween } from './format';
 import { Ago, Badge, Command, Facts, Heading, Loaded, Prose, Table } from './parts';
 
@@ -87,7 +88,7 @@ function Details({ cluster }: { cluster: ClusterView }): VNode {
     <>
       <Facts
         facts={{
-          Kubernetes: versionOf(cluster),
+          Kubernetes: versionText(cluster),
           'Monthly estimate': monthlyCost([cluster]),
           'Last backup': <BackupAge cluster={cluster} takenAt={live.value?.newestBackupAt} />,
           Created: <Ago time={createdAt} />,

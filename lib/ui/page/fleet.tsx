@@ -1,14 +1,12 @@
 import type { VNode } from 'preact';
 import { counted } from '../../cli/text';
 import type { ClusterView } from '../../client';
+import { versionText } from '../../client/versions';
 import { readFleet, useLive } from './api';
 import { clusterLink, monthlyCost, operationLink } from './format';
 import { Ago, Badge, Command, Facts, Heading, Loaded, Table } from './parts';
 
 const needsAttention = ({ phase }: ClusterView): boolean => phase === 'degraded' || phase === 'failed';
-
-export const versionOf = ({ kubernetesVersion, spec }: ClusterView): string =>
-  kubernetesVersion ?? spec.kubernetesVersion ?? '';
 
 export function BackupAge({
   cluster,
@@ -66,7 +64,7 @@ export function Fleet(): VNode {
                 ),
                 Phase: ({ phase }) => <Badge word={phase} />,
                 Health: (cluster) => <Health cluster={cluster} />,
-                Kubernetes: versionOf,
+                Kubernetes: versionText,
                 'Monthly cost': (cluster) => monthlyCost([cluster]),
                 'Last backup': (cluster) => <BackupAge cluster={cluster} />,
               }}
