@@ -15,6 +15,7 @@ import { PHASE_EVENT } from './events/patterns';
 import { executionArn } from './operations/executions';
 import { planPermissions } from './plan';
 import { preflightPermissions } from './preflight';
+import { launchablePermissions } from './preflight/launchable';
 import { heldFolder, holdPermission } from './restore/hold';
 
 export type FunctionName = 'apply' | 'delete' | 'restore' | 'retire' | 'sweep' | 'events' | 'api';
@@ -139,7 +140,13 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
       onOurGroups(stack, 'EnterStandby'),
       starts(stack, 'apply', 'delete'),
     ],
-    restore: [...converges, ...preflightPermissions(stack), holdPermission(stack), starts(stack, 'restore')],
+    restore: [
+      ...converges,
+      ...launchablePermissions(stack),
+      holdPermission(stack),
+      onObjects(stack, 'PutObject', keys.drill('*')),
+      starts(stack, 'restore'),
+    ],
     delete: [...steps, ...ofResources(stack, allResources, 'observe', 'remove'), starts(stack, 'delete')],
     retire: [
       ...commands,

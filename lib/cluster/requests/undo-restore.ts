@@ -1,18 +1,12 @@
 import { Refusal } from '../../failure';
-import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { getCluster } from '../../store/table/clusters';
 import type { Caller, ClusterRecord } from '../../store/table/records';
-import { readContextOf } from '../blueprint';
 import { beginOperation } from '../operations/start';
-import { isRestorePending } from '../restore/state';
-import { oldMembers } from '../restore/undo';
+import { afterUndo } from '../restore/undo';
 
 async function canBeUndone(record: ClusterRecord): Promise<boolean> {
   if (record.leaseHolder || record.doomed) return false;
-  if (record.stoppedForRestore) return true;
-  if (!isRestorePending(record)) return false;
-  const context = readContextOf(record);
-  return (await oldMembers(context, await clusterGroups(context))).length === record.spec.controlPlane.count;
+  return record.stoppedForRestore === true || (await afterUndo(record)).generation < record.generation;
 }
 
 /** Starts the repair that takes back a restore which ended before its point of no return, if there is one. */

@@ -1,11 +1,33 @@
+import type { Cause } from '../../failure';
 import { done, failed, type Outcome } from '../../resources/resource';
-import { runCommand } from '../machines/command';
+import { keys } from '../../store/bucket/layout';
+import type { DrillReport } from '../../store/bucket/reports';
+import { type Answer, runCommand } from '../machines/command';
 import type { TaskContext } from '../workflow/task';
 
+/** Any failed drill fails validation, and an agent of the first release reports only some. */
+async function keepVerdict({ cluster, bucket }: TaskContext, report: DrillReport): Promise<void> {
+  const stored = await bucket.readJson<DrillReport>(keys.drill(cluster.id));
+  const isNews = report.ok ? stored?.ok === false && stored.backupId === report.backupId : stored?.ok !== false;
+  if (isNews) await bucket.writeJson(keys.drill(cluster.id), report);
+}
+
+function unfinished(backupId: string, error: Cause): DrillReport {
+  return { formatVersion: 1, backupId, ranAt: new Date().toISOString(), seconds: 0, ok: false, error };
+}
+
 export async function drill(context: TaskContext): Promise<Outcome> {
-  const backupId = context.operation.options.backup;
-  const answer = await runCommand(context, 'drill', () => ({ backupId }), 'a member to restore and read the backup');
+  const { memo, operation } = context;
+  const backupId = operation.options.backup;
+  // Kept, so that a failed write of the verdict does not run the drill again.
+  memo.answer ??= await runCommand(context, 'drill', () => ({ backupId }), 'a member to restore and read the backup');
+  const answer = memo.answer as Answer<DrillReport>;
+  if (answer.status === 'pending') memo.answer = undefined;
+  if (answer.status === 'failed' && !['BackupNotFound', 'LeaseLost'].includes(answer.cause.code)) {
+    await keepVerdict(context, unfinished(backupId ?? 'newest', answer.cause));
+  }
   if (answer.status !== 'done') return answer;
+  await keepVerdict(context, answer.result);
   const { ok, error, seconds, keysRead, backupId: tried } = answer.result;
   if (!ok) {
     const hint = error?.hint ?? 'Take a new backup with `slipway backup`, and drill again.';

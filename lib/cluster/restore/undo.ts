@@ -1,8 +1,11 @@
 // Takes back a restore that ended before its point of no return. Every apply, roll and repair does that first.
 import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { done, failed, type Outcome, type ReadContext } from '../../resources/resource';
+import type { ClusterRecord } from '../../store/table/records';
+import { readContextOf } from '../blueprint';
 import { isServing } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
 import type { Run, Task, TaskContext } from '../workflow/task';
@@ -19,11 +22,23 @@ async function resumeMembers(context: TaskContext): Promise<Outcome> {
 }
 
 /** The instances in these groups that have published a status in the generation before the pending one. */
-export async function oldMembers(context: ReadContext, groups: Group[]): Promise<string[]> {
+async function oldMembers(context: ReadContext, groups: Group[]): Promise<string[]> {
   const generation = startedGeneration({ ...context.cluster, state: context.state });
   const statuses = await readStatuses({ ...context, cluster: { ...context.cluster, generation } });
   const serving = groups.flatMap(({ instances }) => instances.filter(isServing).map(({ id }) => id));
   return serving.filter((id) => statuses.some(({ instanceId }) => instanceId === id));
+}
+
+/** The record as an apply finds it once it has looked at an unfinished restore. It changes nothing. */
+export async function afterUndo(record: ClusterRecord): Promise<ClusterRecord> {
+  if (!isRestorePending(record)) return record;
+  const context = readContextOf(record);
+  const old = await oldMembers(context, await clusterGroups(context));
+  return old.length < record.spec.controlPlane.count ? record : { ...record, ...lowered(record) };
+}
+
+function lowered(record: ClusterRecord): Partial<ClusterRecord> {
+  return { generation: startedGeneration(record), restoreFrom: undefined };
 }
 
 /** A record may name a new generation while the old members serve, if its restore did not stop them first. */
@@ -39,7 +54,7 @@ async function lowerGeneration(context: TaskContext): Promise<Outcome> {
     );
   }
   await context.save('kubernetes', { restoredAt: undefined });
-  await context.update({ generation: startedGeneration(record), restoreFrom: undefined });
+  await context.update(lowered(record));
   context.note('The restore that did not finish is undone: the members keep their data.');
   return done;
 }
