@@ -9,7 +9,7 @@ import type { ClusterRecord } from '../store/table/records';
 import { readContextOf } from './blueprint';
 import { log } from './log';
 import { type CommandMemo, followCommand } from './machines/command';
-import { describeInstances, goneInstances, isHeld, releaseInstance } from './machines/instances';
+import { findInstance, goneInstances, isHeld, releaseInstance } from './machines/instances';
 import { startNamed } from './operations/executions';
 import type { RetireStage } from './stage-names';
 import { OperationFailed } from './workflow/errors';
@@ -18,8 +18,6 @@ import type { StepEvent } from './workflow/step';
 
 /** A Spot instance has two minutes from its warning, and a lifecycle hook at most two hours. */
 const MAX_DRAIN_SECONDS = { spot: 100, other: 7_000 };
-/** One empty answer must not cost an instance its drain. */
-const UNLISTED_SECONDS = 10;
 const MAX_WAIT_SECONDS = 20 * 60;
 
 export interface RetireState {
@@ -48,14 +46,19 @@ export function startRetiring({ name, id }: ClusterRecord, instanceId: string, o
   return startNamed(stackSettings().stateMachines.retire, `${id}-${instanceId}-${occasion}`, input);
 }
 
+/** An empty answer from EC2 must not cost an instance its drain, so its group is asked too. */
+async function mayRunPods({ input: { instanceId }, groups }: Look): Promise<boolean> {
+  const instance = await findInstance(instanceId);
+  if (instance) return instance.State?.Name === 'running';
+  return (await groups()).some(({ instances }) => instances.some(({ id }) => id === instanceId));
+}
+
 /** The instance goes whatever becomes of its drain, so a failed one is only logged. */
 async function drain(look: Look): Promise<Outcome> {
   const { instanceId, occasion } = look.input;
   const limit = MAX_DRAIN_SECONDS[occasion === 'spot' ? 'spot' : 'other'];
   const timeoutSeconds = Math.min(seconds(look.cluster.spec.timeouts.drain), limit);
-  const [instance] = await describeInstances([instanceId]);
-  if (!instance && look.clock < UNLISTED_SECONDS) return pending('EC2 to list the instance');
-  if (instance?.State?.Name !== 'running' || look.clock > timeoutSeconds + 60) return done;
+  if (look.clock > timeoutSeconds + 60 || !(await mayRunPods(look))) return done;
   const answer = await followCommand(look, look.memo, {
     idPrefix: `${instanceId}-${occasion}-drain`,
     verb: 'drain',

@@ -3,7 +3,7 @@ import { done, failed, type Outcome, pending } from '../../resources/resource';
 import { secondsSince } from '../../resources/shared/create-once';
 import type { MachineGroup } from '../../spec/groups';
 import type { BootReport } from '../../store/bucket/reports';
-import { groupNamed, groupsOf, isServing } from '../machines/instances';
+import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';
 import { bootProgress, readBoot } from '../machines/reports';
 import { groupFailures } from '../validation/machines';
 import type { TaskContext } from '../workflow/task';
@@ -12,6 +12,8 @@ import type { TaskContext } from '../workflow/task';
 const SAMPLE = 3;
 /** How long a group that one zone has refused gets to launch in another. */
 const OTHER_ZONE_SECONDS = 180;
+/** How long a machine that was ended may go on counting against the account's quota. */
+const QUOTA_FREED_SECONDS = 120;
 
 export interface Machine {
   group: string;
@@ -24,6 +26,11 @@ export function servingMachines(wanted: MachineGroup[], groups: Group[]): Machin
   );
 }
 
+/** For `launched` in the same task: a machine is leaving, and its replacement may have to wait for its share of the quota. */
+export function noteEnded({ memo, clock }: TaskContext): void {
+  memo.machineEndedAt = clock;
+}
+
 /** Done when the group has its instances. A launch that fails for a lasting reason fails it at once. */
 export async function launched(context: TaskContext, wanted: MachineGroup): Promise<Outcome> {
   const groups = await groupsOf(context);
@@ -34,8 +41,13 @@ export async function launched(context: TaskContext, wanted: MachineGroup): Prom
     return done;
   }
   const group = groupNamed(groups, wanted.name);
+  if (group?.instances.some(isLeaving)) noteEnded(context);
   const cause = group && (await launchFailure(group.id, context.operation.startedAt));
   if (!cause) return pending(`machines: ${lack.message}`);
+  const sinceEnded = context.clock - Number(context.memo.machineEndedAt ?? -Infinity);
+  if (cause.code === 'QuotaExceeded' && sinceEnded < QUOTA_FREED_SECONDS) {
+    return pending(`the machine that left to free its share of the quota: ${cause.message}`);
+  }
   const hasOtherZones = (group.raw.AvailabilityZones?.length ?? 0) > 1;
   if (cause.code === 'InsufficientCapacity' && hasOtherZones) {
     const waited = secondsSince(context, since);

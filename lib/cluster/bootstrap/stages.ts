@@ -8,6 +8,7 @@ import { applyClusterAddons } from '../addons/apply';
 import { runCommand, untilStatus } from '../machines/command';
 import { groupsOf, replaceInstance } from '../machines/instances';
 import { readBoot } from '../machines/reports';
+import { takeBackTasks } from '../roll/take-back';
 import { groupsBeforeRoll } from '../roll/upgrade';
 import type { StageName } from '../stage-names';
 import { targetFailures } from '../validation';
@@ -15,6 +16,7 @@ import { few } from '../workflow/causes';
 import type { Run, Stage, Task, TaskContext } from '../workflow/task';
 import { launched, readBoots, sampleBoots, servingMachines } from './boots';
 import { nodesReady } from './nodes';
+import { markStarted } from './started';
 import { replaceStuck } from './stuck';
 
 const STUCK = 'replace-stuck-machines';
@@ -40,10 +42,10 @@ function launchTasks(run: Run): Task[] {
       return wanted ? launched(context, wanted) : done;
     },
   }));
-  return [
-    ...(mends ? [{ key: STUCK, label: 'Replace machines that cannot join', look: replaceStuck }] : []),
-    ...launches,
-  ];
+  if (!mends) return launches;
+  const first = takeBackTasks(run);
+  const needs = first.map(({ key }) => key);
+  return [...first, { key: STUCK, label: 'Replace machines that cannot join', needs, look: replaceStuck }, ...launches];
 }
 
 async function membersBooted(context: TaskContext, needed: number): Promise<Outcome> {
@@ -66,6 +68,7 @@ async function firstMemberUp(context: TaskContext): Promise<Outcome> {
   if (outcome.status === 'done') {
     const version = state.kubernetes?.version ?? cluster.resolved.kubernetesVersion;
     await context.save('kubernetes', { version, generation: cluster.generation });
+    await markStarted(context);
   }
   return outcome;
 }

@@ -4,11 +4,12 @@ import { stackSettings } from '../../store/stack-settings';
 import { getCluster } from '../../store/table/clusters';
 import { getOperation } from '../../store/table/operations';
 import { log } from '../log';
-import { describeInstances } from '../machines/instances';
+import { findInstance } from '../machines/instances';
 import type { OperationInput } from '../operations/executions';
 import { executionEnded } from '../operations/reconcile';
+import { undoRestore } from '../requests/undo-restore';
 import { startRetiring } from '../retire';
-import { ROLL, storedList } from '../roll/marks';
+import { isDrained } from '../roll/marks';
 
 export interface Event {
   source: string;
@@ -22,17 +23,18 @@ async function onExecution({ executionArn, status, input, cause }: Event['detail
   const operation = cluster && operationId ? await getOperation(cluster, operationId) : undefined;
   if (!operation || !executionArn || !status) return;
   await executionEnded(operation, executionArn, { status, cause: cause ?? undefined });
+  if (operation.kind === 'restore') await undoRestore(operation.cluster, { arn: executionArn });
 }
 
 /** These events come for every instance in the account, and only its tags say whose it is. */
 async function onInstance(instanceId: string, occasion: string): Promise<void> {
-  const tags = tagMap((await describeInstances([instanceId]))[0]?.Tags);
+  const tags = tagMap((await findInstance(instanceId))?.Tags);
   const name = tags[CLUSTER_NAME_TAG];
   const record = name && tags[STACK_TAG] === stackSettings().name ? await getCluster(name) : undefined;
   if (!record || record.id !== tags[CLUSTER_ID_TAG] || record.doomed) return;
   log.appendKeys({ cluster: name, clusterId: record.id, instanceId });
   // A running roll sees its own machines out.
-  if (record.leaseHolder && storedList(record, ROLL, 'drained').includes(instanceId)) return;
+  if (record.leaseHolder && isDrained(record, instanceId)) return;
   await startRetiring(record, instanceId, occasion);
 }
 

@@ -7,6 +7,7 @@ import type { MemberStatus } from '../../store/bucket/reports';
 import { type Delivery, deliveryEnd, readCommand, sendCommand } from '../agent-commands';
 import type { TaskContext } from '../workflow/task';
 import { groupsOf, isServing } from './instances';
+import { noteRunningVersions } from './running-versions';
 
 /** SSM is asked about a command only once its result is this late, and then only this often. */
 const PATIENCE_SECONDS = 15;
@@ -105,6 +106,7 @@ export async function untilStatus(
   const answer = await ask();
   if (answer.status === 'failed') return answer;
   if (answer.status === 'pending') return typeof memo.lacking === 'string' ? pending(memo.lacking) : answer;
+  await noteRunningVersions(context, answer.result);
   const outcome = await judge(answer.result);
   memo.lacking = outcome.status === 'pending' ? outcome.waitingFor.slice(0, 2_000) : undefined;
   if (outcome.status === 'pending') await ask();

@@ -2,7 +2,7 @@ import {
   CompleteLifecycleActionCommand,
   TerminateInstanceInAutoScalingGroupCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
+import { DescribeInstancesCommand, type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { autoScaling } from '../../aws/auto-scaling';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
@@ -45,6 +45,14 @@ export async function describeInstances(ids: string[]): Promise<Instance[]> {
     }
   }
   return found;
+}
+
+/** One that a listing lacks is asked for again, by its id. */
+export async function findInstance(id: string): Promise<Instance | undefined> {
+  const [listed] = await describeInstances([id]);
+  if (listed) return listed;
+  const asked = ec2().send(new DescribeInstancesCommand({ InstanceIds: [id] }));
+  return (await unless(asked, 'InvalidInstanceID.NotFound'))?.Reservations?.[0]?.Instances?.[0];
 }
 
 /** Those that EC2 calls terminated, or, asked by id, says that it does not know. */

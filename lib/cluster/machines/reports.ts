@@ -1,5 +1,5 @@
 // Reading what machines have reported.
-import type { ReadContext } from '../../resources/resource';
+import type { Blueprint, ReadContext } from '../../resources/resource';
 import { memberGroups } from '../../spec/groups';
 import { instanceArn, keys } from '../../store/bucket/layout';
 import type { BootReport, MemberStatus } from '../../store/bucket/reports';
@@ -12,7 +12,10 @@ type Reader = Pick<ReadContext, 'cluster' | 'bucket'>;
 export const ageInSeconds = (time: string, now: Date = new Date()): number => (now.getTime() - Date.parse(time)) / 1000;
 
 /** A worker writes its own report, so one that cannot be read is no report, and stops nothing else. */
-export async function readBoot({ cluster, bucket }: Reader, instanceId: string): Promise<BootReport | undefined> {
+export async function readBoot(
+  { cluster, bucket }: Pick<Reader, 'bucket'> & { cluster: Pick<Blueprint, 'id' | 'stack'> },
+  instanceId: string,
+): Promise<BootReport | undefined> {
   try {
     const report = await bucket.readJson<BootReport>(keys.boot(cluster.id, instanceArn(cluster.stack, instanceId)));
     return Array.isArray(report?.phases) ? { ...report, instanceId } : undefined;

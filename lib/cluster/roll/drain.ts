@@ -1,12 +1,13 @@
-import type { Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/resource';
 import { seconds } from '../../spec/durations';
+import { noteEnded } from '../bootstrap/boots';
 import { replaceNow } from '../bootstrap/stuck';
 import { runCommand } from '../machines/command';
 import { groupsOf } from '../machines/instances';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
 import { ROLL, storedList } from './marks';
-import { noteBegun } from './selection';
+import { machinesToGo, noteBegun } from './selection';
 
 export async function drain(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
   await noteBegun(context, instanceIds);
@@ -22,5 +23,26 @@ export function noteDrained(context: TaskContext, instanceIds: string[]): Promis
 
 export async function terminateDrained(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
   await noteDrained(context, instanceIds);
+  noteEnded(context);
   return replaceNow(await groupsOf(context), instanceIds);
+}
+
+/** The groups that have left the spec are drained here, but for the machines in `except`, and pruned afterwards. */
+export async function drainRemovedGroups(context: TaskContext, except: string[] = []): Promise<Outcome> {
+  const { memo } = context;
+  const drained = (memo.drained ?? []) as string[];
+  const ids =
+    (memo.batch as string[] | undefined) ??
+    (await machinesToGo(context))
+      .filter(({ id, action }) => action === 'remove' && !drained.includes(id) && !except.includes(id))
+      .map(({ id }) => id);
+  if (ids.length === 0) return done;
+  memo.batch = ids;
+  const outcome = await drain(context, ids);
+  if (outcome.status !== 'done') return outcome;
+  await noteDrained(context, ids);
+  // The evicted pods may have made the cluster autoscaler grow that very group.
+  Object.assign(memo, { batch: undefined, drained: [...drained, ...ids] });
+  context.progressed();
+  return drainRemovedGroups(context, except);
 }

@@ -9,6 +9,7 @@ import { subnetRef } from '../../resources/network/refs';
 import { knownValue } from '../../resources/refs';
 import type { ReadContext } from '../../resources/resource';
 import { lookUp } from '../../resources/shared/ec2-kind';
+import { isOfKind } from '../../resources/shared/keys';
 import { type MachineGroup, machineGroups, workerGroups } from '../../spec/groups';
 import { describeInstances, groupsOf, isLeaving } from '../machines/instances';
 import type { Run } from '../workflow/task';
@@ -24,6 +25,28 @@ export interface DueMachine {
   /** For people: "its group has left the spec". */
   reason: string;
 }
+
+/** It does not fit the spec, and so may use what has left the spec. */
+export const isMisfit = ({ cause }: DueMachine): boolean => cause !== 'begun' && cause !== 'marked';
+
+const USED_BY_MACHINES = [
+  'subnet',
+  'route-table',
+  'route',
+  'nat-gateway',
+  'nat-address',
+  'internet-gateway',
+  'security-group',
+  'security-rules',
+  'role',
+  'instance-profile',
+  'instance-group',
+  'launch-template',
+  'machine-config',
+];
+
+/** Whether a resource of this kind, or with this key, stays for as long as any machine is a misfit. */
+export const holdsOnTo = (key: string): boolean => USED_BY_MACHINES.some((kind) => isOfKind(key, kind));
 
 type Judge = Pick<ReadContext, 'cluster' | 'state'>;
 type Why = Pick<DueMachine, 'cause' | 'reason'>;

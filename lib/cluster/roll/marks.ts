@@ -17,3 +17,7 @@ export function isMarked(context: Pick<ReadContext, 'state'>, instanceId: string
 export function isBegun(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
   return storedList(context, BEGUN, 'ids').includes(instanceId);
 }
+
+export function isDrained(context: Pick<ReadContext, 'state'>, instanceId: string): boolean {
+  return storedList(context, ROLL, 'drained').includes(instanceId);
+}

@@ -1,21 +1,29 @@
-import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
+import { type MemberHealth, setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
 import { done, type Outcome, pending } from '../../resources/resource';
 import { type MachineGroup, memberGroups } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../bootstrap/boots';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';
-import { groupNamed, groupsOf } from '../machines/instances';
+import { groupsOf } from '../machines/instances';
 import { targetFailures } from '../validation';
 import { etcdFailures } from '../validation/machines';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
 import { drain, terminateDrained } from './drain';
+import type { DueMachine } from './due';
 import { machinesToGo } from './selection';
 import { inSequence } from './sequence';
 
-export async function oldInstanceOf(context: TaskContext, member: MachineGroup): Promise<string | undefined> {
-  const group = groupNamed(await groupsOf(context), member.name);
-  return group && machinesToGo(context, group)[0]?.id;
+type Found = Exclude<Outcome, { status: 'done' }> | { status: 'done'; due: DueMachine[] };
+
+/** The machines of these members that must go. That none must is known only once each member's machine is listed. */
+export async function dueMembers(context: TaskContext, members: MachineGroup[]): Promise<Found> {
+  const due = (await machinesToGo(context)).filter(({ group }) => members.some(({ name }) => name === group));
+  for (const member of due.length > 0 ? [] : members) {
+    const outcome = await launched(context, member);
+    if (outcome.status !== 'done') return outcome;
+  }
+  return { status: 'done', due };
 }
 
 /** Every member votes, is a Ready node, and serves through the load balancer. */
@@ -30,8 +38,13 @@ function controlPlaneWell(context: TaskContext): Promise<Outcome> {
 
 /** A load balancer goes on sending connections for a while after a target is taken out. */
 async function trafficGone(context: TaskContext, { name }: MachineGroup): Promise<Outcome> {
-  const targets = (await targetHealth(context)).filter(({ member }) => member === name);
-  const inUse = targets.some(({ state }) => state === 'healthy' || state.endsWith('draining'));
+  const targets = await targetHealth(context);
+  // The other members are registered, so an answer without them says nothing of this one.
+  const isUnknown = ({ scheme }: MemberHealth): boolean =>
+    targets.every((each) => each.scheme !== scheme || each.state === 'unregistered');
+  const inUse = targets.some(
+    (each) => each.member === name && (each.state === 'healthy' || each.state.endsWith('draining') || isUnknown(each)),
+  );
   return inUse ? pending(`the load balancer to stop sending to ${name}`) : done;
 }
 
@@ -46,7 +59,11 @@ async function replacementBooted(context: TaskContext, member: MachineGroup, old
 /** Replaces one member's machine. Its volume and address stay, so etcd's membership does not change. */
 export async function rollMember(context: TaskContext, member: MachineGroup): Promise<Outcome> {
   const { memo, cluster } = context;
-  memo.old ??= await oldInstanceOf(context, member);
+  if (memo.old === undefined) {
+    const found = await dueMembers(context, [member]);
+    if (found.status !== 'done') return found;
+    memo.old = found.due[0]?.id;
+  }
   if (typeof memo.old !== 'string') return done;
   const old = memo.old;
   // An only member has no other to take its traffic or its pods.

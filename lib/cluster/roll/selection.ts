@@ -1,11 +1,13 @@
 // Which machines a roll replaces. The choice is stored with the cluster, so that a stopped roll resumes.
-import type { Group, GroupInstance } from '../../resources/compute/instances';
-import { done, failed, type Outcome } from '../../resources/resource';
+import type { Group } from '../../resources/compute/instances';
+import type { Outcome } from '../../resources/resource';
 import { CONTROL_PLANE, type MachineGroup, machineGroups, memberGroups } from '../../spec/groups';
-import { groupNamed, groupsOf, isLeaving, isOutdated, isServing } from '../machines/instances';
+import type { ResourceState } from '../../store/table/records';
+import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';
 import { isFresh, readStatuses } from '../machines/reports';
 import type { Run, TaskContext } from '../workflow/task';
-import { BEGUN, isBegun, isMarked, ROLL, storedList } from './marks';
+import { type DueMachine, dueInRun } from './due';
+import { BEGUN, isMarked, ROLL, storedList } from './marks';
 import { isUpgrading } from './upgrade';
 
 export { isMarked, storedList };
@@ -17,20 +19,30 @@ export async function noteBegun(context: TaskContext, instanceIds: string[]): Pr
   await context.save(BEGUN, { ids: [...new Set([...earlier, ...instanceIds])] });
 }
 
+type Scope = Pick<Run, 'cluster' | 'state' | 'operation'>;
+
 const isNamed = ({ name, pool }: MachineGroup, group?: string): boolean => [undefined, name, pool].includes(group);
 
 /** `roll --group` and `--node` keep to what they name, but leave no control plane with two versions. */
-function isInScope(run: Run, { name }: Group): boolean {
+export function isInScope(run: Scope, name: string): boolean {
   const { group, node } = run.operation.options;
   const wanted = machineGroups(run.cluster.spec).find((each) => each.name === name);
   if (wanted?.role === 'control-plane' && isUpgrading(run)) return true;
   return wanted !== undefined && node === undefined && isNamed(wanted, group);
 }
 
-export function machinesToGo(run: Run, group: Group): GroupInstance[] {
-  const inScope = isInScope(run, group);
-  const isDue = (instance: GroupInstance): boolean => isBegun(run, instance.id) || isOutdated(run, group, instance);
-  return group.instances.filter((each) => !isLeaving(each) && (isMarked(run, each.id) || (inScope && isDue(each))));
+/** Only an operation on the whole cluster removes the groups that have left the spec. */
+export function removesGroups({ operation: { kind, options } }: Scope): boolean {
+  return kind !== 'repair' && kind !== 'restore' && options.group === undefined && options.node === undefined;
+}
+
+/** Whether this operation sees to a machine that is due. */
+export function isInRoll(run: Scope, { id, group, action }: DueMachine): boolean {
+  return action === 'remove' ? removesGroups(run) : isMarked(run, id) || isInScope(run, group);
+}
+
+export async function machinesToGo(run: Run, inGroup?: string): Promise<DueMachine[]> {
+  return (await dueInRun(run)).filter((due) => [undefined, due.group].includes(inGroup) && isInRoll(run, due));
 }
 
 /** The pools whose machines an operation may replace, and so whose image it may update. */
@@ -52,14 +64,21 @@ async function ailingMembers(context: TaskContext, groups: Group[]): Promise<{ n
     .filter(({ id }) => !statuses.some(({ instanceId }) => instanceId === id));
 }
 
-/** Marks the machines that a `roll` asks for, unless the same roll was stopped part of the way. */
-export async function markForRoll(context: TaskContext): Promise<Outcome> {
+export type Choice = Exclude<Outcome, { status: 'done' }> | { status: 'done'; marks: ResourceState };
+
+const refused = (code: string, message: string, hint: string): Choice => ({
+  status: 'failed',
+  cause: { code, message, hint },
+});
+
+/** The machines that a `roll` asks for, or those left if the same roll was stopped. Stores nothing: `marks` is for `ROLL`. */
+export async function chooseForRoll(context: TaskContext): Promise<Choice> {
   const { cluster, operation, state } = context;
   const { group, node } = operation.options;
   const groups = await groupsOf(context);
   const ailing = (await ailingMembers(context, groups)).filter(({ id }) => id === undefined || id !== node);
   if (ailing.length > 0) {
-    return failed(
+    return refused(
       'ControlPlaneUnhealthy',
       `The roll was refused, because ${ailing.map(({ name }) => name).join(' and ')} of the control plane is not serving.`,
       `See \`slipway validate ${cluster.name}\`. To replace that member itself, name its instance with --node.`,
@@ -68,7 +87,7 @@ export async function markForRoll(context: TaskContext): Promise<Outcome> {
   const asked = JSON.stringify([group, node]);
   if (state[ROLL]?.asked === asked) {
     if (state[ROLL].by !== operation.id) context.note('This goes on with the roll that was stopped.');
-    return done;
+    return { status: 'done', marks: state[ROLL] };
   }
   const chosen = machineGroups(cluster.spec)
     .filter((wanted) => isNamed(wanted, group))
@@ -77,12 +96,17 @@ export async function markForRoll(context: TaskContext): Promise<Outcome> {
     .map(({ id }) => id);
   if (node !== undefined && chosen.length === 0) {
     const message = `${group ?? cluster.name} has no node or instance named ${node}.`;
-    return failed('NoSuchNode', message, `\`slipway validate ${cluster.name}\` lists them.`);
+    return refused('NoSuchNode', message, `\`slipway validate ${cluster.name}\` lists them.`);
   }
   if (isUpgrading(context) && !(await poolsInScope(context)).includes(CONTROL_PLANE)) {
     const message = `The control plane's upgrade to ${cluster.resolved.kubernetesVersion} has not finished, and no worker may be newer than it.`;
-    return failed('UpgradeUnfinished', message, 'Finish the upgrade with `slipway apply` first.');
+    return refused('UpgradeUnfinished', message, 'Finish the upgrade with `slipway apply` first.');
   }
-  await context.save(ROLL, { asked, marked: chosen, by: operation.id });
-  return done;
+  return { status: 'done', marks: { asked, marked: chosen, by: operation.id } };
+}
+
+export async function markForRoll(context: TaskContext): Promise<Outcome> {
+  const choice = await chooseForRoll(context);
+  if (choice.status === 'done') await context.save(ROLL, choice.marks);
+  return choice;
 }

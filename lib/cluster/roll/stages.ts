@@ -1,24 +1,25 @@
 import { endpointsOf } from '../../resources/load-balancer/endpoints';
 import { done, type Outcome } from '../../resources/resource';
 import { seconds } from '../../spec/durations';
-import { machineGroups, memberGroups, workerGroups } from '../../spec/groups';
+import { memberGroups, workerGroups } from '../../spec/groups';
 import { applySystemAddons, bootstrapSeconds, DIAGNOSE_HINT, isNewCluster } from '../bootstrap/stages';
 import { runCommand } from '../machines/command';
-import { groupsOf, isLeaving, isOutdated } from '../machines/instances';
 import type { Run, Stage, Task, TaskContext } from '../workflow/task';
-import { drain, noteDrained } from './drain';
-import { oldInstanceOf, rollMember } from './members';
+import { drainRemovedGroups } from './drain';
+import { noneLeft, stillThere } from './end-state';
+import { dueMembers, rollMember } from './members';
 import { inSequence } from './sequence';
 import { heldBackTasks, isUpgrading } from './upgrade';
+import { UPGRADE } from './versions';
 import { rollWorkers } from './workers';
 
-async function anyMemberToGo(context: TaskContext): Promise<boolean> {
-  const old = await Promise.all(memberGroups(context.cluster.spec).map((member) => oldInstanceOf(context, member)));
-  return old.some(Boolean);
-}
+const anyDueMembers = (context: TaskContext): ReturnType<typeof dueMembers> =>
+  dueMembers(context, memberGroups(context.cluster.spec));
 
 async function snapshotFirst(context: TaskContext): Promise<Outcome> {
-  if (!context.cluster.spec.backup.enabled || !(await anyMemberToGo(context))) return done;
+  if (!context.cluster.spec.backup.enabled) return done;
+  const found = await anyDueMembers(context);
+  if (found.status !== 'done' || found.due.length === 0) return found;
   const answer = await runCommand(context, 'snapshot', () => ({}), 'a snapshot before the roll');
   if (answer.status === 'done')
     context.note(`Backup ${answer.result.id} was taken before the control plane was rolled.`);
@@ -27,42 +28,30 @@ async function snapshotFirst(context: TaskContext): Promise<Outcome> {
 
 async function prepareUpgrade(context: TaskContext): Promise<Outcome> {
   const version = context.cluster.resolved.kubernetesVersion;
-  if (!isUpgrading(context) || !(await anyMemberToGo(context))) return done;
+  if (!isUpgrading(context)) return done;
+  const found = await anyDueMembers(context);
+  if (found.status !== 'done' || found.due.length === 0) return found;
   return runCommand(context, 'prepare-upgrade', () => ({ version }), `the cluster to be readied for ${version}`);
 }
 
 async function finishUpgrade(context: TaskContext): Promise<Outcome> {
   const version = context.cluster.resolved.kubernetesVersion;
-  const members = memberGroups(context.cluster.spec).map(({ name }) => name);
-  const behind = (await groupsOf(context))
-    .filter(({ name }) => members.includes(name))
-    .some((group) => group.instances.some((each) => !isLeaving(each) && isOutdated(context, group, each)));
-  if (context.memo.part === undefined && (!isUpgrading(context) || behind)) return done;
+  if (context.memo.part === undefined) {
+    if (!isUpgrading(context)) return done;
+    // The workers follow this, and none may be newer than an API server.
+    const found = await anyDueMembers(context);
+    const outcome = found.status === 'done' ? noneLeft(context, found.due.map(stillThere)) : found;
+    if (outcome.status !== 'done') return outcome;
+  }
   return inSequence(context, [
     () => runCommand(context, 'finish-upgrade', () => ({ version }), `kube-proxy and CoreDNS to move to ${version}`),
-    () => context.save('kubernetes', { version }).then(() => done),
+    async () => {
+      await context.save('kubernetes', { version });
+      await context.forget(UPGRADE);
+      return done;
+    },
     () => applySystemAddons(context),
   ]);
-}
-
-/** The groups that have left the spec are drained here, and pruned afterwards. */
-async function drainRemovedGroups(context: TaskContext): Promise<Outcome> {
-  const { memo } = context;
-  const wanted = machineGroups(context.cluster.spec).map(({ name }) => name);
-  const drained = (memo.drained ?? []) as string[];
-  memo.batch ??= (await groupsOf(context))
-    .filter(({ name }) => !wanted.includes(name))
-    .flatMap(({ instances }) => instances.filter((instance) => !isLeaving(instance)).map(({ id }) => id))
-    .filter((id) => !drained.includes(id));
-  const ids = memo.batch as string[];
-  if (ids.length === 0) return done;
-  const outcome = await drain(context, ids);
-  if (outcome.status !== 'done') return outcome;
-  await noteDrained(context, ids);
-  // The evicted pods may have made the cluster autoscaler grow that very group.
-  Object.assign(memo, { batch: undefined, drained: [...drained, ...ids] });
-  context.progressed();
-  return drainRemovedGroups(context);
 }
 
 /** A repair made the load balancer again, and the members' certificates lack the name that people must now use. */

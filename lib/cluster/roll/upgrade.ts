@@ -9,7 +9,7 @@ import { groupNamed, groupsOf } from '../machines/instances';
 import { ensureTasks } from '../stages/resource-tasks';
 import type { Run, Task, TaskContext } from '../workflow/task';
 
-export function isUpgrading({ state, cluster }: Run): boolean {
+export function isUpgrading({ state, cluster }: Pick<Run, 'state' | 'cluster'>): boolean {
   const running = state.kubernetes?.version;
   return running !== undefined && running !== cluster.resolved.kubernetesVersion;
 }

@@ -1,5 +1,57 @@
-// Which versions of Kubernetes a cluster runs. Pure.
+// Which versions of Kubernetes a cluster runs, and how far an upgrade has come. Pure.
+import { compareVersions } from '../../spec/versions';
+import type { NodeStatus } from '../../store/bucket/reports';
 import type { ClusterRecord } from '../../store/table/records';
+
+/** The key in the cluster's state. It lasts until the control plane has been upgraded, or taken back. */
+export const UPGRADE = 'upgrade';
+
+export interface Upgrade {
+  from: string;
+  to: string;
+  /** When it began. Absent, like `agentSha256`, if the release that began it did not store that. */
+  since?: string;
+  /** The agent that the machines ran before it. */
+  agentSha256?: string;
+  /** A machine on which an API server of the new version has started. From then on there is no way back. */
+  startedOn?: string;
+}
+
+type Versions = Pick<ClusterRecord, 'state' | 'resolved'>;
+
+/** The control plane's unfinished upgrade. It is being taken back if the wanted version is `from` again. */
+export function upgradeOf({ state, resolved }: Versions): Upgrade | undefined {
+  const from = state.kubernetes?.version?.toString();
+  const wanted = resolved?.kubernetesVersion;
+  if (!from || !wanted) return undefined;
+  const stored = state[UPGRADE]?.from === from ? (state[UPGRADE] as Partial<Upgrade>) : {};
+  const to = wanted === from ? stored.to : wanted;
+  return to === undefined ? undefined : { ...stored, from, to };
+}
+
+export function isTakingBack(record: Versions): boolean {
+  const upgrade = upgradeOf(record);
+  return upgrade !== undefined && upgrade.from === record.resolved?.kubernetesVersion;
+}
+
+/** Whether a spec's version, minor or exact, allows this exact one. */
+export const allows = (asked: string, exact: string): boolean => compareVersions(exact, asked) === 0;
+
+export function noWayBack({ from, to, startedOn }: Upgrade): string {
+  const where = startedOn ? ` on ${startedOn}` : '';
+  return `cannot downgrade to ${from}: an API server of ${to} has started${where}, and may have written what ${from} cannot read. Apply ${to} to finish the upgrade`;
+}
+
+/** `v1.34.3+build` gives `1.34.3`. A kubelet that has not reported, or was built without a version, gives nothing. */
+export function versionOfNode({ kubeletVersion }: Pick<NodeStatus, 'kubeletVersion'>): string | undefined {
+  return /^v?(1\.\d+\.\d+)/.exec(kubeletVersion)?.[1];
+}
+
+/** Oldest first, or nothing if none of them tells. Nodes outside the cluster's groups are left out. */
+export function versionsAmong(nodes: { version?: string; group?: string }[]): string[] | undefined {
+  const versions = new Set(nodes.flatMap(({ version, group }) => (version && group ? [version] : [])));
+  return versions.size > 0 ? [...versions].sort(compareVersions) : undefined;
+}
 
 /** What its nodes were last seen to run, oldest first. A record without that has the version of its control plane. */
 export function runningVersionsOf({

@@ -8,6 +8,7 @@ import type { Group, GroupInstance } from '../../resources/compute/instances';
 import { done, type Outcome, pending } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
 import type { MachineGroup } from '../../spec/groups';
+import { launched } from '../bootstrap/boots';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';
@@ -38,10 +39,12 @@ async function standBy(group: Group, ids: string[]): Promise<Outcome> {
 }
 
 /** What an earlier roll had begun comes first, so that no more machines are out than the group allows. */
-function nextBatch(context: TaskContext, group: Group, { rollingUpdate }: MachineGroup): string[] {
+async function nextBatch(context: TaskContext, group: Group, { rollingUpdate }: MachineGroup): Promise<string[]> {
+  const due = new Set((await machinesToGo(context, group.name)).map(({ id }) => id));
   const rank = ({ id, lifecycleState }: GroupInstance): number =>
     Number(lifecycleState === 'Standby') + Number(isBegun(context, id));
-  return machinesToGo(context, group)
+  return group.instances
+    .filter(({ id }) => due.has(id))
     .sort((a, b) => rank(b) - rank(a) || a.id.localeCompare(b.id))
     .slice(0, rollingUpdate.maxSurge + rollingUpdate.maxUnavailable)
     .map(({ id }) => id);
@@ -53,8 +56,9 @@ export async function rollWorkers(context: TaskContext, wanted: MachineGroup): P
   const group = groupNamed(await groupsOf(context), wanted.name);
   if (!group) return pending(`Auto Scaling to list the group ${wanted.name}`);
   if (!memo.batch) {
-    const next = nextBatch(context, group, wanted);
-    if (next.length === 0) return done;
+    const next = await nextBatch(context, group, wanted);
+    // A group that lists fewer machines than it wants has not shown that none of them is due.
+    if (next.length === 0) return group.instances.length < group.desired ? launched(context, wanted) : done;
     await noteBegun(context, next);
     // Stored with the count of commands, so that a repeated step never takes one batch's drain for another's.
     memo.batch = next;

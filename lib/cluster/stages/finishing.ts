@@ -7,6 +7,7 @@ import { bootstrapSeconds, DIAGNOSE_HINT } from '../bootstrap/stages';
 import { runCommand, untilStatus } from '../machines/command';
 import { goneInstances, groupsOf } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
+import { endStateSeen } from '../roll/end-state';
 import { ROLL, storedList } from '../roll/marks';
 import type { StageName } from '../stage-names';
 import { isDifference, summaryOf, validateCluster } from '../validation';
@@ -36,12 +37,17 @@ async function removable(context: TaskContext, stranded: string[]): Promise<stri
   return [...stranded.filter((id) => drained.includes(id)), ...(await goneInstances(others))];
 }
 
+/** Failures that waiting does not mend. Whether this operation should have mended one is for `endStateSeen` to say. */
+const LASTING = ['Drill', 'Image', 'Key', 'NodeVersion', 'Pending'];
+
 /**
- * Two failures leave the cluster degraded without failing the operation, because waiting mends neither: a drill's, and
- * a setting that AWS goes on reporting otherwise than it was given. A repair is judged by just such settings.
+ * Some failures leave the cluster degraded without failing the operation: the lasting ones; in a restore, which prunes
+ * nothing, what has left the spec; and a setting that AWS goes on reporting otherwise than it was given. A repair is
+ * judged by just such settings.
  */
 function blockingOf(context: TaskContext, failures: ValidationFailure[]): ValidationFailure[] {
-  const others = failures.filter(({ kind }) => kind !== 'Drill');
+  const prunes = context.operation.kind !== 'restore';
+  const others = failures.filter(({ kind, action }) => !LASTING.includes(kind) && (prunes || action !== 'delete'));
   if (others.length === 0 || !others.every(isDifference) || context.operation.kind === 'repair') return others;
   return secondsSince(context, 'differsSince') > 2 * SETTLE_SECONDS ? [] : others;
 }
@@ -53,6 +59,8 @@ async function judgeStatus(context: TaskContext, status: MemberStatus): Promise<
     memo.dead = dead;
     return done;
   }
+  const endState = await endStateSeen(context, status);
+  if (endState.status !== 'done') return endState;
   // Drift takes many calls to find, so it is looked for only once all else is well.
   const groups = groupsOf(context);
   let validation = await validateCluster(record, { groups, drift: false });
@@ -75,7 +83,8 @@ async function validate(context: TaskContext): Promise<Outcome> {
   const outcome = await untilStatus(context, (status) => judgeStatus(context, status));
   if (outcome.status !== 'done') return outcome;
   if (memo.dead) return validate(context);
-  if (context.operation.kind !== 'repair') await context.forget(ROLL);
+  // Neither of these goes on with a roll that was stopped, so its choice stays.
+  if (!['repair', 'restore'].includes(context.operation.kind)) await context.forget(ROLL);
   await context.save('kubernetes', { restoredAt: undefined, endpoint: undefined });
   return done;
 }

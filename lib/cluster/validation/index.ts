@@ -10,6 +10,7 @@ import { readContextOf } from '../blueprint';
 import { describeInstances } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
 import { changesOf } from '../plan';
+import { dueMachines } from '../roll/due';
 import { shortened } from '../workflow/causes';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
@@ -77,9 +78,11 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
   ]);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
+  const due = own && (await attempt('machines that await replacement', dueMachines(context, own)));
   const members = [...lostVolumes(record, drift ?? []), ...(boots ?? [])];
   return judge(record, {
     groups: own,
+    due,
     outsiders,
     statuses,
     drill,

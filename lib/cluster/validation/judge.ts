@@ -4,10 +4,13 @@ import { subnetsOf } from '../../resources/compute/placement';
 import { machineGroups, memberGroups } from '../../spec/groups';
 import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, Validation, ValidationFailure } from '../../store/table/records';
-import { groupNamed, isLeaving, isOutdated, isServing } from '../machines/instances';
+import { groupNamed, isServing } from '../machines/instances';
 import { isFresh } from '../machines/reports';
-import { isBegun, isMarked } from '../roll/marks';
+import { pendingOf } from '../pending';
+import { type DueMachine, holdsOnTo, isMisfit } from '../roll/due';
+import { versionOfNode } from '../roll/versions';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
+import { dueFailures, rollWarnings, upgradeFailures, versionFailures } from './pending';
 import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
 
 /** The system's own workloads that can start without a network plugin. */
@@ -16,6 +19,7 @@ const ON_HOST_NETWORK = ['kube-system/kube-proxy', 'kube-system/aws-cloud-contro
 /** Each is absent where the look failed, and `findings` then says so. */
 export interface Facts {
   groups?: Group[];
+  due?: DueMachine[];
   /** Newest first. */
   statuses?: MemberStatus[];
   drill?: DrillReport;
@@ -78,15 +82,12 @@ function insideFailures(record: ClusterRecord, facts: Facts, view?: MemberStatus
   ];
 }
 
-function rollWarnings(record: ClusterRecord, groups: Group[]): ValidationFailure[] {
-  return groups.flatMap((group) => {
-    const behind = group.instances.filter(
-      (each) =>
-        !isLeaving(each) && (isBegun(record, each.id) || isMarked(record, each.id) || isOutdated(record, group, each)),
-    );
-    const message = `${behind.length} of the machines of ${group.name} await replacement; \`slipway apply\` goes on with it`;
-    return behind.length > 0 ? [{ kind: 'Roll', name: group.name, message }] : [];
-  });
+/** What only an apply removes, since machines may still use it, is pending. Called drift, it would start repairs in vain. */
+function withHeldBack(findings: ValidationFailure[], due: DueMachine[]): ValidationFailure[] {
+  if (!due.some(isMisfit)) return findings;
+  return findings.map((each) =>
+    each.action === 'delete' && holdsOnTo(each.name) ? { ...each, kind: 'Pending' } : each,
+  );
 }
 
 function outsiderWarnings({ outsiders = [] }: Facts): ValidationFailure[] {
@@ -99,7 +100,7 @@ function outsiderWarnings({ outsiders = [] }: Facts): ValidationFailure[] {
 
 export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date()): Validation {
   const { spec, resolved } = record;
-  const { groups } = facts;
+  const { groups, due = [] } = facts;
   const current = believable(facts, now);
   const view = current.find(({ nodes }) => nodes) ?? current[0];
   const expiring = expiries(facts.statuses ?? [], now);
@@ -107,7 +108,11 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     ...(groups ? groupFailures(machineGroups(spec), groups) : []),
     ...memberFailures(record, facts, current),
     ...insideFailures(record, facts, view),
-    ...facts.findings,
+    ...(groups && facts.due ? versionFailures(record, groups, view?.nodes ?? [], due) : []),
+    ...withHeldBack(facts.findings, due),
+    ...pendingOf(record),
+    ...upgradeFailures(record),
+    ...dueFailures(due),
     ...drillFailures(record, facts.drill, now),
     ...expiring.failures,
   ];
@@ -123,20 +128,16 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
       max: group.max,
       subnets: resolved ? subnetsOf({ spec, resolved }, group).map(({ name }) => name) : [],
     })),
-    nodes: (view?.nodes ?? []).map(({ name, role, ready, instanceId }) => ({
+    nodes: (view?.nodes ?? []).map(({ name, role, ready, instanceId, kubeletVersion }) => ({
       name,
       role,
       ready,
       instanceId,
       group: groupOf.get(instanceId ?? ''),
+      version: versionOfNode({ kubeletVersion }),
     })),
     failures,
-    warnings: [
-      ...expiring.warnings,
-      ...ageWarnings(record, now),
-      ...rollWarnings(record, groups ?? []),
-      ...outsiderWarnings(facts),
-    ],
+    warnings: [...expiring.warnings, ...ageWarnings(record, now), ...rollWarnings(due), ...outsiderWarnings(facts)],
     newestBackupAt: view?.newestBackup?.takenAt,
   };
 }

@@ -1,0 +1,58 @@
+// What has left the spec is not pruned from under a machine. A repair and a scoped roll reach the Prune stage with
+// machines that an apply has still to replace, and someone else's machine may be in a subnet that is dropped.
+import { foreignInterfaces } from '../../resources/network/blockers';
+import { subnet } from '../../resources/network/subnet';
+import { done, type Outcome, pending, type Resource } from '../../resources/resource';
+import { filter } from '../../resources/shared/ec2-kind';
+import { storedIds } from '../../resources/shared/keys';
+import { blockedBy } from '../../resources/shared/removal';
+import { groupsOf, isHeld } from '../machines/instances';
+import { drainRemovedGroups } from '../roll/drain';
+import { dueInRun, holdsOnTo, isMisfit } from '../roll/due';
+import { isDrained, ROLL, storedList } from '../roll/marks';
+import { removesGroups } from '../roll/selection';
+import { few } from '../workflow/causes';
+import type { TaskContext } from '../workflow/task';
+
+/** A machine's way out. AWS lets these be deleted while they carry traffic. */
+const WAY_OUT = ['route', 'route-table', 'nat-gateway'];
+
+/** The stored ids of a kind whose keys the spec does not want. */
+function leaving(context: TaskContext, resource: Resource): string[] {
+  const wanted = new Set(resource.desired(context.cluster).map(({ key }) => key));
+  return [...storedIds(context, resource.kind)].flatMap(([id, key]) => (wanted.has(key) ? [] : [id]));
+}
+
+async function wayOutInUse(context: TaskContext): Promise<Outcome | undefined> {
+  const held = (await groupsOf(context)).flatMap(({ instances }) => instances.filter(isHeld));
+  const removed = (await dueInRun(context)).filter(({ action }) => action === 'remove');
+  const draining = [...held, ...removed].map(({ id }) => id).filter((id) => !isDrained(context, id));
+  if (draining.length > 0) return pending(`${few(draining)} to be drained`);
+  for (const id of leaving(context, subnet)) {
+    const blockers = await foreignInterfaces(context, filter('subnet-id', id));
+    // A load balancer's or a gateway's interface needs no way out, and may go only after these.
+    const machines = blockers.filter(({ mayClear }) => mayClear === undefined);
+    if (machines.length > 0) return blockedBy(context, { id, label: `subnet ${id}` }, machines);
+  }
+  return undefined;
+}
+
+/** Nothing if this kind may be pruned now. Otherwise its task's outcome: `done` leaves it to a later apply. */
+export async function whileInUse(context: TaskContext, resource: Resource): Promise<Outcome | undefined> {
+  if (!holdsOnTo(resource.kind) || leaving(context, resource).length === 0) return undefined;
+  const users = (await dueInRun(context)).filter((due) =>
+    due.action === 'remove' ? !removesGroups(context) : isMisfit(due),
+  );
+  if (users.length > 0) {
+    context.note(
+      'What has left the spec, and old machines may still use, stays until `slipway apply` has replaced them.',
+    );
+    return done;
+  }
+  if (resource.kind === 'instance-group') {
+    // The cluster autoscaler may have added a machine since its group was drained.
+    const drained = await drainRemovedGroups(context, storedList(context, ROLL, 'drained'));
+    if (drained.status !== 'done') return drained;
+  }
+  return WAY_OUT.includes(resource.kind) ? wayOutInUse(context) : undefined;
+}
