@@ -4,9 +4,10 @@ import { paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { ServiceQuotas } from '@aws-sdk/client-service-quotas';
 import { type Clients, clientsOf } from '../../lib/local/endpoint/clients';
-import { FAULTS_PATH } from '../../lib/local/endpoint/server';
+import { FAULTS_PATH, HELD_PATH } from '../../lib/local/endpoint/server';
 import { parseQuotas } from '../../lib/local/rules/quotas/limits';
 import { startEndpoint, type TestEndpoint } from '../support/endpoint';
+import { eventually } from '../support/eventually';
 import { byTag, manualClock, network, refusal, tagged, ubuntu } from './fixtures';
 
 let endpoint: TestEndpoint;
@@ -46,6 +47,30 @@ describe('faults', () => {
     endpoint.setFaults([{ service: 'ec2', action: 'Describe*', times: 1, when: 'empty' }]);
     expect((await aws.ec2.describeVpcs({})).Vpcs).toBeUndefined();
     expect((await aws.ec2.describeVpcs({})).Vpcs).toHaveLength(1);
+  });
+
+  test('empty: an object is missing, and its folder has no contents', async () => {
+    const [Bucket, Key] = ['emptied', 'folder/object'];
+    await aws.s3.createBucket({ Bucket });
+    await aws.s3.putObject({ Bucket, Key, Body: 'there' });
+    endpoint.setFaults([{ service: 's3', times: 3, when: 'empty' }]);
+    await expect(aws.s3.getObject({ Bucket, Key })).rejects.toMatchObject({ name: 'NoSuchKey' });
+    await expect(aws.s3.headObject({ Bucket, Key })).rejects.toMatchObject({ name: 'NotFound' });
+    expect(await aws.s3.listObjectsV2({ Bucket })).toMatchObject({ KeyCount: 0, IsTruncated: false });
+    expect((await aws.s3.listObjectsV2({ Bucket })).Contents).toHaveLength(1);
+  });
+
+  test.each([
+    ['it is let go', () => fetch(endpoint.url + HELD_PATH, { method: 'DELETE' })],
+    ['the faults are replaced', () => endpoint.setFaults([])],
+  ])('hold: a call has no effect until %s', async (name, letGo) => {
+    endpoint.setFaults([{ service: 'ec2', action: 'CreateInternetGateway', when: 'hold' }]);
+    const made = create(name);
+    const held = await eventually(async () => (await fetch(endpoint.url + HELD_PATH)).json());
+    expect(held).toMatchObject({ action: 'CreateInternetGateway', caller: 'test' });
+    expect(await count(name)).toBe(0);
+    await letGo();
+    expect([await made, await count(name)]).toEqual(['no refusal', 1]);
   });
 
   test('F06: skip, every, times and caller choose the calls', async () => {

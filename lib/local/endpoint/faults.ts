@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Call } from './call';
 import { INTERNAL_CALLER } from './clients';
+import { emptyReply } from './empty';
 import { like } from './glob';
-import { AwsError, errorReply, jsonReply, type Reply, xmlReply } from './reply';
+import { AwsError, errorReply, type Reply } from './reply';
 
 const pattern = z.string().min(1);
 
@@ -24,7 +25,7 @@ const faultSchema = z
     skip: z.int().min(0).default(0),
     /** Strikes every nth matching call. */
     every: z.int().min(1).default(1),
-    when: z.enum(['before', 'after', 'crash', 'empty', 'altered']).default('before'),
+    when: z.enum(['before', 'after', 'crash', 'empty', 'altered', 'hold']).default('before'),
     /** For `altered`: a text of the real answer, and what the caller gets in its place. */
     replace: z.tuple([pattern, z.string()]).optional(),
   })
@@ -61,9 +62,10 @@ export async function faultReply(call: Call, fault: Fault, effect: () => Promise
     const reply = await effect();
     return { ...reply, body: Buffer.from(reply.body.toString().replaceAll(replace[0], () => replace[1])) };
   }
+  if (when === 'hold') return effect();
+  if (when === 'empty') return emptyReply(call, message);
   if (when === 'after' || when === 'crash') await effect();
-  if (when !== 'empty') return errorReply(call, new AwsError(error, message, status));
-  return call.protocol.endsWith('json') ? jsonReply({}) : xmlReply(call);
+  return errorReply(call, new AwsError(error, message, status));
 }
 
 function matches(fault: Fault, call: Call): boolean {

@@ -9,11 +9,14 @@ import { ModelClock } from './clock';
 import { type Latency, seededDurations } from './durations';
 import { ActiveFaults, faultReply, parseFaults } from './faults';
 import { forwardTo, readBody } from './forward';
+import { Holds } from './holds';
 import { parseCall } from './parse';
 import { AwsError, errorReply, jsonReply, type Reply } from './reply';
 import { chain, type RuleContext, type RuleSet } from './rule';
 
 export const FAULTS_PATH = '/_local/faults';
+/** GET gives the oldest call that a `hold` fault keeps waiting, and DELETE lets it go on. */
+export const HELD_PATH = '/_local/held';
 
 export interface EndpointOptions {
   motoUrl: string;
@@ -39,7 +42,7 @@ export interface Endpoint {
   url: string;
   port: number;
   context: RuleContext;
-  /** Replaces the active faults, or throws and keeps them. */
+  /** Replaces the active faults and lets held calls go on, or throws and keeps them. */
   setFaults(faults: unknown): void;
   stop(): Promise<void>;
 }
@@ -73,7 +76,12 @@ export async function serveEndpoint(options: EndpointOptions): Promise<Endpoint>
   const answer = chain(rules, forwardTo(motoUrl));
   const faults = new ActiveFaults();
   const log = options.callLog ? new CallLog(options.callLog) : undefined;
-  const setFaults = (input: unknown): void => faults.replace(parseFaults(input));
+  const holds = new Holds();
+
+  function setFaults(input: unknown): void {
+    faults.replace(parseFaults(input));
+    holds.releaseAll();
+  }
 
   function putFaults(body: Buffer): Reply {
     try {
@@ -92,9 +100,15 @@ export async function serveEndpoint(options: EndpointOptions): Promise<Endpoint>
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const body = await readBody(request);
     if (request.method === 'PUT' && request.url === FAULTS_PATH) return send(response, putFaults(body));
+    if (request.url === HELD_PATH) {
+      if (request.method !== 'DELETE') return send(response, jsonReply(await holds.oldest()));
+      holds.releaseOldest();
+      return send(response, jsonReply({}));
+    }
 
     const call = parseCall(request, body, region);
     const fault = faults.strike(call);
+    if (fault?.when === 'hold') await holds.hold(call);
     const effect = (): Promise<Reply> => answer(call).catch((error) => broken(call, error));
     let trueReply: Reply | undefined;
     const noted = async (): Promise<Reply> => {

@@ -1,0 +1,37 @@
+// Calls that a `hold` fault keeps waiting, so that a test can act at an exact point of a workflow.
+import { EventEmitter, once } from 'node:events';
+import type { Call } from './call';
+
+export type HeldCall = Pick<Call, 'service' | 'action' | 'caller' | 'params' | 'json'>;
+
+const LONGEST_POLL_MS = 1_000;
+
+export class Holds {
+  private readonly waiting: { call: HeldCall; resume: () => void }[] = [];
+  private readonly changes = new EventEmitter();
+
+  /** Settles when the call may go on. */
+  hold({ service, action, caller, params, json }: Call): Promise<void> {
+    return new Promise((resume) => {
+      this.waiting.push({ call: { service, action, caller, params, json }, resume });
+      this.changes.emit('change');
+    });
+  }
+
+  /** The call that has waited longest. If there is none, it waits a moment for one. */
+  async oldest(): Promise<HeldCall | null> {
+    if (this.waiting.length === 0) {
+      await once(this.changes, 'change', { signal: AbortSignal.timeout(LONGEST_POLL_MS) }).catch(() => undefined);
+    }
+    return this.waiting[0]?.call ?? null;
+  }
+
+  releaseOldest(): void {
+    this.waiting.shift()?.resume();
+  }
+
+  releaseAll(): void {
+    for (const { resume } of this.waiting.splice(0)) resume();
+    this.changes.emit('change');
+  }
+}
