@@ -84,7 +84,7 @@ async function strikePreflight(record, found: object[]) {
     if (!cause && JSON.stringify(trial.resolved) !== JSON.stringify(record.resolved)) {
       findings.push({ verdict: 'falsely ready', detail: trial.resolved });
     }
-    tally(PART, struck ? [strike.fault] : [], findings);
+    tally(PART, 'resources', { faults: struck ? [strike.fault] : [] }, findings);
     found.push(...findings.map((finding) => ({ key: task.key, strike, ...finding })));
   }
 }
@@ -156,7 +156,7 @@ async function strikeResource(record, resource, key: string | undefined, make, f
       const findings: Finding[] = cause ? [{ verdict: 'failed', detail: cause }] : await judge();
       // One kind's removal trusts its listing. That a delete also catches what lagged is tested with the workflows.
       await pause();
-      tally(PART, struck ? [strike.fault] : [], findings);
+      tally(PART, 'resources', { faults: struck ? [strike.fault] : [] }, findings);
       found.push(...findings.map((finding) => ({ key: name, during: task.key, strike, ...finding })));
     }
   }
@@ -189,7 +189,7 @@ test.each(Object.entries({ 'public machines': publicMachines, ...SCENARIOS }).sl
     }
     await tearDown(allResources, record, { purge: true, secondMs: 4_000 });
     const left = judgeLeft(await listAccount(), empty);
-    tally(PART, [], left);
+    tally(PART, 'resources', {}, left);
     expect([...found, ...left]).toEqual([]);
   },
   3_600_000,

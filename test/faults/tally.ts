@@ -3,8 +3,10 @@ import { appendFileSync } from 'node:fs';
 import { type Account, beyond, shapeOf } from '../support/account';
 
 export interface Finding {
-  verdict: 'leaked' | 'duplicated' | 'falsely ready' | 'failed';
+  verdict: 'leaked' | 'duplicated' | 'falsely ready' | 'failed' | 'lost' | 'unplanned' | 'stuck';
   detail: unknown;
+  /** The steps that led to it. */
+  story?: string[];
 }
 
 /** Commands and what machines write, whose number follows the run's timing. */
@@ -33,9 +35,25 @@ export function judgeLeft(now: Account, before: Account): Finding[] {
   return Object.keys({ ...added, ...lost }).length > 0 ? [{ verdict: 'leaked', detail: { added, lost } }] : [];
 }
 
-/** Adds a line to the file from which `npm run test:faults` prints its counts. */
-export function tally(part: string, faults: string[], findings: Finding[]) {
+export interface Counts {
+  /** Those that struck. */
+  faults?: string[];
+  /** The stages in which a cancel landed. */
+  cancelledIn?: string[];
+  /** An empty answer stopped the operation, safely. */
+  stopped?: boolean;
+  /** Faults and cancels that were aimed and did not land. */
+  missed?: string[];
+  steps?: number;
+}
+
+/** Prints the findings at once, and adds a line to the file from which `npm run test:faults` prints its counts. */
+export function tally(part: string, operation: string, counts: Counts, findings: Finding[] = []) {
+  for (const finding of findings) say(`FOUND (${part}, ${operation}): ${JSON.stringify(finding, null, 2)}`);
   const file = process.env.SLIPWAY_FAULTS_TALLY;
   const verdicts = findings.map(({ verdict }) => verdict);
-  if (file) appendFileSync(file, `${JSON.stringify({ part, faults, verdicts })}\n`);
+  if (file) appendFileSync(file, `${JSON.stringify({ part, operation, ...counts, verdicts })}\n`);
 }
+
+/** Jest would hold back what `console` prints until the file's end. */
+export const say = (line: string) => process.stderr.write(`${line}\n`);

@@ -1,0 +1,69 @@
+// A scenario for each way in which a cluster can change, under the kind of operation that the product runs for it.
+import type { OperationKind } from '../../lib/store/table/records';
+import { groupOf } from '../support/workflows';
+import type { Request } from './requests';
+import { type Shape, SMALLEST } from './shapes';
+import type { Subject } from './subject';
+
+export interface Scenario {
+  /** The request that starts it. */
+  send: Request['send'];
+  /** What the cluster must be like beforehand. */
+  from?: Partial<Shape>;
+  /** The earlier spec may be refused once it has begun, and a cluster undergoes it only once. */
+  oneWay?: boolean;
+  /** Does what must come first, and gives the request. */
+  prepare(subject: Subject): Promise<Request> | Request;
+}
+
+function change(to: (shape: Shape) => Partial<Shape>, rest: Partial<Scenario> = {}): Scenario {
+  return { send: 'apply', ...rest, prepare: (subject) => subject.asking({ ...subject.shape, ...to(subject.shape) }) };
+}
+
+const plain = (request: Request): Scenario => ({ send: request.send, prepare: () => request });
+
+/** Someone deletes a worker group by hand. */
+async function drift({ site, name, observer, story }: Subject): Promise<Request> {
+  const { AutoScalingGroupName, Instances = [] } = (await groupOf(site, name, 'default')) ?? {};
+  if (AutoScalingGroupName) {
+    const ids = Instances.map(({ InstanceId }) => InstanceId);
+    observer.noteLoss(ids, true);
+    await site.aws.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName, ForceDelete: true });
+    await site.settle();
+    story.push('the group "default" was deleted by hand');
+  }
+  return { send: 'sweep' };
+}
+
+export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
+  create: { create: { send: 'create', prepare: (subject) => subject.asking(subject.shape, 'create') } },
+  update: {
+    update: change(({ moved }) => ({ moved: !moved })),
+    upgrade: change(() => ({ version: '1.34' }), { from: { version: '1.33' }, oneWay: true }),
+    growth: change(() => ({ members: 3, workers: 2 }), { from: { members: 1, workers: 1 }, oneWay: true }),
+    'group removal': change(() => ({ spare: false }), { from: { spare: true } }),
+  },
+  roll: { roll: plain({ send: 'roll' }) },
+  repair: { repair: { send: 'sweep', prepare: drift } },
+  restore: {
+    restore: {
+      send: 'restore',
+      prepare: async (subject) => ({
+        send: 'restore',
+        backup: (await subject.backUp()) ?? { id: 'none-could-be-taken', holds: [] },
+      }),
+    },
+  },
+  drill: { drill: plain({ send: 'drill' }) },
+  delete: {
+    'keeping delete': plain({ send: 'delete', purge: false }),
+    purge: plain({ send: 'delete', purge: true }),
+  },
+};
+
+export const SCENARIOS = Object.entries(OPERATIONS).flatMap(([kind, scenarios]) =>
+  Object.entries(scenarios).map(([name, scenario]) => ({ ...scenario, kind, name })),
+);
+export type Named = (typeof SCENARIOS)[number];
+
+export const startingShape = ({ from }: Scenario): Shape => ({ ...SMALLEST, ...from });

@@ -1,0 +1,27 @@
+// Tells from a workflow's writes to the table which stages it is in. No stage's name is known beforehand.
+
+type Step = { name: string; status: string };
+
+/** Whatever in a write, in DynamoDB's notation, has a name and a status. */
+function stepsIn(value): Step[] {
+  if (typeof value !== 'object' || value === null) return [];
+  const { name, status, startedAt } = value;
+  return name?.S && status?.S && startedAt
+    ? [{ name: name.S, status: status.S }]
+    : Object.values(value).flatMap(stepsIn);
+}
+
+/**
+ * A step notices a cancel only when its next write is refused. So a cancel that comes while a write is held lands in
+ * every stage that the step has worked on: those that the write shows, and that were not stored as ended before.
+ */
+export class Stages {
+  private readonly ended = new Set<string>();
+
+  /** Call it for each write in turn. */
+  at(write): { name: string; ends: boolean }[] {
+    const open = stepsIn(write.ExpressionAttributeValues).filter(({ name }) => !this.ended.has(name));
+    for (const { name, status } of open) if (status !== 'running') this.ended.add(name);
+    return open.map(({ name }) => ({ name, ends: this.ended.has(name) }));
+  }
+}
