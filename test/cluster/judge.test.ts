@@ -7,7 +7,7 @@ const at = (seconds) => new Date(NOW.getTime() + seconds * 1000).toISOString();
 
 const instance = (id) => ({ id, lifecycleState: 'InService', healthy: true, zone: 'us-east-1a', templateVersion: '1' });
 const group = (name, ids) => ({ name, desired: ids.length, deleting: false, instances: ids.map(instance) });
-const node = (id, role) => ({ name: id, instanceId: id, role, ready: true });
+const node = (id, role) => ({ name: id, instanceId: id, role, ready: true, kubeletVersion: 'v1.34.3' });
 
 /** A sound cluster of one member and two workers, for a test to break. */
 function sound(spec = {}) {
@@ -27,7 +27,7 @@ function sound(spec = {}) {
     problems: [],
   };
   const workers = group('default', ['i-a', 'i-b']);
-  const facts = { groups: [group('control-plane-1', ['i-m']), workers], statuses: [status], findings: [] };
+  const facts = { groups: [group('control-plane-1', ['i-m']), workers], statuses: [status], due: [], findings: [] };
   return { record, facts, status, workers };
 }
 
@@ -66,6 +66,16 @@ test.each([
   ['a node that is not Ready', ({ status }) => set(status.nodes[1], { ready: false }), ['Node i-a']],
   ['a node that is not initialised', ({ status }) => set(status.nodes[1], { uninitialized: true }), ['Node i-a']],
   ['a node without an instance', ({ status }) => status.nodes.push(node('i-x', 'worker')), ['StrandedNode i-x']],
+  [
+    'a node of another version',
+    ({ status }) => set(status.nodes[1], { kubeletVersion: 'v1.33.4' }),
+    ['NodeVersion i-a'],
+  ],
+  [
+    'an unfinished upgrade',
+    ({ record }) => set(record.state, { kubernetes: { version: '1.33.4' } }),
+    ['Pending upgrade'],
+  ],
   ['an unhealthy target', ({ facts }) => facts.findings.push({ kind: 'Target', name: 'm' }), ['Target m']],
   ['lost quorum', ({ status }) => set(status.etcd, { quorum: false }), ['Etcd quorum']],
   ['a member that is missing from etcd', ({ status }) => status.etcd.members.pop(), ['Etcd control-plane-1']],
@@ -89,17 +99,25 @@ test.each([
 test.each([
   ['an old image', ({ record }) => set(record.resolved.images.default, { createdAt: at(-100 * DAY) }), 'Image default'],
   [
-    'a machine that is out of date',
-    ({ workers }) => set(workers.instances[0], { templateVersion: '0' }),
-    'Roll default',
-  ],
-  [
     'a running node that someone else brought',
     ({ status, facts }) => status.nodes.push(node('i-x', 'worker')) && set(facts, { outsiders: ['i-x'] }),
     'ForeignNode i-x',
   ],
 ])('%s is only a warning', (_, change, warning) => {
   expect(verdict(change)).toEqual({ valid: true, failures: [], warnings: [warning] });
+});
+
+test('a machine that awaits replacement is pending, and so is the removal of what it may still use', () => {
+  const moved = ({ facts, status }) => {
+    set(status.nodes[1], { kubeletVersion: 'v1.33.4' });
+    facts.due.push({ id: 'i-a', group: 'default', action: 'replace', cause: 'subnet', reason: 'it has moved' });
+    for (const name of ['route/of-old', 'dns-record']) facts.findings.push({ kind: 'Drift', name, action: 'delete' });
+  };
+  expect(verdict(moved)).toEqual({
+    valid: false,
+    failures: ['Pending route/of-old', 'Drift dns-record', 'Pending default'],
+    warnings: ['Roll default'],
+  });
 });
 
 test('a version past its end of life is a warning', () => {

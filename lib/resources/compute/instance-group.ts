@@ -35,7 +35,7 @@ import {
 } from './group-calls';
 import { groupPermissions } from './group-permissions';
 import { desiredGroup, type InstanceGroupProps } from './group-props';
-import { type Group, groupsNamed } from './instances';
+import { type Group, groupsNamed, wasLaunchedByGroup } from './instances';
 import { instances } from './kinds';
 import { placed } from './placement';
 
@@ -95,14 +95,22 @@ export const instanceGroup: Resource<InstanceGroupProps, SeenGroup> = {
       const key = `${KIND}/${group.name}`;
       seen.set(key, { key, id: group.id, label: `Auto Scaling group ${group.id}`, group, running: [] });
     }
-    for (const { id, key, item } of await listEc2(instances, ownerFilters(cluster))) {
-      if (!isOfKind(key, KIND)) continue;
+    for (const { id, key, item, tags } of await listEc2(instances, ownerFilters(cluster))) {
+      if (!isOfKind(key, KIND) || !wasLaunchedByGroup(tags)) continue;
       const name = awsName(cluster.id, key.slice(KIND.length + 1), 128);
       const entry = seen.get(key) ?? { key, id: name, label: `last machines of ${name}`, running: [] };
       if (item.State?.Name !== 'shutting-down') entry.running.push(id);
       seen.set(key, entry);
     }
     return [...seen.values()];
+  },
+
+  async leftAlone({ cluster }) {
+    return (await listEc2(instances, ownerFilters(cluster)))
+      .filter(({ tags }) => !wasLaunchedByGroup(tags))
+      .map(
+        ({ id }) => `Instance ${id} has the cluster's tags, but none of its groups launched it, so it was left alone.`,
+      );
   },
 
   diff: (context, { props }, { group }) =>

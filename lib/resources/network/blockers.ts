@@ -3,6 +3,7 @@ import { DescribeInstancesCommand, type Filter, type NetworkInterface } from '@a
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
+import { wasLaunchedByGroup } from '../compute/instances';
 import type { ReadContext } from '../resource';
 import { type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
@@ -31,7 +32,8 @@ export async function isForeignInstance(context: ReadContext, id: string): Promi
   const call = ec2().send(new DescribeInstancesCommand({ InstanceIds: [id] }));
   const instance = (await unless(call, 'InvalidInstanceID.NotFound'))?.Reservations?.[0]?.Instances?.[0];
   if (!instance || ['shutting-down', 'terminated'].includes(instance.State?.Name ?? '')) return false;
-  return tagMap(instance.Tags)[CLUSTER_ID_TAG] !== context.cluster.id;
+  const tags = tagMap(instance.Tags);
+  return tags[CLUSTER_ID_TAG] !== context.cluster.id || !wasLaunchedByGroup(tags);
 }
 
 export async function interfaceBlockers(context: ReadContext, seen: Ec2Seen<NetworkInterface>): Promise<Blocker[]> {
