@@ -5,6 +5,7 @@ import type { MachineGroup } from '../../spec/groups';
 import type { BootReport } from '../../store/bucket/reports';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';
 import { bootProgress, readBoot } from '../machines/reports';
+import { isBegun } from '../roll/marks';
 import { groupFailures } from '../validation/machines';
 import type { TaskContext } from '../workflow/task';
 
@@ -31,12 +32,21 @@ export function noteEnded({ memo, clock }: TaskContext): void {
   memo.machineEndedAt = clock;
 }
 
+/** Without surge, a machine that an earlier roll left on standby counts: there may be no room for another until it goes. */
+function standsInForSurge(context: TaskContext, { min, rollingUpdate }: MachineGroup, group?: Group): boolean {
+  if (!group || rollingUpdate.maxSurge > 0) return false;
+  const counted = group.instances.filter(
+    (each) => isServing(each) || (each.lifecycleState === 'Standby' && isBegun(context, each.id)),
+  );
+  return counted.length >= Math.max(min, group.desired);
+}
+
 /** Done when the group has its instances. A launch that fails for a lasting reason fails it at once. */
 export async function launched(context: TaskContext, wanted: MachineGroup): Promise<Outcome> {
   const groups = await groupsOf(context);
   const [lack] = groupFailures([wanted], groups);
   const since = `noCapacitySince/${wanted.name}`;
-  if (!lack) {
+  if (!lack || standsInForSurge(context, wanted, groupNamed(groups, wanted.name))) {
     context.memo[since] = undefined;
     return done;
   }
