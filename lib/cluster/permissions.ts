@@ -17,6 +17,7 @@ import { planPermissions } from './plan';
 import { preflightPermissions } from './preflight';
 import { launchablePermissions } from './preflight/launchable';
 import { heldFolder, holdPermission } from './restore/hold';
+import { dependencyPermissions } from './validation/dependencies';
 
 export type FunctionName = 'apply' | 'delete' | 'restore' | 'retire' | 'sweep' | 'events' | 'api';
 type Machine = keyof StackSettings['stateMachines'];
@@ -118,6 +119,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
     targetHealthPermission,
     onObjects(stack, 'GetObject', keys.drill('*'), keys.boot('*', '*')),
     ...ofResources(stack, wantedResources, 'observe'),
+    ...dependencyPermissions,
   ];
   const converges = [
     ...steps,

@@ -54,10 +54,10 @@ test.concurrent('a ttl from the flag stays until a spec or the flag changes it, 
 
 test.concurrent('protection can be lifted, and the cluster deleted, while preflight refuses its spec', async () => {
   const kms = new KMS(aws.config);
-  const { Arn } = (await kms.createKey({})).KeyMetadata;
+  const { Arn, KeyId } = (await kms.createKey({})).KeyMetadata;
   const controlPlane = { etcdVolume: { kmsKeyId: Arn } };
   await apply('guarded', { controlPlane, lifecycle: { deletionProtection: true } });
-  await kms.scheduleKeyDeletion({ KeyId: Arn, PendingWindowInDays: 7 });
+  await kms.scheduleKeyDeletion({ KeyId, PendingWindowInDays: 7 });
 
   const { notes } = await apply('guarded', { controlPlane });
   expect(notes).toContainEqual(expect.stringContaining('Nothing else was checked or touched'));

@@ -15,7 +15,7 @@ import { deleteCluster, startOperation, undoRestore } from '../requests';
 import { heldFolder } from '../restore/hold';
 import { isRestorePending } from '../restore/state';
 import { startRetiring } from '../retire';
-import { summaryOf, validateCluster } from '../validation';
+import { needsThoroughLook, summaryOf, validateCluster } from '../validation';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
 /** Between two deletes or repairs that the sweep starts on one cluster, if the first did not help. */
@@ -69,8 +69,7 @@ async function removeOldObjects(record: ClusterRecord): Promise<void> {
 async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Validation> {
   const last = record.validation;
   // Known drift is looked at every time, so that its mending shows at once.
-  const thorough =
-    turn.thorough || (last?.failures.some(({ kind, name }) => kind === 'Drift' || name === 'drift') ?? false);
+  const thorough = turn.thorough || (last?.failures.some(needsThoroughLook) ?? false);
   const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
   const settled = record.phase === 'ready' || record.phase === 'degraded';
   const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;

@@ -22,9 +22,6 @@ export const dependencyPermissions: Permission[] = [
   anywhere('ec2:DescribeImages', 'ec2:DescribeVolumes', 'kms:DescribeKey'),
 ];
 
-/** Only its owner can mend such a failure, so no operation waits for it to pass. */
-export const isLostDependency = ({ kind }: ValidationFailure): boolean => kind === 'Image' || kind === 'Key';
-
 interface KeyUse {
   keyId: string;
   /** What the key encrypts. */

@@ -12,6 +12,7 @@ import { readStatuses } from '../machines/reports';
 import { changesOf } from '../plan';
 import { dueMachines } from '../roll/due';
 import { shortened } from '../workflow/causes';
+import { DEPENDENCIES, dependencyFailures } from './dependencies';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
 
@@ -20,7 +21,7 @@ const MAX_STORED = 25;
 export interface ValidateOptions {
   /** A listing that several clusters share. */
   groups?: Promise<Group[]>;
-  /** Whether every resource is looked at, which takes many calls. Default: true. */
+  /** Whether every resource, image and key is looked at, which takes many calls. Default: true. */
   drift?: boolean;
 }
 
@@ -37,6 +38,11 @@ export async function targetFailures(context: ReadContext): Promise<ValidationFa
 /** Drift in a setting of a resource that exists. */
 export function isDifference({ action }: ValidationFailure): boolean {
   return action === 'change' || action === 'replace';
+}
+
+/** A failure that only the look at every resource finds, and so only such a look can clear. */
+export function needsThoroughLook({ kind, name }: ValidationFailure): boolean {
+  return ['Drift', 'Image', 'Key'].includes(kind) || (kind === 'Unchecked' && ['drift', DEPENDENCIES].includes(name));
 }
 
 async function driftFailures(context: ReadContext): Promise<ValidationFailure[]> {
@@ -67,14 +73,16 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
       return undefined;
     });
   const made = record.resolved !== undefined;
-  const [own, statuses, drill, targets, drift] = await Promise.all([
+  const thorough = made && options.drift !== false;
+  const [own, statuses, drill, targets, drift, dependencies] = await Promise.all([
     attempt('instance groups', clusterGroups(context, options.groups)),
     attempt("members' status", readStatuses(context)),
     record.spec.backup.enabled
       ? attempt('drills', context.bucket.readJson<DrillReport>(keys.drill(record.id)))
       : undefined,
     made ? attempt('target health', targetFailures(context)) : [],
-    made && options.drift !== false ? attempt('drift', driftFailures(context)) : [],
+    thorough ? attempt('drift', driftFailures(context)) : [],
+    thorough ? attempt(DEPENDENCIES, dependencyFailures(context)) : [],
   ]);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
@@ -86,7 +94,7 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
     outsiders,
     statuses,
     drill,
-    findings: [...members, ...(targets ?? []), ...(drift ?? []), ...unchecked],
+    findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies ?? []), ...unchecked],
   });
 }
 
