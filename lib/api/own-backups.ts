@@ -1,13 +1,12 @@
 // A backup holds a cluster's Secrets and keys. IAM sees only a request's path, so a route under /clusters/{name} must
 // reach no backup but those of that name, or a caller who is limited to ci-* could restore production into ci-copy.
 
-import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { findBackup, listBackups } from '../cluster/backups/find';
 import { Refusal } from '../failure';
-import { clusterIdPattern } from '../spec/names';
+import { markersOf } from '../store/bucket/backup-folders';
 import { Bucket } from '../store/bucket/bucket';
-import { backupsPrefix, clusterIdOfBackup, isBackupId, keys } from '../store/bucket/layout';
-import type { BackupManifest, BackupStore } from '../store/bucket/reports';
+import { clusterIdOfBackup, isBackupId } from '../store/bucket/layout';
+import type { BackupManifest } from '../store/bucket/reports';
 import { stackSettings } from '../store/stack-settings';
 import { getLastCluster } from '../store/table/clusters';
 import type { Page, PageRequest } from '../store/table/table';
@@ -20,18 +19,9 @@ export async function requireOwnBackup(name: string, reference: string): Promise
   throw new Refusal(403, 'ForeignBackup', `${reference} is not a backup of a cluster named ${name}.`, hint);
 }
 
-/** The clusters of this name that have a folder of backups. The bucket knows them even when the table does not. */
+/** The clusters of this name that have a folder of backups. */
 export async function clusterIdsWithBackups(name: string): Promise<string[]> {
-  const bucket = new Bucket(stackSettings().bucket);
-  const stem = clusterIdPattern(name).replace(/\?+$/, '');
-  const listing = { Bucket: bucket.name, Prefix: backupsPrefix(stem).slice(0, -1), Delimiter: '/' };
-  const ids: string[] = [];
-  for await (const page of paginateListObjectsV2({ client: bucket.client }, listing)) {
-    const candidates = (page.CommonPrefixes ?? []).flatMap(({ Prefix }) => Prefix?.split('/').at(-2) ?? []);
-    const stores = await Promise.all(candidates.map((id) => bucket.readJson<BackupStore>(keys.backupStore(id))));
-    ids.push(...candidates.filter((_, index) => stores[index]?.clusterName === name));
-  }
-  return ids;
+  return (await markersOf(new Bucket(stackSettings().bucket), name)).map(({ clusterId }) => clusterId);
 }
 
 /** The end of a backup's id, which sorts by time across clusters. */

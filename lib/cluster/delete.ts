@@ -6,13 +6,14 @@ import { computeResources } from '../resources/compute';
 import { dnsResources } from '../resources/dns';
 import { identityResources } from '../resources/identity';
 import { kubernetesResources } from '../resources/kubernetes';
-import { claimVolumes, RETAINED_VOLUMES_KEY } from '../resources/kubernetes/volumes';
 import { loadBalancerResources } from '../resources/load-balancer';
 import { networkResources } from '../resources/network';
 import { done, type Outcome, pending, type Resource } from '../resources/resource';
-import { chunks } from '../resources/shared/pages';
-import { attempt, snapshotIfPossible } from './backups/if-possible';
-import { storedList } from './roll/selection';
+import { together } from '../resources/shared/pages';
+import { expireHistory } from '../store/table/expiry';
+import { snapshotIfPossible } from './backups/if-possible';
+import { earlierBackups, noteKeptBackups } from './delete/backups';
+import { askAboutVolumes, isAnswerFinal, mayHaveRun, noteKeptVolumes, recordingEnds } from './delete/volumes';
 import { DELETE_STAGES, type StageName } from './stage-names';
 import { removalTasks } from './stages/resource-tasks';
 import { removeLookingBack, removeStragglers } from './stages/stragglers';
@@ -20,54 +21,67 @@ import type { Run, Stage, Task, TaskContext, WorkflowPlan } from './workflow/tas
 
 const HINT = 'Remove or detach what holds it, then run `slipway delete` again: it goes on where it stopped.';
 /** Between the two listings that must both be empty. After a cut-off create, reads get longer to catch up. */
-const SETTLE_SECONDS = { wasReady: 2, cutOff: 10 };
+const SETTLE_SECONDS = { settled: 2, cutOff: 10 };
 
-/** Only the cluster knows which volumes are marked Retain. If it cannot be asked, none of their data is given up. */
-async function findRetained(context: TaskContext): Promise<Outcome> {
-  if (!context.state[RETAINED_VOLUMES_KEY]) {
-    const answer = await attempt(context, 'retained-volumes', 'the list of volumes marked Retain');
-    if (answer.status === 'pending') return answer;
-    const asked = answer.status === 'done';
-    const ids = asked ? answer.result.volumeIds : (await claimVolumes(context)).map(({ id }) => id);
-    await context.save(RETAINED_VOLUMES_KEY, { ids, asked });
-  }
-  const ids = storedList(context, RETAINED_VOLUMES_KEY, 'ids');
-  const which = context.state[RETAINED_VOLUMES_KEY]?.asked
-    ? 'the persistent volumes marked Retain'
-    : 'all persistent volumes, because the cluster could not say which are marked Retain';
-  for (const some of chunks(ids, 50)) context.note(`Kept ${which}: ${some.join(', ')}.`);
-  return done;
-}
+/** All that there can be of a cluster that has not passed preflight, or that has been deleted before. */
+const WITHOUT_MACHINES = ['cluster-objects', 'backup-store', 'kubernetes-volume'];
 
-function firstTasks({ purge, record }: Run): Task[] {
-  if (purge || !record.readyAt) return [];
+function firstTasks(run: Run): Task[] {
+  if (!mayHaveRun(run)) return [];
+  const question = { key: 'retained-volumes', label: 'Find retained volumes', look: askAboutVolumes };
+  if (run.purge || isAnswerFinal(run)) return [question];
   return [
     { key: 'last-backup', label: 'Last backup', look: (context) => snapshotIfPossible(context, 'last backup') },
-    { key: 'retained-volumes', label: 'Find retained volumes', look: findRetained },
+    question,
   ];
 }
 
+/** Those of the resources that this delete is about. */
+function resourcesOf({ record, operation, purge }: Run, resources: Resource[]): Resource[] {
+  return resources.filter((resource) =>
+    resource === earlierBackups
+      ? purge && operation.kind === 'delete'
+      : record.resolved || WITHOUT_MACHINES.includes(resource.kind),
+  );
+}
+
+async function noteWhatIsKept(context: TaskContext, resources: Resource[]): Promise<void> {
+  const sentences = await together(resources.flatMap((resource) => resource.leftAlone?.(context) ?? []));
+  for (const sentence of sentences.flat()) context.note(sentence);
+  await noteKeptVolumes(context);
+  if (!context.purge) await noteKeptBackups(context);
+}
+
 async function nothingLeft(context: TaskContext): Promise<Outcome> {
-  const { memo, operation } = context;
-  const outcome = await removeStragglers(context, allResources);
+  const { memo, operation, record } = context;
+  const resources = resourcesOf(context, [...allResources, earlierBackups]);
+  const outcome = await removeStragglers(context, resources);
   if (outcome) {
     memo.empty = false;
     return outcome;
   }
+  await noteWhatIsKept(context, resources);
   if (memo.empty) return done;
   memo.empty = true;
-  const wasReady = operation.phaseBefore === 'ready' || operation.phaseBefore === 'degraded';
-  return pending('a second listing to be empty too', SETTLE_SECONDS[wasReady ? 'wasReady' : 'cutOff']);
+  const settled = !record.resolved || operation.phaseBefore === 'ready' || operation.phaseBefore === 'degraded';
+  return pending('a second listing to be empty too', SETTLE_SECONDS[settled ? 'settled' : 'cutOff']);
 }
 
-/** Without a passed preflight nothing was made but, at most, uploads. */
-function resourcesOf({ record }: Run, resources: Resource[]): Resource[] {
-  return record.resolved ? resources : resources.filter(({ kind }) => kind === 'cluster-objects');
+async function letHistoryExpire({ record, memo }: TaskContext): Promise<Outcome> {
+  memo.after = await expireHistory(record, memo.after as string | undefined);
+  return memo.after ? pending('more operations to be given an expiry', 1) : done;
+}
+
+function lastTasks({ purge }: Run): Task[] {
+  const listing = { key: 'nothing-left', label: 'List again', look: nothingLeft };
+  const history = { key: 'history', label: 'Let the history expire', needs: [listing.key], look: letHistoryExpire };
+  return purge ? [listing, history] : [listing];
 }
 
 function removal(name: StageName, resources: Resource[]): Stage {
-  const tasks = (run: Run): Task[] =>
-    removalTasks(resourcesOf(run, resources), resourcesOf(run, allResources), removeLookingBack);
+  const look = (context: TaskContext, resource: Resource): Promise<Outcome> =>
+    removeLookingBack(context, recordingEnds(context, resource));
+  const tasks = (run: Run): Task[] => removalTasks(resourcesOf(run, resources), resourcesOf(run, allResources), look);
   return { name, after: ['Last backup'], tasks, timeoutHint: HINT };
 }
 
@@ -81,11 +95,11 @@ export const deletePlan: WorkflowPlan = {
     removal('Delete load balancer', loadBalancerResources),
     removal('Delete what Kubernetes made', kubernetesResources),
     removal('Delete identity', identityResources),
-    removal('Release backups', backupResources),
+    removal('Release backups', [...backupResources, earlierBackups]),
     {
       name: 'Nothing left',
       after: DELETE_STAGES.slice(0, -1),
-      tasks: ({ record }) => (record.resolved ? [{ key: 'nothing-left', label: 'List again', look: nothingLeft }] : []),
+      tasks: lastTasks,
       timeoutHint: HINT,
     },
   ],

@@ -11,6 +11,7 @@ import { keys } from '../store/bucket/layout';
 import type { StackSettings } from '../store/stack-settings';
 import { LIST_INDEX } from '../store/table/schema';
 import { addonPermissions } from './addons/permissions';
+import { expiryPermissions, purgePermissions } from './delete/permissions';
 import { PHASE_EVENT } from './events/patterns';
 import { executionArn } from './operations/executions';
 import { planPermissions } from './plan';
@@ -149,7 +150,12 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
       onObjects(stack, 'PutObject', keys.drill('*')),
       starts(stack, 'restore'),
     ],
-    delete: [...steps, ...ofResources(stack, allResources, 'observe', 'remove'), starts(stack, 'delete')],
+    delete: [
+      ...purgePermissions(stack),
+      ...steps,
+      ...ofResources(stack, allResources, 'observe', 'remove'),
+      starts(stack, 'delete'),
+    ],
     retire: [
       ...commands,
       onTable(stack, 'GetItem'),
@@ -158,6 +164,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
     ],
     events: [...reconciles, onTable(stack, 'PutItem'), anywhere('ec2:DescribeInstances'), starts(stack, 'retire')],
     sweep: [
+      ...expiryPermissions(stack),
       ...requests,
       ...validates,
       starts(stack, 'retire'),

@@ -282,9 +282,9 @@ describe('what Kubernetes made', () => {
       Port: 80,
       DefaultActions: [{ Type: 'forward', TargetGroupArn }],
     });
-    await volume(owned);
+    const deletable = await volume(owned);
     const retained = await volume(owned);
-    record.state['retained-volumes'] = { ids: [retained] };
+    record.state['persistent-volumes'] = { retainedIds: [retained], deletableIds: [deletable] };
 
     await apply(record);
     expect((await added()).classicLoadBalancers).toHaveLength(1);

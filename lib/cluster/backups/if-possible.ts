@@ -30,16 +30,20 @@ export async function attempt<V extends 'snapshot' | 'retained-volumes'>(
     return pending('Auto Scaling to list a control-plane member') as Answer<never>;
   }
   delete context.memo.noMemberSince;
+  const triedFor = secondsSince(context, `triedSince/${verb}`);
   const answer = await runCommand(context, verb, () => ({}) as Verbs[V]['args'], purpose);
   if (answer.status !== 'pending') return answer;
   const { attempt: tries = 0, delivery, lastProblem } = context.memo[`command/${verb}`] as CommandMemo;
   if (tries > members.length) return giveUp(lastProblem ?? 'it kept failing');
-  if (context.waited > (delivery ? MAX_SECONDS : UNREACHED_SECONDS)) return giveUp('no member answered in time');
+  if (triedFor > (delivery ? MAX_SECONDS : UNREACHED_SECONDS)) return giveUp('no member answered in time');
   return answer;
 }
 
 export async function snapshotIfPossible(context: TaskContext, name: string): Promise<Outcome> {
-  if (!context.cluster.spec.backup.enabled) return done;
+  if (!context.cluster.spec.backup.enabled) {
+    context.note(`No ${name} was taken: backups are off.`);
+    return done;
+  }
   const answer = await attempt(context, 'snapshot', `a ${name}`);
   if (answer.status === 'pending') return answer;
   context.note(

@@ -11,6 +11,7 @@ import type {
   StepRecord,
   TaskRecord,
 } from '../../store/table/records';
+import { remainsOf } from '../delete/remains';
 import { announcePhase, count } from '../events/announce';
 import { currentExecution } from './executions';
 import { copyRecord, removeRecordCopy } from './record-copy';
@@ -24,7 +25,9 @@ export const isDeleting = (operation: OperationRecord): boolean => currentExecut
 function phaseAfter(operation: OperationRecord, { validation }: ClusterRecord, { status }: Ending): Phase {
   if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
   if (!operation.committed) return operation.phaseBefore ?? 'failed';
-  if (status === 'succeeded') return validation?.valid ? 'ready' : 'degraded';
+  // A validation from before the operation says nothing of what that has done.
+  if (status === 'succeeded')
+    return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';
   return operation.kind === 'repair' ? 'degraded' : 'failed';
 }
 
@@ -82,7 +85,7 @@ export async function closeOperation(
     const fields: Partial<ClusterRecord> = { phase };
     if (phase === 'ready' || phase === 'degraded') fields.readyAt = cluster.readyAt ?? endedAt;
     if (phase === 'deleted') {
-      Object.assign(fields, { state: {}, validation: undefined });
+      Object.assign(fields, remainsOf(cluster, operation.options.purge === true, endedAt));
       await removeRecordCopy(cluster.id);
     }
     if (await releaseLease(operation, closed, fields)) {

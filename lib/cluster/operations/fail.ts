@@ -16,7 +16,10 @@ function shouldRollBack(operation: OperationRecord, cluster: ClusterRecord): boo
   return onFailure === 'delete' && neverReady && !refusedResume && !deletionProtection && !isDeleting(operation);
 }
 
-/** Hands the operation, with its lease, to the Delete workflow. Its tasks so far stay, for the timeline. */
+/**
+ * Hands the operation, with its lease, to the Delete workflow. Its tasks so far stay, for the timeline. It keeps what
+ * any delete keeps, because a cluster can hold data long before it is ready.
+ */
 async function rollBack(operation: OperationRecord, cluster: ClusterRecord, error: Cause): Promise<void> {
   if (!(await updateHeldCluster(operation, { phase: 'deleting', doomed: true }))) return;
   await announcePhase(cluster, cluster.phase, 'deleting');
@@ -33,7 +36,6 @@ async function rollBack(operation: OperationRecord, cluster: ClusterRecord, erro
   ]);
   const fields: Partial<OperationRecord> = {
     error,
-    options: { ...operation.options, purge: true },
     steps: closedSteps(operation, 'failed'),
     tasks: Object.fromEntries(tasks),
     notes: [...operation.notes, 'The create failed, and `onFailure: delete` rolls it back.'],

@@ -1,3 +1,5 @@
+import { basename } from 'node:path';
+import { clusterIdPattern } from '../../spec/names';
 import { Bucket } from '../../store/bucket/bucket';
 import { keys } from '../../store/bucket/layout';
 import { stackSettings } from '../../store/stack-settings';
@@ -10,4 +12,11 @@ export async function copyRecord({ busy: _busy, ...record }: ClusterRecord): Pro
 
 export async function removeRecordCopy(clusterId: string): Promise<void> {
   await new Bucket(stackSettings().bucket).remove([keys.record(clusterId)]);
+}
+
+/** The ids of the clusters of this name that have a copy, and so have not been deleted. */
+export async function copiedRecordIds(name: string): Promise<string[]> {
+  const pattern = keys.record(clusterIdPattern(name));
+  const listed = await new Bucket(stackSettings().bucket).list(pattern.slice(0, pattern.indexOf('?')));
+  return listed.filter(({ key }) => key.length === pattern.length).map(({ key }) => basename(key, '.json'));
 }

@@ -1,5 +1,6 @@
 import { Refusal } from '../../failure';
 import type { ClusterRecord, OperationOptions, OperationRecord } from '../../store/table/records';
+import { leftToPurge } from '../delete/purge-deleted';
 import { isDeleting } from '../operations/close';
 import { reconcileLease } from '../operations/reconcile';
 import { beginOperation, type Requester } from '../operations/start';
@@ -14,6 +15,8 @@ export function deleteCluster(
   only?: (cluster: ClusterRecord) => boolean,
 ): Promise<OperationRecord> {
   return beginOperation(name, ['delete', options], requester, async (last) => {
+    const left = options.purge && !exists(last) && (await leftToPurge(name, requester.caller, last));
+    if (left) return { kind: 'delete', options, cluster: left };
     const cluster = exists(last) ? last : await requireCluster(name);
     if (only && !only(cluster)) throw new Refusal(409, 'Changed', `${name} has changed.`, 'Look at it again.');
     if (cluster.spec.lifecycle.deletionProtection) {
@@ -23,7 +26,8 @@ export function deleteCluster(
     if (!cluster.leaseHolder) return { kind: 'delete', options, cluster, changes: { phase: 'deleting', doomed: true } };
     const running = await reconcileLease(cluster);
     const same = running?.kind === 'delete' && Boolean(running.options.purge) === Boolean(options.purge);
-    if (running && same && isDeleting(running)) return { running };
+    // Only a user can change their mind about a delete that is under way.
+    if (running && (same || only) && isDeleting(running)) return { running };
     if (running) await cancel(running, `A delete by ${requester.caller.arn} took its place.`);
     return 'again';
   });

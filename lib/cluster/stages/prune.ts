@@ -4,6 +4,7 @@ import { isOfKind } from '../../resources/shared/keys';
 import { unwanted } from '../../resources/shared/unwanted';
 import { few } from '../workflow/causes';
 import type { Task, TaskContext } from '../workflow/task';
+import { whileInUse } from './in-use';
 import { removalTasks, removeListed } from './resource-tasks';
 
 /** How long listings must lack a thing that was known to exist, and that nobody removed, before it counts as gone. */
@@ -15,6 +16,8 @@ function storedKeys({ state }: TaskContext, { kind }: Resource, wanted: string[]
 }
 
 async function prune(context: TaskContext, resource: Resource): Promise<Outcome> {
+  const held = await whileInUse(context, resource);
+  if (held) return held;
   const { memo } = context;
   const wanted = resource.desired(context.cluster).map(({ key }) => key);
   const keysIn = (name: string): string[] => (memo[name] as string[] | undefined) ?? [];

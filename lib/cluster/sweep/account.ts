@@ -1,7 +1,6 @@
 // What the sweep does once for the whole stack.
 import { paginateDescribeTags as paginateGroupTags } from '@aws-sdk/client-auto-scaling';
 import { paginateDescribeTags } from '@aws-sdk/client-ec2';
-import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { autoScaling } from '../../aws/auto-scaling';
 import { ec2 } from '../../aws/ec2';
 import { launchTemplates, volumes } from '../../resources/compute/kinds';
@@ -9,9 +8,6 @@ import { addresses, networkInterfaces, securityGroups, subnets, vpcs } from '../
 import { type Ec2Kind, filter, listEc2 } from '../../resources/shared/ec2-kind';
 import { chunks } from '../../resources/shared/pages';
 import { CLUSTER_ID_TAG, STACK_TAG } from '../../resources/tags';
-import { Bucket } from '../../store/bucket/bucket';
-import { backupsPrefix, keys } from '../../store/bucket/layout';
-import type { BackupStore } from '../../store/bucket/reports';
 import { stackSettings } from '../../store/stack-settings';
 
 /** Not instances and NAT gateways, whose tags outlast them by an hour. Their groups and addresses tell of them. */
@@ -74,26 +70,4 @@ export async function stillThere(suspects: Owned[]): Promise<Owned[]> {
     for (const suspect of ofKind) if (!listed.has(suspect.resource)) gone.add(suspect);
   }
   return suspects.filter((suspect) => !gone.has(suspect));
-}
-
-/**
- * Removes the backups that a delete, or switching backups off, has kept, once their time is up. The marker goes last,
- * so a cut-off try is repeated.
- */
-export async function expireBackups(backedUp: Set<string>): Promise<void> {
-  const bucket = new Bucket(stackSettings().bucket);
-  const Prefix = backupsPrefix('').slice(0, -1);
-  for await (const page of paginateListObjectsV2(
-    { client: bucket.client },
-    { Bucket: bucket.name, Prefix, Delimiter: '/' },
-  )) {
-    const ids = (page.CommonPrefixes ?? []).map((folder) => folder.Prefix?.slice(Prefix.length, -1) ?? '');
-    for (const id of ids.filter((each) => !backedUp.has(each))) {
-      const marker = keys.backupStore(id);
-      const keepUntil = (await bucket.readJson<BackupStore>(marker))?.keepUntil;
-      if (!keepUntil || Date.parse(keepUntil) > Date.now()) continue;
-      await bucket.remove((await bucket.list(backupsPrefix(id))).map(({ key }) => key).filter((key) => key !== marker));
-      await bucket.remove([marker]);
-    }
-  }
 }

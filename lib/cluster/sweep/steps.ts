@@ -1,6 +1,7 @@
 // The Sweep workflow's three steps. Their payloads hold only names, ids and counts.
 import { messageOf } from '../../failure';
 import { listGroups } from '../../resources/compute/instances';
+import { clusterIdOfBackup, isBackupId } from '../../store/bucket/layout';
 import { allEntries, getClusters, listEntries, updateIdleCluster } from '../../store/table/clusters';
 import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
@@ -10,9 +11,11 @@ import { ageInSeconds } from '../machines/reports';
 import { describeExecution, hasEnded } from '../operations/executions';
 import { SWEEP_STEPS } from '../stage-names';
 import type { StepEvent } from '../workflow/step';
-import { expireBackups, stillThere, taggedResources } from './account';
+import { stillThere, taggedResources } from './account';
 import { isInvalid, sweepCluster, type Turn } from './cluster';
+import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
 import { isRequested, type SweepSummary } from './requested';
+import { enlistDeleted } from './unlisted';
 
 const PAGE_SIZE = 50;
 const AT_ONCE = 5;
@@ -20,6 +23,8 @@ const AT_ONCE = 5;
 const THOROUGH_FLEET = 25;
 const TURNS = 6;
 const MAX_STRAYS_LISTED = 200;
+/** For each kind of thing that expires. What is left over waits for the next sweep. */
+const EXPIRY_MILLISECONDS = 15_000;
 
 /** The names after `after`, up to and with `through`. */
 interface Page {
@@ -32,9 +37,11 @@ interface PageResult {
   clusters?: number;
   invalid?: number;
   staleBackups?: number;
+  /** How many clusters with backups off met an error in expiring them. */
+  unexpired?: number;
   failed?: boolean;
-  /** The ids of the clusters that have backups off, whose earlier backups therefore expire. */
-  withoutBackups?: string[];
+  /** The ids of the clusters from whose backups a create has yet to copy. */
+  seeds?: string[];
 }
 
 async function lock(execution: string): Promise<boolean> {
@@ -77,7 +84,7 @@ async function guarded(record: ClusterRecord, turn: Turn): Promise<ClusterRecord
 
 async function checkPage({ after, through, thorough }: Page, execution: string): Promise<PageResult> {
   const entries = (await listEntries({ after, limit: 2 * PAGE_SIZE })).items.filter(({ name }) => name <= through);
-  const result = { clusters: 0, invalid: 0, staleBackups: 0 };
+  const result = { clusters: 0, invalid: 0, staleBackups: 0, unexpired: 0 };
   const records = await getClusters(
     entries.map(({ name }) => name),
     (cluster, error) => {
@@ -97,13 +104,18 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
   const queue = records.values();
   const work = async (): Promise<void> => {
     for (const record of queue) {
+      await expireUnwantedBackups(record).catch((error: unknown) => {
+        log.error('The backups could not be expired', { cluster: record.name, error });
+        result.unexpired++;
+      });
       const validation = await guarded(record, { execution, groups, thorough: due.has(record) });
       if (isInvalid({ ...record, validation })) result.invalid++;
       if (validation?.failures.some(({ kind }) => kind === 'Backup' || kind === 'Drill')) result.staleBackups++;
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return { ...result, withoutBackups: idle.filter(({ spec }) => spec?.backup?.enabled === false).map(({ id }) => id) };
+  const seeds = records.flatMap(({ seedBackup }) => seedBackup ?? []).filter(isBackupId);
+  return { ...result, seeds: [...new Set(seeds.map(clusterIdOfBackup))] };
 }
 
 async function checkAccount(pages: PageResult[], execution: string): Promise<SweepSummary> {
@@ -118,9 +130,21 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
   const known = new Set([...before, ...(await allEntries())].map(({ id }) => id));
   const suspects = (tagged ?? []).filter(({ clusterId }) => !known.has(clusterId));
   const strays = (await stillThere(suspects).catch(noted('Stray resources could not be confirmed'))) ?? suspects;
-  const backedUp = new Set(known);
-  for (const id of pages.flatMap(({ withoutBackups = [] }) => withoutBackups)) backedUp.delete(id);
-  await expireBackups(backedUp).catch(noted("Deleted clusters' backups could not be expired"));
+
+  const expire = (what: string, work: (inTime: () => boolean) => Promise<void>): Promise<void> => {
+    const deadline = Date.now() + EXPIRY_MILLISECONDS;
+    return work(() => Date.now() < deadline).catch(noted(what));
+  };
+  const spared = new Set([...known, ...pages.flatMap(({ seeds = [] }) => seeds)]);
+  if (sum('unexpired') > 0) problems.push(`The backups of ${sum('unexpired')} clusters could not be expired.`);
+  await expire('Deleted clusters could not be looked for', (inTime) =>
+    enlistDeleted(execution, isRequested(execution), inTime),
+  );
+  await expire("Deleted clusters' specs could not be expired", expireSpecs);
+  // A page that was not checked may have a create that needs one of them.
+  if (sum('failed') === 0)
+    await expire("Deleted clusters' backups could not be expired", (inTime) => expireBackups(spared, inTime));
+  await expire('Uploads could not be expired', (inTime) => expireUploads(before, inTime));
 
   if (strays.length > 0) log.warn('Resources of unknown clusters', { strays: strays.slice(0, MAX_STRAYS_LISTED) });
   for (const problem of problems) log.error(problem);

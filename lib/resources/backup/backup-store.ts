@@ -1,41 +1,39 @@
 import { seconds } from '../../spec/durations';
+import { expiryOf, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
 import { backupsPrefix, keys } from '../../store/bucket/layout';
-import type { BackupStore } from '../../store/bucket/reports';
 import type { SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
-import { type Blueprint, type Context, done, type ReadContext, type Resource } from '../resource';
+import { done, type ReadContext, type Resource } from '../resource';
+import { isPurging } from '../shared/removal';
 
 const KEY = 'backup-store';
 const LABEL = 'backup store';
 
-/** A cluster that starts from a backup keeps that backup here, even if it takes none itself. */
-function isWanted({ spec, restoreFrom }: Blueprint): boolean {
-  return spec.backup.enabled || restoreFrom !== undefined;
-}
-
-function isPurging(context: ReadContext | Context): boolean {
-  return 'purge' in context && context.purge;
-}
-
-function marker({ id, name }: Blueprint, keepUntil?: string): BackupStore {
-  return { formatVersion: 1, clusterId: id, clusterName: name, keepUntil };
+/** For an operation's notes. `objects` are the keys in the cluster's folder. */
+export function keptBackupsNote({ bucket, cluster }: ReadContext, objects: string[], keepUntil: string): string {
+  const backups = objects.filter((key) => key.endsWith('/manifest.json')).map((key) => key.split('/').at(-2));
+  const where = `in s3://${bucket.name}/${backupsPrefix(cluster.id)} until ${keepUntil}`;
+  if (backups.length === 0) return `Kept the files of an unfinished backup ${where}.`;
+  const count = `${backups.length} ${backups.length === 1 ? 'backup' : 'backups'}`;
+  return `Kept ${count} ${where}. The newest is ${backups.sort().at(-1)}.`;
 }
 
 /** The cluster's folder of backups. Removing it hands the backups to the sweep, which deletes them at `keepUntil`. */
 export const backupStore: Resource<{ prefix: string }, SeenObjects> = {
   kind: KEY,
 
-  desired: (cluster) =>
-    isWanted(cluster) ? [{ key: KEY, label: LABEL, needs: [], props: { prefix: backupsPrefix(cluster.id) } }] : [],
+  desired: ({ id, spec }) =>
+    spec.backup.enabled ? [{ key: KEY, label: LABEL, needs: [], props: { prefix: backupsPrefix(id) } }] : [],
 
   async observe(context) {
     const { bucket, cluster, state } = context;
-    const purging = isPurging(context);
-    if (!isWanted(cluster) && !state[KEY]?.id && !purging) return [];
-    if (!purging && (await bucket.readJson<BackupStore>(keys.backupStore(cluster.id)))?.keepUntil) return [];
+    // With backups off, a restore still brings some. They are no drift: an operation or the sweep lets them expire.
+    const inOperation = 'purge' in context;
+    if (!cluster.spec.backup.enabled && !state[KEY]?.id && !inOperation) return [];
     const id = backupsPrefix(cluster.id);
-    const objects = (await bucket.list(id)).map(({ key }) => key);
-    return objects.length ? [{ key: KEY, id, label: LABEL, objects }] : [];
+    const listed = await bucket.list(id);
+    if (listed.length === 0 || (!isPurging(context) && (await expiryOf(bucket, cluster.id, listed)))) return [];
+    return [{ key: KEY, id, label: LABEL, objects: listed.map(({ key }) => key) }];
   },
 
   diff: ({ cluster }, _desired, seen) =>
@@ -43,24 +41,15 @@ export const backupStore: Resource<{ prefix: string }, SeenObjects> = {
 
   async ensure(context, { props }) {
     if (!context.state[KEY]?.id) await context.save(KEY, { id: props.prefix });
-    await context.bucket.writeJson(keys.backupStore(context.cluster.id), marker(context.cluster));
+    await writeMarker(context.bucket, context.cluster);
     return done;
   },
 
   async remove(context, { objects }) {
     const { bucket, cluster } = context;
-    const backups = objects.filter((key) => key.endsWith('/manifest.json')).map((key) => key.split('/').at(-2));
-    const keepSeconds = seconds(cluster.spec.backup.keepAfterDelete);
-    if (context.purge || keepSeconds === 0 || backups.length === 0) {
-      await bucket.remove(objects);
-      return done;
-    }
-    const keepUntil = new Date(Date.now() + keepSeconds * 1000).toISOString();
-    await bucket.writeJson(keys.backupStore(cluster.id), marker(cluster, keepUntil));
-    context.note(
-      `Kept ${backups.length} ${backups.length === 1 ? 'backup' : 'backups'} in ` +
-        `s3://${bucket.name}/${backupsPrefix(cluster.id)} until ${keepUntil}. The newest is ${backups.sort().at(-1)}.`,
-    );
+    if (context.purge || seconds(cluster.spec.backup.keepAfterDelete) === 0) await removeBackups(bucket, cluster.id);
+    else if (objects.every((key) => key === keys.backupStore(cluster.id))) await bucket.remove(objects);
+    else context.note(keptBackupsNote(context, objects, await startExpiry(bucket, cluster)));
     return done;
   },
 

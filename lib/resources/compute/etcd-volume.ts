@@ -5,17 +5,20 @@ import type { Permission } from '../../aws/permission';
 import { memberGroups } from '../../spec/groups';
 import type { StackSettings } from '../../store/stack-settings';
 import { actions } from '../identity/documents';
-import { done, failed, pending, type Resource } from '../resource';
-import { createOnce } from '../shared/create-once';
+import { done, failed, pending, type ReadContext, type Resource } from '../resource';
+import { createOnce, currentToken } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
 import { removeUnlessBlocked } from '../shared/removal';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
+import { isCopied } from '../shared/volume-origin';
 import { volumes } from './kinds';
 import { groupTags, memberSubnet, placed } from './placement';
 
 const KIND = 'etcd-volume';
+/** Holds the client token of the request that made the volume, which EC2 itself does not report. */
+const REQUEST_TAG = 'slipway:request';
 
 export interface EtcdVolumeProps {
   zone: string;
@@ -33,6 +36,20 @@ function volumeKeys(stack: StackSettings): Permission {
     resources: ['*'],
     conditions: { StringLike: { 'kms:ViaService': `ec2.${stack.region}.*` } },
   };
+}
+
+/**
+ * Anyone can copy tags, so they do not show who made a volume. Its stored id does. While none is stored, so does being
+ * the blank volume of the request whose reply is still missing.
+ */
+function isOurs(context: ReadContext, { key = '', id, item, tags }: Ec2Seen<Volume>): boolean {
+  const { id: storedId, usableId } = context.state[key] ?? {};
+  if (storedId) return id === storedId;
+  if (id === usableId) return true;
+  if (isCopied(item)) return false;
+  if (tags[REQUEST_TAG]) return tags[REQUEST_TAG] === currentToken(context, key);
+  // The first release set no such tag. Before a member has had a volume, there was no data to copy.
+  return !usableId && memberGroups(context.cluster.spec).some(({ name }) => key === `${KIND}/${name}`);
 }
 
 /** A member's etcd data, which outlives its machines. The agent attaches it. */
@@ -55,7 +72,16 @@ export const etcdVolume: Resource<EtcdVolumeProps, Ec2Seen<Volume>> = {
     }));
   },
 
-  observe: (context) => observeEc2(context, KIND, volumes),
+  observe: async (context) => (await observeEc2(context, KIND, volumes)).filter((seen) => isOurs(context, seen)),
+
+  leftAlone: async (context) =>
+    (await observeEc2(context, KIND, volumes))
+      .filter((seen) => seen.item.State !== 'deleting' && !isOurs(context, seen))
+      .map(
+        ({ id, key }) =>
+          `The volume ${id} has the tags of ${key}, but Slipway did not make it, and neither uses nor deletes it. ` +
+          'Remove its `slipway:` tags to end this note.',
+      ),
 
   diff: (context, { props }, { item: { Size = props.size }, tags }) => [
     ...changes(Size < props.size && `its size is ${Size} GiB, not ${props.size}`),
@@ -72,12 +98,14 @@ export const etcdVolume: Resource<EtcdVolumeProps, Ec2Seen<Volume>> = {
           VolumeType: props.type,
           Encrypted: true,
           KmsKeyId: props.kmsKeyId,
-          TagSpecifications: tagSpecifications('volume', props.tags),
+          TagSpecifications: tagSpecifications('volume', { ...props.tags, [REQUEST_TAG]: ClientToken }),
           ClientToken,
         }),
       ),
     );
-    return createOnce(context, desired, creation, async (seen) => {
+    const byTag = async (): Promise<Ec2Seen<Volume>[]> =>
+      (await creation.byTag()).filter((seen) => isOurs(context, seen));
+    return createOnce(context, desired, { ...creation, byTag }, async (seen) => {
       const { State, Size = props.size } = seen.item;
       if (State === 'error') {
         const hint = 'Check that its KMS key is enabled. Delete the volume, then apply again to get a blank one.';

@@ -5,26 +5,52 @@ import { isForeignInstance } from '../network/blockers';
 import { pending, type ReadContext } from '../resource';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
-import { blockedBy, removeUnlessBlocked } from '../shared/removal';
+import { blockedBy, isPurging, removeUnlessBlocked } from '../shared/removal';
+import { isCopied } from '../shared/volume-origin';
 import { leftover, listLeftovers, onAny } from './leftover';
 
-/** Its `ids` are the persistent volumes marked `Retain`, stored while the cluster could still be asked. */
-export const RETAINED_VOLUMES_KEY = 'retained-volumes';
+/** The key of the state that holds `VolumeVerdict`. */
+export const VOLUMES_KEY = 'persistent-volumes';
 
-/** The volumes of the cluster's claims, the retained ones included. */
-export function claimVolumes(context: ReadContext): Promise<Ec2Seen<Volume>[]> {
-  return listLeftovers(context, volumes);
+/** What the cluster said of its persistent volumes, while a delete could still ask it. */
+export type VolumeVerdict = {
+  retainedIds?: string[];
+  /** Absent if the cluster's agent is too old to say. */
+  deletableIds?: string[];
+  /** The operation that got this answer. */
+  operationId?: string;
+  /** The keys of the members' groups which that operation went on to delete. */
+  endedGroups?: string[];
+  /** The cluster has run on since, and could not be asked again. */
+  outdated?: boolean;
+  /** The volumes that the delete left. */
+  keptIds?: string[];
+};
+
+export function verdictOf({ state }: Pick<ReadContext, 'state'>): VolumeVerdict {
+  return (state[VOLUMES_KEY] ?? {}) as VolumeVerdict;
+}
+
+/**
+ * A volume goes only if the cluster said that it may. A purge needs no such word, except for a volume that was made from
+ * another's data: unless the cluster named it, it may be someone's copy with the same tags.
+ */
+function mayGo(context: ReadContext, { id, item }: Ec2Seen<Volume>): boolean {
+  const { retainedIds = [], deletableIds = [], outdated } = verdictOf(context);
+  if (isPurging(context)) return !isCopied(item) || retainedIds.includes(id) || deletableIds.includes(id);
+  return !outdated && deletableIds.includes(id) && !retainedIds.includes(id);
+}
+
+/** The ids of the volumes that have the cluster's tag, and that this delete leaves. */
+export async function keptVolumes(context: ReadContext): Promise<string[]> {
+  const listed = await listLeftovers(context, volumes);
+  return listed.filter((seen) => seen.item.State !== 'deleting' && !mayGo(context, seen)).map(({ id }) => id);
 }
 
 export const kubernetesVolume = leftover<Ec2Seen<Volume>>({
   kind: 'kubernetes-volume',
 
-  async observe(context) {
-    const retained = context.state[RETAINED_VOLUMES_KEY]?.ids;
-    const purge = 'purge' in context && context.purge === true;
-    const kept = !purge && Array.isArray(retained) ? retained : [];
-    return (await claimVolumes(context)).filter(({ id }) => !kept.includes(id));
-  },
+  observe: async (context) => (await listLeftovers(context, volumes)).filter((seen) => mayGo(context, seen)),
 
   async remove(context, seen) {
     const { State, Attachments } = seen.item;

@@ -1,6 +1,6 @@
 import { errorName, httpStatus, isDenied, isError, isThrottling, isTransient } from '../../aws/errors';
 import { sha256 } from '../../sha256';
-import { type Context, type Desired, failed, type Outcome, pending } from '../resource';
+import { type Context, type Desired, failed, type Outcome, pending, type ReadContext } from '../resource';
 
 /** How long reads may lag before their silence is believed. A duplicate that still slips through is pruned by tag. */
 export const SETTLE_SECONDS = 30;
@@ -23,6 +23,11 @@ export interface Creation<Seen extends { id: string }> {
 /** The same for every try of one attempt. At most 64 ASCII characters. */
 export function clientToken(clusterId: string, key: string, attempt: number | string = 0): string {
   return sha256(`${clusterId}\n${key}\n${attempt}`).slice(0, 48);
+}
+
+/** The token with which the resource is asked for until a new attempt starts. */
+export function currentToken(context: ReadContext, key: string): string {
+  return clientToken(context.cluster.id, key, attemptOf(context, key));
 }
 
 /** Drops the stored id, so that the next create has a new client token. */
@@ -86,7 +91,7 @@ export async function whileIdsSpread(context: Context, label: string, work: () =
 
 type Found<Seen> = { seen: Seen } | { outcome: Outcome };
 
-function attemptOf({ state }: Context, key: string): number {
+function attemptOf({ state }: ReadContext, key: string): number {
   return Number(state[key]?.attempt ?? 0);
 }
 
@@ -140,7 +145,7 @@ async function adoptOrCreate<Seen extends { id: string }>(
 
   let created: Seen;
   try {
-    created = await creation.create(clientToken(context.cluster.id, key, attemptOf(context, key)));
+    created = await creation.create(currentToken(context, key));
   } catch (error) {
     const refused = httpStatus(error) !== undefined && !isTransient(error);
     if (refused || isThrottling(error)) delete memo.askedAt;

@@ -1,5 +1,5 @@
 import { isDenied, isThrottling } from '../../aws/errors';
-import { type Context, done, failed, type Observed, type Outcome, pending } from '../resource';
+import { type Context, done, failed, type Observed, type Outcome, pending, type ReadContext } from '../resource';
 import { secondsSince } from './create-once';
 import { removal } from './ec2-kind';
 
@@ -12,6 +12,11 @@ export interface Blocker {
 
 const PATIENCE_SECONDS = 60;
 const LINGERING_SECONDS = 600;
+
+/** Whether this listing is for a delete that keeps nothing. */
+export function isPurging(context: ReadContext | Context): boolean {
+  return 'purge' in context && context.purge;
+}
 
 /** Waits while the blockers may yet go, then names them. */
 export function blockedBy(context: Context, seen: Observed, blockers: Blocker[]): Outcome {

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { TransactWriteCommand, type TransactWriteCommandInput, UpdateCommand } from '@aws-sdk/lib-dynamodb';
 import { unless } from '../../aws/errors';
 import { clusterItem } from './clusters';
+import { deletedItemChanges } from './expiry';
 import { asItWasRead, getOperation, type RequestRecord } from './operations';
 import type { ClusterRecord, OperationRecord, ResourceState } from './records';
 import { clusterKey, EXPIRY_ATTRIBUTE, operationKey, requestKey } from './schema';
@@ -74,14 +75,16 @@ export function releaseLease(
   ending: Partial<OperationRecord>,
   cluster: Partial<ClusterRecord>,
 ): Promise<boolean> {
-  const unlisted = cluster.phase === 'deleted' && { listed: undefined };
-  const fields = changes<ClusterRecord>({ ...cluster, ...unlisted, leaseHolder: undefined });
+  const freed = { ...cluster, leaseHolder: undefined };
+  const fields = cluster.phase === 'deleted' ? deletedItemChanges(freed) : changes<ClusterRecord>(freed);
+  // A purge's own operation goes when the record does.
+  const expiry = cluster.expiresAt ? { [EXPIRY_ATTRIBUTE]: cluster.expiresAt } : {};
   return transact([
     { Update: updateInput(clusterKey(operation.cluster), fields, heldBy(operation)) },
     {
       Update: updateInput(
         operationKey(operation.cluster, operation.id),
-        changes<OperationRecord>(ending),
+        changes<OperationRecord>({ ...ending, ...expiry }),
         asItWasRead(operation),
       ),
     },

@@ -1,5 +1,5 @@
 import { SCHEMA_VERSION } from './records';
-import { sweepKey } from './schema';
+import { type Key, sweepKey } from './schema';
 import { changes, getItem, updateItem } from './table';
 
 export interface SweepLock {
@@ -7,6 +7,9 @@ export interface SweepLock {
   /** The ARN of the execution that is sweeping. */
   holder?: string;
   takenAt?: string;
+  /** When the table was last searched for deleted clusters, and where that search goes on if it did not end. */
+  scannedAt?: string;
+  scanAfter?: Key;
 }
 
 export function getSweepLock(): Promise<SweepLock | undefined> {
@@ -22,9 +25,17 @@ export function takeSweepLock(holder: string, dead = holder): Promise<boolean> {
   });
 }
 
-export async function releaseSweepLock(holder: string): Promise<void> {
-  await updateItem(sweepKey, changes<SweepLock>({ holder: undefined }), {
+async function updateHeld(holder: string, fields: Partial<SweepLock>): Promise<void> {
+  await updateItem(sweepKey, changes<SweepLock>(fields), {
     expression: '#holder = :holder',
     values: { ':holder': holder },
   });
+}
+
+export function saveScan(holder: string, scan: Pick<SweepLock, 'scannedAt' | 'scanAfter'>): Promise<void> {
+  return updateHeld(holder, scan);
+}
+
+export function releaseSweepLock(holder: string): Promise<void> {
+  return updateHeld(holder, { holder: undefined });
 }

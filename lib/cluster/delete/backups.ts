@@ -1,0 +1,46 @@
+// What a delete does about backups, beyond the cluster's own folder's removal.
+import { backupStore, keptBackupsNote } from '../../resources/backup/backup-store';
+import { leftover } from '../../resources/kubernetes/leftover';
+import { done, type Observed } from '../../resources/resource';
+import { expiryOf, markersOf, removeBackups } from '../../store/bucket/backup-folders';
+import type { Bucket } from '../../store/bucket/bucket';
+import { backupsPrefix } from '../../store/bucket/layout';
+import { copiedRecordIds } from '../operations/record-copy';
+import type { TaskContext } from '../workflow/task';
+
+/** The deleted clusters of this name whose backups are kept. One whose record has a copy lives, whatever the table says. */
+export async function clustersWithKeptBackups(bucket: Bucket, name: string): Promise<string[]> {
+  const expiring = (await markersOf(bucket, name)).filter(({ keepUntil }) => keepUntil);
+  const living = expiring.length > 0 ? await copiedRecordIds(name) : [];
+  return expiring.map(({ clusterId }) => clusterId).filter((id) => !living.includes(id));
+}
+
+/** Only a purge removes these. */
+export const earlierBackups = leftover<Observed>({
+  kind: 'earlier-backup-store',
+
+  async observe({ bucket, cluster }) {
+    const ids = await clustersWithKeptBackups(bucket, cluster.name);
+    return ids.filter((id) => id !== cluster.id).map((id) => ({ id, label: `backups of ${id}` }));
+  },
+
+  async remove(context, { id }) {
+    await removeBackups(context.bucket, id);
+    context.note(`Removed the backups of ${id}, an earlier cluster of this name.`);
+    return done;
+  },
+
+  removeAfter: [],
+  permissions: backupStore.permissions,
+});
+
+/** Names the kept backups, whichever operation set their expiry. The spec is kept for as long. */
+export async function noteKeptBackups(context: TaskContext): Promise<void> {
+  const { bucket, cluster } = context;
+  const listed = await bucket.list(backupsPrefix(cluster.id));
+  const keptUntil = await expiryOf(bucket, cluster.id, listed);
+  if (!keptUntil) return;
+  const objects = listed.map(({ key }) => key);
+  context.note(keptBackupsNote(context, objects, keptUntil));
+  if (context.record.keptUntil !== keptUntil) await context.update({ keptUntil });
+}

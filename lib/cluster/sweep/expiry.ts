@@ -1,0 +1,104 @@
+// What deletes and plans leave behind goes when its time is up. The index of clusters may lag, so it only ever saves a
+// look: before anything goes, the name's record itself is read.
+import { backupFolders, expiryOf, readMarker, removeBackups, startExpiry } from '../../store/bucket/backup-folders';
+import { Bucket, type Listed } from '../../store/bucket/bucket';
+import { backupsPrefix, uploadsPrefix } from '../../store/bucket/layout';
+import { namedUploads } from '../../store/bucket/uploads';
+import { stackSettings } from '../../store/stack-settings';
+import { type ClusterEntry, getLastCluster, getLastClusters, listEntries } from '../../store/table/clusters';
+import { expireHistory, updateDeletedCluster, withoutSpec } from '../../store/table/expiry';
+import type { ClusterRecord } from '../../store/table/records';
+import { LISTED_AS_DELETED } from '../../store/table/schema';
+import { log } from '../log';
+import { copiedRecordIds } from '../operations/record-copy';
+
+/** How long an upload waits for a cluster of its name. */
+const UPLOAD_SECONDS = 7 * 86_400;
+
+const stackBucket = (): Bucket => new Bucket(stackSettings().bucket);
+const hasPassed = (time?: string): boolean => time !== undefined && Date.parse(time) <= Date.now();
+
+async function removeUploads(name: string, goes: (upload: Listed) => boolean): Promise<void> {
+  const bucket = stackBucket();
+  await bucket.remove((await bucket.list(uploadsPrefix(name))).filter(goes).map(({ key }) => key));
+}
+
+/** Drops a deleted cluster's spec and its uploads, and lets its history expire. */
+async function forget(record: ClusterRecord): Promise<void> {
+  let after: string | undefined;
+  do after = await expireHistory(record, after);
+  while (after);
+  if (!(await updateDeletedCluster(record, withoutSpec()))) return;
+  // What was uploaded since the delete is meant for the name's next cluster. S3's times are cut to whole seconds.
+  const before = Date.parse(record.deletedAt ?? '') - 1000;
+  await removeUploads(record.name, ({ modifiedAt }) => modifiedAt.getTime() <= before);
+}
+
+export async function expireSpecs(inTime: () => boolean): Promise<void> {
+  const unreadable = (cluster: string, error: unknown): void =>
+    log.error('The record could not be read', { cluster, error });
+  let after: string | undefined;
+  do {
+    const page = await listEntries({ after, limit: 100 }, LISTED_AS_DELETED);
+    const names = page.items.map(({ name }) => name);
+    for (const record of await getLastClusters(names, unreadable)) {
+      if (record.phase === 'deleted' && hasPassed(record.keptUntil) && inTime()) await forget(record);
+    }
+    after = page.next;
+  } while (after && inTime());
+}
+
+/** Removes deleted clusters' backups. `spared` are the ids of the clusters that live, or whose backups a create needs. */
+export async function expireBackups(spared: Set<string>, inTime: () => boolean): Promise<void> {
+  const bucket = stackBucket();
+  for (const id of await backupFolders(bucket)) {
+    const marker = spared.has(id) || !inTime() ? undefined : await readMarker(bucket, id);
+    if (!marker || !hasPassed(marker.keepUntil)) continue;
+    const last = await getLastCluster(marker.clusterName);
+    const own = last?.id === id ? last : undefined;
+    if (own ? own.phase !== 'deleted' : (await copiedRecordIds(marker.clusterName)).includes(id)) continue;
+    if (own && !own.expiresAt) await forget(own);
+    await removeBackups(bucket, id);
+  }
+}
+
+/** A cluster that lives keeps all its uploads, so that an earlier spec of it can be applied again. */
+export async function expireUploads(living: ClusterEntry[], inTime: () => boolean): Promise<void> {
+  const isOld = ({ modifiedAt }: Listed): boolean => modifiedAt.getTime() < Date.now() - UPLOAD_SECONDS * 1000;
+  const all = await stackBucket().list(uploadsPrefix('').slice(0, -1));
+  const names = new Set(all.filter(isOld).flatMap(({ key }) => key.split('/')[1] ?? []));
+  for (const { name } of living) names.delete(name);
+  for (const name of names) {
+    if (!inTime()) return;
+    const last = await getLastCluster(name);
+    if (last ? last.phase !== 'deleted' : (await copiedRecordIds(name)).length > 0) continue;
+    const named = last && !last.expiresAt ? namedUploads(last) : [];
+    await removeUploads(name, (upload) => isOld(upload) && !named.includes(upload.key));
+  }
+}
+
+/** Backups are off, and neither a running operation nor an unfinished create or restore needs those that there are. */
+function needsNoBackups({
+  spec,
+  leaseHolder,
+  doomed,
+  readyAt,
+  generation,
+  state,
+  restoreFrom,
+}: ClusterRecord): boolean {
+  const restoring = restoreFrom && state.kubernetes?.generation !== generation;
+  return !spec.backup.enabled && readyAt !== undefined && !leaseHolder && !doomed && !restoring;
+}
+
+/** The backups of a cluster that has switched them off expire as a deleted cluster's do. */
+export async function expireUnwantedBackups(record: ClusterRecord): Promise<void> {
+  if (!needsNoBackups(record)) return;
+  const bucket = stackBucket();
+  const listed = await bucket.list(backupsPrefix(record.id));
+  if (listed.length === 0) return;
+  const keepUntil = await expiryOf(bucket, record.id, listed);
+  if (keepUntil && !hasPassed(keepUntil)) return;
+  if ((await getLastCluster(record.name))?.leaseNumber !== record.leaseNumber) return;
+  await (keepUntil ? removeBackups(bucket, record.id) : startExpiry(bucket, record));
+}
