@@ -9,24 +9,27 @@ import {
 import { keys } from '../store/bucket/layout';
 import type { LeaseMark } from '../store/bucket/machine-config';
 import { withPatience } from './boot/progress';
-import type { AgentContext } from './context';
+import type { MachineContext } from './context';
 import { causeOf, isRetryable, NotReady } from './errors';
-import { withMachineLock } from './locks';
-import { paths } from './paths';
 import { controlPlaneOf } from './stored';
-import type { VerbTable } from './verbs';
+
+export type VerbTable<Agent> = { [V in Verb]: (agent: Agent, args: Verbs[V]['args']) => Promise<Verbs[V]['result']> };
 
 /** These change the same objects, so a late one must not overlap its successor. */
 const ONE_AT_A_TIME: Verb[] = ['addons', 'prepare-upgrade', 'finish-upgrade'];
 
 /** Runs a command once, however often it is sent, and stores a result for every outcome. */
-export async function runCommand(agent: AgentContext, id: string, verbs: VerbTable): Promise<CommandResult> {
+export async function runCommand<Agent extends MachineContext>(
+  agent: Agent,
+  id: string,
+  verbs: VerbTable<Agent>,
+): Promise<CommandResult> {
   if (!new RegExp(COMMAND_ID_PATTERN).test(id)) throw new Error(`${JSON.stringify(id)} is not a command's id.`);
   const { bucket, config, identity } = agent;
   const key = keys.commandResult(config.cluster.id, id);
   const head = { formatVersion: 1, id, instanceId: identity.instanceId } as const;
 
-  return withMachineLock(identity.instanceId, `command/${id}`, async () => {
+  return agent.alone(`command/${id}`, async () => {
     const earlier = await withPatience(() => bucket.readJson<CommandResult>(key));
     if (earlier && (earlier.status === 'succeeded' || !earlier.retryable)) return earlier;
 
@@ -49,7 +52,11 @@ export async function runCommand(agent: AgentContext, id: string, verbs: VerbTab
 
 type Outcome = Promise<Verbs[Verb]['result']>;
 
-async function perform(agent: AgentContext, id: string, verbs: VerbTable): Promise<Awaited<Outcome>> {
+async function perform<Agent extends MachineContext>(
+  agent: Agent,
+  id: string,
+  verbs: VerbTable<Agent>,
+): Promise<Awaited<Outcome>> {
   controlPlaneOf(agent.config);
   const request = await agent.bucket.readJson<CommandRequest>(keys.commandRequest(agent.config.cluster.id, id));
   if (!request) throw new Failure('CommandNotFound', `The bucket has no command ${id}.`, 'Start the operation again.');
@@ -57,16 +64,16 @@ async function perform(agent: AgentContext, id: string, verbs: VerbTable): Promi
     const message = `The agent on ${agent.identity.instanceId} does not know ${request.verb} in format ${request.formatVersion}.`;
     throw new Failure('UnknownCommand', message, 'Replace the control plane with `slipway roll`.');
   }
-  if (!agent.files.exists(paths.agentKubeconfig)) throw new NotReady(`${agent.config.group} is still booting`);
+  if (!agent.hasCredentials()) throw new NotReady(`${agent.config.group} is still booting`);
 
   const run = async (): Promise<Awaited<Outcome>> => {
     await checkLease(agent, request);
-    return (verbs[request.verb] as (agent: AgentContext, args: unknown) => Outcome)(agent, request.args);
+    return (verbs[request.verb] as (agent: Agent, args: unknown) => Outcome)(agent, request.args);
   };
-  return ONE_AT_A_TIME.includes(request.verb) ? withMachineLock(agent.identity.instanceId, 'change', run) : run();
+  return ONE_AT_A_TIME.includes(request.verb) ? agent.alone('change', run) : run();
 }
 
-async function checkLease({ bucket, config }: AgentContext, { id, lease }: CommandRequest): Promise<void> {
+async function checkLease({ bucket, config }: MachineContext, { id, lease }: CommandRequest): Promise<void> {
   if (lease === undefined) return;
   const newest = (await bucket.readJson<LeaseMark>(keys.lease(config.cluster.id)))?.number ?? 0;
   if (lease >= newest) return;

@@ -3,22 +3,31 @@ import type { Bucket } from '../store/bucket/bucket';
 import type { MachineConfig } from '../store/bucket/machine-config';
 import { Files } from './files';
 import type { Host, Identity } from './host';
+import { withMachineLock } from './locks';
 import { paths } from './paths';
 import { type Runner, runProgram } from './program';
 
-/** What every part of the agent works with. */
-export interface AgentContext {
-  host: Host;
+/** What the agent's decisions work with. It needs no operating system, so modelled machines have it too. */
+export interface MachineContext {
   identity: Identity;
   config: MachineConfig;
   bucket: Bucket;
+  /** Runs one piece of work of this name at a time on the machine. */
+  alone<T>(name: string, work: () => Promise<T>): Promise<T>;
+  /** The boot has made the credentials that commands use. */
+  hasCredentials(): boolean;
+  log(message: string): void;
+}
+
+/** What every part of the agent works with. */
+export interface AgentContext extends MachineContext {
+  host: Host;
   files: Files;
   /** On members only, with full rights. Never falls back to another kubeconfig. */
   kubectl: Runner;
   helm: Runner;
   /** Takes paths as the machine sees them. */
   kubeadm: Runner;
-  log(message: string): void;
 }
 
 export function log(message: string): void {
@@ -50,6 +59,8 @@ export function agentContext(host: Host, identity: Identity, config: MachineConf
     config,
     bucket,
     files,
+    alone: (name, work) => withMachineLock(identity.instanceId, name, work),
+    hasCredentials: () => files.exists(paths.agentKubeconfig),
     kubectl: client('kubectl'),
     helm: client('helm'),
     kubeadm: (args, options) => runProgram(host.toolPath('kubeadm'), [...args, ...rootfs], options),

@@ -1,12 +1,14 @@
 import { messageOf } from '../failure';
 import { Bucket } from '../store/bucket/bucket';
 import { runDueBackups } from './backup/schedule';
+import { backupMachineOf } from './backup/tools';
 import { boot } from './boot';
 import { runCommand } from './commands';
 import { type AgentContext, agentContext, log } from './context';
 import { Files } from './files';
 import type { Host } from './host';
 import { followEndpoint } from './kubernetes/follow-endpoint';
+import { keepFence } from './member/fence';
 import { upkeep } from './member/upkeep';
 import { loadConfig } from './stored';
 import { verbs } from './verbs';
@@ -14,7 +16,8 @@ import { serveWebhook } from './webhook';
 
 const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['upkeep', upkeep],
-  ['backup', runDueBackups],
+  ['backup', (agent) => runDueBackups(backupMachineOf(agent))],
+  ['fence', keepFence],
   ['endpoint', followEndpoint],
   ['webhook', serveWebhook],
 ]);

@@ -11,6 +11,9 @@ export const paths = {
   pki: '/etc/kubernetes/pki',
   manifests: '/etc/kubernetes/manifests',
   etcdManifest: '/etc/kubernetes/manifests/etcd.yaml',
+  apiServerManifest: '/etc/kubernetes/manifests/kube-apiserver.yaml',
+  /** Where that manifest is kept while a restore has superseded the member. */
+  fencedManifest: '/etc/kubernetes/fenced/kube-apiserver.yaml',
   ca: '/etc/kubernetes/pki/ca.crt',
   kubeadmConfig: '/etc/kubernetes/kubeadm.yaml',
   /** Mounted into the API server's pod. */

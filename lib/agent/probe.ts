@@ -15,7 +15,7 @@ export function httpsStatus(options: RequestOptions): Promise<number | undefined
 
 export function isListening(host: string, port: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const socket = connect({ host, port }, () => {
+    const socket = connect({ host, port, signal: AbortSignal.timeout(TIMEOUT_MS) }, () => {
       socket.destroy();
       resolve(true);
     }).on('error', () => resolve(false));

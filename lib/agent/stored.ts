@@ -4,7 +4,7 @@ import { sha256 } from '../sha256';
 import type { Bucket } from '../store/bucket/bucket';
 import { keys } from '../store/bucket/layout';
 import type { ControlPlaneSettings, MachineConfig, MachineSeed, Pki } from '../store/bucket/machine-config';
-import type { AgentContext } from './context';
+import type { MachineContext } from './context';
 import { NotReady } from './errors';
 import type { Files } from './files';
 import { paths } from './paths';
@@ -33,17 +33,17 @@ export async function loadConfig(seed: MachineSeed, bucket: Bucket, files: Files
   return config;
 }
 
-async function required<T>({ bucket }: AgentContext, key: string): Promise<T> {
+async function required<T>({ bucket }: MachineContext, key: string): Promise<T> {
   const value = await bucket.readJson<T>(key);
   if (!value) throw new NotReady(`s3://${bucket.name}/${key} does not exist`);
   return value;
 }
 
-export function readSettings(agent: AgentContext): Promise<ControlPlaneSettings> {
+export function readSettings(agent: MachineContext): Promise<ControlPlaneSettings> {
   return required(agent, keys.settings(agent.config.cluster.id));
 }
 
-export function readPki(agent: AgentContext): Promise<Pki> {
+export function readPki(agent: MachineContext): Promise<Pki> {
   return required(agent, keys.pki(agent.config.cluster.id));
 }
 
@@ -52,6 +52,6 @@ export function controlPlaneOf(config: MachineConfig): ControlPlaneConfig {
   throw new Failure('NotAMember', `A worker of ${config.group} cannot do this.`, 'Ask a control-plane member.');
 }
 
-export function memberName({ config }: AgentContext): string {
+export function memberName({ config }: MachineContext): string {
   return controlPlaneOf(config).member.name;
 }

@@ -1,19 +1,18 @@
-import type { Verb, Verbs } from '../store/bucket/commands';
 import { applyAddons } from './addons';
 import { drill } from './backup/drill';
 import { snapshotNow } from './backup/schedule';
+import { backupMachineOf } from './backup/tools';
+import type { VerbTable } from './commands';
 import type { AgentContext } from './context';
 import { drainNodes } from './drain';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
 import { upkeep } from './member/upkeep';
 
-export type VerbTable = { [V in Verb]: (agent: AgentContext, args: Verbs[V]['args']) => Promise<Verbs[V]['result']> };
-
-export const verbs: VerbTable = {
+export const verbs: VerbTable<AgentContext> = {
   status: upkeep,
-  snapshot: snapshotNow,
-  drill,
+  snapshot: (agent) => snapshotNow(backupMachineOf(agent)),
+  drill: (agent, args) => drill(backupMachineOf(agent), args),
   addons: applyAddons,
   drain: drainNodes,
   'remove-nodes': removeNodes,

@@ -8,8 +8,10 @@ import { Progress } from '../../lib/agent/boot/progress';
 import { runCommand } from '../../lib/agent/commands';
 import { agentContext } from '../../lib/agent/context';
 import { NotReady } from '../../lib/agent/errors';
+import { claimVolume } from '../../lib/agent/etcd/label';
 import { claimFounding } from '../../lib/agent/etcd/records';
-import { claimVolume, holdsData } from '../../lib/agent/etcd/volume';
+import { etcdMachineOf } from '../../lib/agent/etcd/tools';
+import { holdsData } from '../../lib/agent/etcd/volume';
 import { refreshJoinInfo } from '../../lib/agent/kubernetes/follow-endpoint';
 import { BucketLock, LockLost } from '../../lib/agent/locks';
 import { runAgent } from '../../lib/agent/main';
@@ -85,7 +87,7 @@ describe('a lock among members', () => {
 describe('an etcd volume', () => {
   async function withData(generation: number) {
     const agent = member();
-    await claimVolume(agent, progressOn(), generation);
+    await claimVolume(etcdMachineOf(agent, progressOn()), generation);
     await agent.files.write(`${paths.etcdData}/member/wal/0.wal`, 'writes');
     await agent.files.write(paths.etcdManifest, 'a pod');
     return agent;
@@ -93,22 +95,22 @@ describe('an etcd volume', () => {
 
   test('of this generation keeps its data', async () => {
     const agent = await withData(1);
-    await claimVolume(agent, progressOn(), 1);
+    await claimVolume(etcdMachineOf(agent, progressOn()), 1);
     expect(await holdsData(agent)).toBe(true);
   });
 
   test('of an older generation never starts, and is set aside', async () => {
     const agent = await withData(1);
-    await claimVolume(agent, progressOn(), 2);
+    await claimVolume(etcdMachineOf(agent, progressOn()), 2);
     expect([await holdsData(agent), agent.files.exists(paths.etcdManifest)]).toEqual([false, false]);
     expect(await agent.files.text(`${paths.etcdMount}/set-aside/member/wal/0.wal`)).toBe('writes');
   });
 
   test('of a newer generation, or of another cluster, is left alone', async () => {
     const agent = await withData(3);
-    await expect(claimVolume(agent, progressOn(), 2)).rejects.toMatchObject({ code: 'ForeignVolume' });
+    await expect(claimVolume(etcdMachineOf(agent, progressOn()), 2)).rejects.toMatchObject({ code: 'ForeignVolume' });
     agent.config.cluster.id = 'other-xyz789';
-    await expect(claimVolume(agent, progressOn(), 3)).rejects.toMatchObject({ code: 'ForeignVolume' });
+    await expect(claimVolume(etcdMachineOf(agent, progressOn()), 3)).rejects.toMatchObject({ code: 'ForeignVolume' });
     expect(await holdsData(agent)).toBe(true);
   });
 });

@@ -1,5 +1,5 @@
 import { parse } from 'yaml';
-import { expiredBackups } from '../../lib/agent/backup/schedule';
+import { expiredBackups } from '../../lib/agent/backup/retention';
 import { backupsIn } from '../../lib/agent/backup/store';
 import { agentContext } from '../../lib/agent/context';
 import { parseMembers } from '../../lib/agent/etcd/client';
@@ -49,7 +49,7 @@ describe('etcd membership', () => {
   });
 
   test.each([
-    [[], false],
+    [[], true],
     [[true], true],
     [[true, false], true],
     [[true, false, false], false],

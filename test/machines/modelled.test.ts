@@ -86,7 +86,10 @@ test('Run Command checks its parameter and its instance, and a member refuses an
 test('F24: a blocked drain names the pod and its budget, unless it is forced', async () => {
   await faults({ kind: 'drain-blocked', group: 'default', pod: 'web/app-1', budget: 'web/app' });
   const args = { instanceIds: await cluster.instancesOf('default'), timeoutSeconds: 1, force: false };
-  expect((await cluster.command('drain', args)).error.message).toMatch(/web\/app .*web\/app-1/);
+  expect((await cluster.command('drain', args)).error).toMatchObject({
+    code: 'DrainTimedOut',
+    message: expect.stringMatching(/web\/app-1 .*budget web\/app /),
+  });
   expect((await cluster.command('drain', { ...args, force: true })).result.drained).toHaveLength(2);
 });
 

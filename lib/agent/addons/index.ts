@@ -27,7 +27,7 @@ interface Run extends Session {
 const refsOf = ({ documents }: Contents): ObjectRef[] => documents.map(({ ref }) => ref);
 
 /** Puts the add-on's name into whatever goes wrong. */
-async function naming(subject: string, work: () => Promise<void>): Promise<void> {
+export async function naming(subject: string, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (cause) {

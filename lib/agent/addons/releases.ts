@@ -1,5 +1,6 @@
 // Helm releases, named after their add-ons.
 import { Failure, messageOf } from '../../failure';
+import { jsonForGo } from '../../spec/go-yaml';
 import type { ChartSource } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { isRetryable, NotReady } from '../errors';
@@ -20,7 +21,7 @@ interface Revision {
 const secretsOf = (namespace: string): string => `/api/v1/namespaces/${namespace}/secrets`;
 
 async function helm(agent: AgentContext, args: string[], values?: ChartSource['values']): Promise<string> {
-  const options = { input: values && JSON.stringify(values), timeoutSeconds: 3 * HOOK_SECONDS };
+  const options = { input: values && jsonForGo(values), timeoutSeconds: 3 * HOOK_SECONDS };
   try {
     return await agent.helm([...args, ...(values ? ['--values=-'] : [])], options);
   } catch (cause) {

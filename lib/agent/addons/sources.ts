@@ -1,6 +1,6 @@
 import { Failure } from '../../failure';
 import { type Addon, type ChartSource, MAX_MANIFEST_BYTES } from '../../store/bucket/commands';
-import type { AgentContext } from '../context';
+import type { AgentContext, MachineContext } from '../context';
 import { type ManifestDocument, readManifest } from './documents';
 import { download } from './fetch';
 import { render } from './releases';
@@ -21,13 +21,17 @@ function decode(bytes: Buffer): string {
   }
 }
 
+export async function storedManifest({ bucket }: MachineContext, key: string): Promise<string> {
+  const stored = await bucket.read(key);
+  if (stored) return decode(stored.body);
+  throw new Failure('AddonFailed', 'its manifest is not in the bucket', 'Run `slipway apply` again.');
+}
+
 async function textOf(agent: AgentContext, { name, source }: Addon): Promise<string> {
   if (source.kind === 'inline') return source.text;
   if (source.kind === 'chart') return render(agent, name, source);
   if (source.kind === 'url') return decode(await download(agent, source.url, MAX_MANIFEST_BYTES));
-  const stored = await agent.bucket.read(source.key);
-  if (stored) return decode(stored.body);
-  throw new Failure('AddonFailed', 'its manifest is not in the bucket', 'Run `slipway apply` again.');
+  return storedManifest(agent, source.key);
 }
 
 export async function contentsOf(agent: AgentContext, addon: Addon): Promise<Contents> {

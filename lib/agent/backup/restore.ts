@@ -4,25 +4,17 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
-import { Failure } from '../../failure';
 import { keys } from '../../store/bucket/layout';
 import type { BackupManifest } from '../../store/bucket/reports';
 import type { AgentContext } from '../context';
 import { peerUrl } from '../etcd/client';
 import { ProgramError, runProgram } from '../program';
+import { checkHash, damaged, snapshotMissing } from './damage';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 import { readManifest } from './store';
 
 /** More than any client can have seen since the snapshot, so that every watcher lists again. */
 const REVISION_BUMP = 1_000_000_000;
-
-export function damaged(backupId: string, why: string): Failure {
-  return new Failure(
-    'BackupDamaged',
-    `Backup ${backupId} cannot be restored: ${why}`,
-    'Choose another from `slipway backups`.',
-  );
-}
 
 /** Such an error says nothing about the backup, which a drill must then not condemn. */
 export const isMachinesFault = (output: string): boolean =>
@@ -67,7 +59,7 @@ export async function restoreSnapshot(
 async function download({ bucket }: AgentContext, manifest: BackupManifest, path: string): Promise<void> {
   const request = new GetObjectCommand({ Bucket: bucket.name, Key: keys.backup(manifest.id, 'snapshot.db.gz') });
   const reply = await unless(bucket.client.send(request), 'NoSuchKey');
-  if (!reply?.Body) throw damaged(manifest.id, 'its snapshot is missing.');
+  if (!reply?.Body) throw snapshotMissing(manifest);
   await pipeline(reply.Body as Readable, createWriteStream(path), { signal: AbortSignal.timeout(LONG_SECONDS * 1000) });
-  if ((await fileSha256(path)) !== manifest.sha256) throw damaged(manifest.id, 'its snapshot does not match its hash.');
+  checkHash(manifest, await fileSha256(path));
 }

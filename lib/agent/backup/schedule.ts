@@ -1,70 +1,54 @@
 import { keys } from '../../store/bucket/layout';
 import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
 import type { BackupManifest, DrillReport } from '../../store/bucket/reports';
-import type { AgentContext } from '../context';
+import type { MachineContext } from '../context';
 import { causeOf } from '../errors';
-import { Etcd } from '../etcd/client';
-import { volumeGeneration } from '../etcd/volume';
 import { BucketLock } from '../locks';
 import { memberName, readSettings } from '../stored';
-import { drill } from './drill';
+import { foundDamage, readDrill, runDrill } from './drill';
+import type { BackupMachine } from './machine';
+import { applyRetention } from './retention';
 import { takeSnapshot } from './snapshot';
-import { listBackups, newestBackup, type StoredBackup } from './store';
+import { isOlder, newestBackup } from './store';
 
 type Schedule = NonNullable<ControlPlaneSettings['backup']>;
 
 const LOCK_SECONDS = 300;
-/** An upload that has no manifest after this long was cut short. */
-const UNFINISHED_SECONDS = 3600;
+const DRILL_AGAIN_SECONDS = 300;
 
-const isOlder = (time: string, seconds: number, now: Date): boolean =>
-  now.getTime() - Date.parse(time) >= seconds * 1000;
-
-/** However old they are, the newest backup stays, and so does the last that passed a drill. After a failed drill, all do. */
-export function expiredBackups(
-  backups: StoredBackup[],
-  keepSeconds: number,
-  lastDrill: DrillReport | undefined,
-  now: Date,
-): StoredBackup[] {
-  const newest = backups.findLast(({ complete }) => complete);
-  return backups.filter(({ id, complete, takenAt }) => {
-    if (!complete) return isOlder(takenAt, UNFINISHED_SECONDS, now);
-    if (id === newest?.id || id === lastDrill?.backupId || lastDrill?.ok === false) return false;
-    return isOlder(takenAt, keepSeconds, now);
-  });
+/** A failure stands until there is a newer backup to try. One that found no damage is also tried again after a pause. */
+function mayHaveMended(failed: DrillReport, newestTakenAt: string, now: Date): boolean {
+  return newestTakenAt > failed.ranAt || (!foundDamage(failed) && isOlder(failed.ranAt, DRILL_AGAIN_SECONDS, now));
 }
 
-function readDrill({ bucket, config }: AgentContext): Promise<DrillReport | undefined> {
-  return bucket.readJson(keys.drill(config.cluster.id));
-}
-
-async function whatIsDue(agent: AgentContext, schedule: Schedule): Promise<{ snapshot: boolean; drill: boolean }> {
+async function whatIsDue(machine: MachineContext, schedule: Schedule): Promise<{ snapshot: boolean; drill: boolean }> {
   const now = new Date();
-  const [newest, last] = await Promise.all([newestBackup(agent, schedule.everySeconds), readDrill(agent)]);
+  const [newest, last] = await Promise.all([newestBackup(machine, schedule.everySeconds), readDrill(machine)]);
   const snapshot = !newest || isOlder(newest.takenAt, schedule.everySeconds, now);
-  const mayHaveMended = last?.ok === false && (snapshot || newest.id !== last.backupId);
-  return { snapshot, drill: !last || mayHaveMended || isOlder(last.ranAt, schedule.drillEverySeconds, now) };
+  if (!last || isOlder(last.ranAt, schedule.drillEverySeconds, now)) return { snapshot, drill: true };
+  return { snapshot, drill: !last.ok && (snapshot || mayHaveMended(last, newest.takenAt, now)) };
 }
 
 /** Every member runs this. The first to find something due does it. */
-export async function runDueBackups(agent: AgentContext): Promise<void> {
-  const { bucket, config } = agent;
-  const { backup: schedule, generation, restoreFrom } = await readSettings(agent);
+export async function runDueBackups(machine: BackupMachine): Promise<void> {
+  const { bucket, config } = machine;
+  const { backup: schedule, generation } = await readSettings(machine);
   // A member that is cut off, or that a restore has left behind, has stale data.
-  if (!schedule || generation !== (await volumeGeneration(agent)) || !(await new Etcd(agent).hasQuorum())) return;
-  if (!Object.values(await whatIsDue(agent, schedule)).includes(true)) return;
+  if (!schedule || !(await machine.isCurrent(generation))) return;
+  if (!Object.values(await whatIsDue(machine, schedule)).includes(true)) return;
 
-  const lock = new BucketLock(bucket, keys.backupLock(config.cluster.id), memberName(agent), LOCK_SECONDS);
+  const lock = new BucketLock(bucket, keys.backupLock(config.cluster.id), memberName(machine), LOCK_SECONDS);
   if (!(await lock.take())) return;
-  const renewal = setInterval(() => lock.keep().catch(() => undefined), (LOCK_SECONDS * 1000) / 3);
+  const renewal = setInterval(() => lock.keep().catch(() => undefined), (LOCK_SECONDS * 1000) / 3).unref();
   try {
-    const due = await whatIsDue(agent, schedule);
+    const due = await whatIsDue(machine, schedule);
     const errors: unknown[] = [];
     // A copy that fails must not stop drills and retention.
-    if (due.snapshot) await takeSnapshot(agent).catch((error) => errors.push(error));
-    if (due.drill) await drill(agent, {}).catch((error) => errors.push(error));
-    await prune(agent, schedule, restoreFrom?.backupId).catch((error) => errors.push(error));
+    if (due.snapshot) await takeSnapshot(machine).catch((error) => errors.push(error));
+    // A drill that left no report may have failed, and the last report then permits nothing.
+    await (due.drill ? runDrill(machine) : Promise.resolve())
+      .then(() => applyRetention(machine, schedule.keepSeconds))
+      .catch((error) => errors.push(error));
 
     const problem = keys.backupProblem(config.cluster.id);
     if (errors.length > 0) {
@@ -78,17 +62,15 @@ export async function runDueBackups(agent: AgentContext): Promise<void> {
   }
 }
 
-async function prune(agent: AgentContext, { keepSeconds }: Schedule, restoredFrom?: string): Promise<void> {
-  const expired = expiredBackups(await listBackups(agent), keepSeconds, await readDrill(agent), new Date());
-  const doomed = expired.filter(({ id }) => id !== restoredFrom).flatMap((backup) => backup.keys);
-  // Manifests first, so that half a backup is never offered as a whole one.
-  await agent.bucket.remove(doomed.filter((key) => key.endsWith('/manifest.json')));
-  await agent.bucket.remove(doomed.filter((key) => !key.endsWith('/manifest.json')));
+/** One that works shows that what stopped the last scheduled one is mended, long before the next is due. */
+export async function snapshotNow(machine: BackupMachine): Promise<BackupManifest> {
+  const manifest = await takeSnapshot(machine);
+  await machine.bucket.remove([keys.backupProblem(machine.config.cluster.id)]);
+  return manifest;
 }
 
-/** One that works shows that what stopped the last scheduled one is mended, long before the next is due. */
-export async function snapshotNow(agent: AgentContext): Promise<BackupManifest> {
-  const manifest = await takeSnapshot(agent);
-  await agent.bucket.remove([keys.backupProblem(agent.config.cluster.id)]);
-  return manifest;
+/** For a member's status: why the last scheduled backup failed, if it did. */
+export async function backupProblems({ bucket, config }: MachineContext): Promise<string[]> {
+  const problem = await bucket.readJson<{ message: string }>(keys.backupProblem(config.cluster.id));
+  return problem ? [`Could not finish the last scheduled backup: ${problem.message}`] : [];
 }

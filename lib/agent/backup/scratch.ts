@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { AgentContext } from '../context';
-import { withMachineLock } from '../locks';
 import { paths } from '../paths';
 
 /** For etcd's tools on a database of several gigabytes. */
@@ -10,12 +9,12 @@ export const LONG_SECONDS = 1800;
 
 /** An empty private folder. Each name has one user at a time, who clears what a killed one left. */
 export function withScratch<T>(
-  { files, identity }: AgentContext,
+  { files, alone }: AgentContext,
   name: string,
   work: (folder: string) => Promise<T>,
 ): Promise<T> {
   const folder = `${paths.state}/scratch/${name}`;
-  return withMachineLock(identity.instanceId, folder, async () => {
+  return alone(folder, async () => {
     await files.remove(folder);
     await files.makeFolder(folder);
     try {

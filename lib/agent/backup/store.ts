@@ -2,39 +2,45 @@ import { Failure } from '../../failure';
 import type { Listed } from '../../store/bucket/bucket';
 import { backupsPrefix, isBackupId, keys, newBackupId } from '../../store/bucket/layout';
 import type { BackupManifest } from '../../store/bucket/reports';
-import type { AgentContext } from '../context';
+import type { MachineContext } from '../context';
 
 export interface StoredBackup {
   id: string;
   takenAt: string;
+  /** Of its newest object. A backup that was copied here is older than that. */
+  writtenAt: string;
   /** It has its manifest. */
   complete: boolean;
   keys: string[];
 }
 
+export const isOlder = (time: string, seconds: number, now: Date): boolean =>
+  now.getTime() - Date.parse(time) >= seconds * 1000;
+
 /** Oldest first. */
-export function backupsIn(objects: Pick<Listed, 'key'>[]): StoredBackup[] {
+export function backupsIn(objects: Pick<Listed, 'key' | 'modifiedAt'>[]): StoredBackup[] {
   const found = new Map<string, StoredBackup>();
-  for (const { key } of objects) {
+  for (const { key, modifiedAt } of objects) {
     const [id = '', file] = key.split('/').slice(-2);
     if (!isBackupId(id)) continue;
     const takenAt = id.replace(/^.*-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z$/, '$1-$2-$3T$4:$5:$6.$7Z');
-    const backup = found.get(id) ?? { id, takenAt, complete: false, keys: [] };
+    const backup = found.get(id) ?? { id, takenAt, writtenAt: takenAt, complete: false, keys: [] };
     backup.keys.push(key);
+    if (modifiedAt > new Date(backup.writtenAt)) backup.writtenAt = modifiedAt.toISOString();
     backup.complete ||= file === 'manifest.json';
     found.set(id, backup);
   }
   return [...found.values()].sort((a, b) => a.takenAt.localeCompare(b.takenAt));
 }
 
-export async function listBackups({ bucket, config }: AgentContext, since?: Date): Promise<StoredBackup[]> {
+export async function listBackups({ bucket, config }: MachineContext, since?: Date): Promise<StoredBackup[]> {
   const prefix = backupsPrefix(config.cluster.id);
   return backupsIn(await bucket.list(prefix, since && `${prefix}${newBackupId(config.cluster.id, since)}`));
 }
 
 /** Asked every minute, so it first looks only where the schedule says that one should be. */
 export async function newestBackup(
-  agent: AgentContext,
+  agent: MachineContext,
   everySeconds = 3600,
 ): Promise<{ id: string; takenAt: string } | undefined> {
   const newest = async (since?: Date): Promise<StoredBackup | undefined> =>
@@ -43,7 +49,7 @@ export async function newestBackup(
   return found && { id: found.id, takenAt: found.takenAt };
 }
 
-export async function readManifest({ bucket }: AgentContext, backupId: string): Promise<BackupManifest> {
+export async function readManifest({ bucket }: MachineContext, backupId: string): Promise<BackupManifest> {
   const manifest =
     isBackupId(backupId) && (await bucket.readJson<BackupManifest>(keys.backup(backupId, 'manifest.json')));
   if (manifest) return manifest;

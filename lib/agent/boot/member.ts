@@ -1,7 +1,9 @@
 import type { AgentContext } from '../context';
-import { readFounder, updateFounder } from '../etcd/records';
+import { configureOnce } from '../etcd/configure';
+import { claimVolume } from '../etcd/label';
 import { startEtcd } from '../etcd/start';
-import { attachEtcdVolume, claimVolume } from '../etcd/volume';
+import { etcdMachineOf } from '../etcd/tools';
+import { attachEtcdVolume } from '../etcd/volume';
 import type { Job } from '../host';
 import { isApiReady, pointEndpointAt } from '../kubernetes/endpoint';
 import { startKubelet } from '../kubernetes/kubelet';
@@ -12,7 +14,7 @@ import { configureNewCluster, ensureKubeletAccess } from '../member/cluster-obje
 import { initPhase, writeControlPlaneFiles } from '../member/control-plane-files';
 import { ensureJoinToken } from '../member/join-token';
 import { upkeep } from '../member/upkeep';
-import { memberName, readPki, readSettings } from '../stored';
+import { readPki, readSettings } from '../stored';
 import type { Progress } from './progress';
 
 const START_SECONDS = 600;
@@ -20,6 +22,7 @@ const MINUTE = 60;
 const SHORTEST_BACKUP_PAUSE = 5;
 
 export async function bootMember(agent: AgentContext, progress: Progress): Promise<void> {
+  const etcd = etcdMachineOf(agent, progress);
   await progress.phase('certificates', async () => {
     await pointEndpointAt(agent, [agent.identity.address]);
     await writeControlPlaneFiles(agent, await readPki(agent));
@@ -29,12 +32,12 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   const settings = await progress.phase('etcd-volume', async () => {
     await agent.host.mountEtcdVolume(await attachEtcdVolume(agent, progress));
     const current = await readSettings(agent);
-    await claimVolume(agent, progress, current.generation);
+    await claimVolume(etcd, current.generation);
     return current;
   });
 
   await progress.phase('kubelet', () => startKubelet(agent));
-  await progress.phase('etcd', () => startEtcd(agent, progress, settings));
+  await progress.phase('etcd', () => startEtcd(etcd, settings));
 
   // Not sooner: without etcd the API server crashes, and the kubelet then waits longer and longer to start it.
   await progress.phase('api-server', async () => {
@@ -43,16 +46,13 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   });
 
   await progress.phase('cluster', async () => {
-    const founder = await readFounder(agent, settings.generation);
-    if (founder?.member === memberName(agent) && founder.stage !== 'configured') {
-      await (settings.restoreFrom ? clearAfterRestore(agent, progress, settings) : configureNewCluster(agent));
-      await updateFounder(agent, settings.generation, 'configured');
-    }
+    await configureOnce(etcd, settings.generation, () =>
+      settings.restoreFrom ? clearAfterRestore(agent, progress, settings) : configureNewCluster(agent),
+    );
     await ensureKubeletAccess(agent);
-    await progress.wait('the founder to configure the cluster', Infinity, async () => {
-      return (await readFounder(agent, settings.generation))?.stage === 'configured';
-    });
-    await ensureJoinToken(agent, await readSettings(agent));
+    // A restore may have superseded this member meanwhile, and a token would say that its generation has started.
+    const current = await readSettings(agent);
+    if (current.generation === settings.generation) await ensureJoinToken(agent, current);
   });
 
   await progress.phase('node', () =>
@@ -68,6 +68,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
 export function memberJobs(backupSeconds = MINUTE): Job[] {
   return [
     { name: 'webhook', description: 'give pods the AWS role of their service account' },
+    { name: 'fence', description: 'stop the API server when a restore supersedes this member' },
     { name: 'upkeep', description: 'renew the join token and certificates, and publish status', everySeconds: MINUTE },
     {
       name: 'backup',

@@ -32,7 +32,7 @@ async function holdoutsOn(api: KubeApi, name: string): Promise<Holdout[]> {
   return isDead ? [] : holdouts;
 }
 
-function timedOut(holdouts: Holdout[], seconds: number): Failure {
+export function timedOut(holdouts: Holdout[], seconds: number): Failure {
   const named = holdouts
     .slice(0, NAMED_PODS)
     .map(

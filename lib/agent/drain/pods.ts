@@ -21,6 +21,8 @@ export interface Holdout {
 
 const STOPPING = 'has not stopped';
 
+export const refusedBecause = (why: string): string => `cannot be evicted (${why})`;
+
 export const podPath = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
 /** Static pods and those of DaemonSets belong to the machine, and finished ones have nothing to lose. */
@@ -42,7 +44,7 @@ async function evict(api: KubeApi, pod: Pod): Promise<Holdout> {
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     const budget = error.causes?.find(({ reason }) => reason === 'DisruptionBudget')?.message;
-    return { pod, reason: `cannot be evicted (${budget ?? error.message})` };
+    return { pod, reason: refusedBecause(budget ?? error.message) };
   }
 }
 

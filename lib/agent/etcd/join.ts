@@ -1,14 +1,14 @@
 import { messageOf } from '../../failure';
 import { keys } from '../../store/bucket/layout';
-import type { Progress } from '../boot/progress';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 import { BucketLock } from '../locks';
 import { memberName } from '../stored';
 import { Etcd, type EtcdMember, peerUrl } from './client';
+import type { EtcdMachine } from './machine';
 import { writeEtcdPod } from './pod';
-import { peerWithQuorum, waitForQuorum } from './quorum';
-import { readVotes, type Vote, writeVote } from './records';
+import { peerWithQuorum } from './quorum';
+import { readRoll, type Vote, writeVote } from './records';
 
 const LOCK_SECONDS = 60;
 const STEP_SECONDS = 600;
@@ -31,19 +31,19 @@ export function deadMembers(
 }
 
 /** Joins as a learner, which has no vote and so cannot cost the cluster its majority, and is promoted once in step. */
-export async function joinEtcd(agent: AgentContext, progress: Progress, generation: number): Promise<void> {
+export async function joinEtcd(agent: AgentContext, machine: EtcdMachine, generation: number): Promise<void> {
   const name = memberName(agent);
   const { address } = agent.identity;
   const lock = new BucketLock(agent.bucket, keys.membershipLock(agent.config.cluster.id), name, LOCK_SECONDS);
-  await waitForQuorum(agent, progress, () => peerWithQuorum(agent, generation));
-  await progress.wait('its turn to join etcd', Infinity, () => lock.take());
+  await machine.wait('its turn to join etcd', Infinity, () => lock.take());
 
   /** Each try holds the lock, and looks at the members afresh through one that has a majority. */
   const step = <T>(what: string, work: (peer: Etcd, members: EtcdMember[]) => Promise<T | false>): Promise<T> =>
-    progress.wait(what, STEP_SECONDS, async () => {
+    machine.wait(what, STEP_SECONDS, async () => {
       await lock.keep();
-      const peer = await peerWithQuorum(agent, generation);
-      if (!peer) throw new NotReady('etcd has no majority');
+      const peerAddress = await peerWithQuorum(machine, generation);
+      if (!peerAddress) throw new NotReady('etcd has no majority');
+      const peer = new Etcd(agent, peerAddress);
       return work(peer, await peer.members());
     });
 
@@ -51,7 +51,7 @@ export async function joinEtcd(agent: AgentContext, progress: Progress, generati
     await step('dead etcd members to be removed', async (peer, members) => {
       const answering = new Set<string>();
       for (const each of members) if (await new Etcd(agent, each.address).hasQuorum()) answering.add(each.address);
-      const [dead] = deadMembers(members, address, await readVotes(agent, generation), answering);
+      const [dead] = deadMembers(members, address, (await readRoll(agent, generation)).votes, answering);
       if (!dead) return true;
       agent.log(`Removing the dead etcd member ${dead.name || dead.address}.`);
       await lock.keep();

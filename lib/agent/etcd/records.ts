@@ -1,6 +1,8 @@
-// What members tell each other about etcd, through the bucket.
+// What members tell each other about etcd, through the bucket. A record that is missing says nothing.
 import { keys } from '../../store/bucket/layout';
-import type { AgentContext } from '../context';
+import type { Member } from '../../store/bucket/machine-config';
+import type { MemberStatus } from '../../store/bucket/reports';
+import type { MachineContext } from '../context';
 import { memberName, readSettings } from '../stored';
 
 export interface Founder {
@@ -14,41 +16,69 @@ export interface Vote {
   formatVersion: 1;
   member: string;
   address: string;
+  /** `NEVER_VOTED` if the member is blank, and knows of no vote that it had. */
   generation: number;
   /** The member voted in this generation, and has since found its volume blank. */
   lost: boolean;
 }
 
-export function readFounder({ bucket, config }: AgentContext, generation: number): Promise<Founder | undefined> {
+export const NEVER_VOTED = 0;
+
+export function readFounder({ bucket, config }: MachineContext, generation: number): Promise<Founder | undefined> {
   return bucket.readJson(keys.founder(config.cluster.id, generation));
 }
 
-/** Exactly one member's write succeeds. Gives the winner's record. */
-export async function claimFounding(agent: AgentContext, generation: number): Promise<Founder | undefined> {
-  const claim: Founder = { formatVersion: 1, member: memberName(agent), stage: 'claimed' };
-  await agent.bucket.writeJson(keys.founder(agent.config.cluster.id, generation), claim, { ifAbsent: true });
-  return readFounder(agent, generation);
+/** Writes the record unless there is one, so exactly one member's write succeeds. Gives the winner's record. */
+export async function claimFounding(
+  machine: MachineContext,
+  generation: number,
+  stage: Founder['stage'] = 'claimed',
+): Promise<Founder | undefined> {
+  const claim: Founder = { formatVersion: 1, member: memberName(machine), stage };
+  const key = keys.founder(machine.config.cluster.id, generation);
+  return (await machine.bucket.writeJson(key, claim, { ifAbsent: true })) ? claim : readFounder(machine, generation);
 }
 
-export async function updateFounder(agent: AgentContext, generation: number, stage: Founder['stage']): Promise<void> {
-  const founder: Founder = { formatVersion: 1, member: memberName(agent), stage };
-  await agent.bucket.writeJson(keys.founder(agent.config.cluster.id, generation), founder);
+export async function updateFounder(
+  machine: MachineContext,
+  generation: number,
+  stage: Founder['stage'],
+): Promise<void> {
+  const founder: Founder = { formatVersion: 1, member: memberName(machine), stage };
+  await machine.bucket.writeJson(keys.founder(machine.config.cluster.id, generation), founder);
 }
 
-/** Of the members that have voted in this generation. Any other may still be running an older one's etcd. */
-export async function readVotes(agent: AgentContext, generation: number): Promise<Vote[]> {
-  const { members } = await readSettings(agent);
-  const votes = await Promise.all(
-    members.map(({ name }) => agent.bucket.readJson<Vote>(keys.vote(agent.config.cluster.id, name))),
-  );
-  return votes.filter((vote): vote is Vote => vote?.generation === generation);
+export function readVote({ bucket, config }: MachineContext, member: string): Promise<Vote | undefined> {
+  return bucket.readJson(keys.vote(config.cluster.id, member));
 }
 
-export async function writeVote(agent: AgentContext, generation: number, lost: boolean): Promise<void> {
-  const vote: Vote = { formatVersion: 1, member: memberName(agent), address: agent.identity.address, generation, lost };
-  await agent.bucket.writeJson(keys.vote(agent.config.cluster.id, vote.member), vote);
+export function readStatus({ bucket, config }: MachineContext, member: string): Promise<MemberStatus | undefined> {
+  return bucket.readJson(keys.status(config.cluster.id, member));
 }
 
-export function isMajorityLost(votes: Vote[]): boolean {
-  return votes.length > 0 && votes.filter(({ lost }) => lost).length * 2 >= votes.length;
+export interface Roll {
+  /** Of this generation. A member with another's may still be running an older etcd. */
+  votes: Vote[];
+  /** The members that have no record at all. Their volumes may hold the data. */
+  unknown: Member[];
+}
+
+export async function readRoll(machine: MachineContext, generation: number): Promise<Roll> {
+  const { members } = await readSettings(machine);
+  const votes = await Promise.all(members.map(({ name }) => readVote(machine, name)));
+  return {
+    votes: votes.filter((vote): vote is Vote => vote?.generation === generation),
+    unknown: members.filter((_, index) => !votes[index]),
+  };
+}
+
+export async function writeVote(machine: MachineContext, generation: number, lost: boolean): Promise<void> {
+  const { identity, config, bucket } = machine;
+  const vote: Vote = { formatVersion: 1, member: memberName(machine), address: identity.address, generation, lost };
+  await bucket.writeJson(keys.vote(config.cluster.id, vote.member), vote);
+}
+
+/** For a generation that has started. Each of the `unknown` members counts as one that has its data. */
+export function isMajorityLost(votes: Vote[], unknown = 0): boolean {
+  return votes.filter(({ lost }) => lost).length * 2 >= votes.length + unknown;
 }

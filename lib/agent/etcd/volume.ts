@@ -1,7 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { AttachVolumeCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { Failure } from '../../failure';
 import type { Progress } from '../boot/progress';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
@@ -9,6 +8,7 @@ import { paths } from '../paths';
 import { isListening } from '../probe';
 import { controlPlaneOf, readSettings } from '../stored';
 import { PEER_PORT } from './client';
+import type { VolumeLabel } from './machine';
 
 export const ETCD_DEVICE = '/dev/sdf';
 /** The machine that this one replaces may be slow to let go. */
@@ -16,13 +16,7 @@ const ATTACH_SECONDS = 900;
 const STOP_SECONDS = 120;
 const LABEL = `${paths.etcdMount}/slipway.json`;
 const SET_ASIDE = `${paths.etcdMount}/set-aside`;
-
-/** Written before any data, so that data never lacks it. */
-interface VolumeLabel {
-  formatVersion: 1;
-  clusterId: string;
-  generation: number;
-}
+const REMNANT = `${paths.etcdMount}/remnant`;
 
 /** Gives the volume's id, once it is attached to this machine. */
 export function attachEtcdVolume(agent: AgentContext, progress: Progress): Promise<string> {
@@ -40,8 +34,16 @@ export function attachEtcdVolume(agent: AgentContext, progress: Progress): Promi
   });
 }
 
-export async function volumeGeneration({ files }: AgentContext): Promise<number | undefined> {
-  return (await files.json<VolumeLabel>(LABEL))?.generation;
+export function readLabel({ files }: AgentContext): Promise<VolumeLabel | undefined> {
+  return files.json(LABEL);
+}
+
+export function writeLabel({ files }: AgentContext, label: VolumeLabel): Promise<void> {
+  return files.write(LABEL, JSON.stringify(label));
+}
+
+export async function volumeGeneration(agent: AgentContext): Promise<number | undefined> {
+  return (await readLabel(agent))?.generation;
 }
 
 /** etcd itself goes by the write-ahead log. */
@@ -50,38 +52,22 @@ export async function holdsData({ files }: AgentContext): Promise<boolean> {
   return files.exists(log) && (await readdir(files.path(log))).some((name) => name.endsWith('.wal'));
 }
 
-/** Afterwards the volume holds this generation's data, or none. */
-export async function claimVolume(agent: AgentContext, progress: Progress, generation: number): Promise<void> {
-  const clusterId = agent.config.cluster.id;
-  const label = await agent.files.json<VolumeLabel>(LABEL);
-  const hasData = await holdsData(agent);
-  if (hasData && (label?.clusterId !== clusterId || label.generation > generation)) {
-    const owner = label ? `generation ${label.generation} of ${label.clusterId}` : 'an unknown cluster';
-    throw new Failure(
-      'ForeignVolume',
-      `The etcd volume of ${agent.config.group} holds the data of ${owner}, not of generation ${generation} of ${clusterId}.`,
-      'Nothing on it was changed. Delete the volume if it is not needed, and run `slipway apply`.',
-    );
-  }
-  if (hasData && label?.generation === generation) return;
-  await setDataAside(agent, progress);
-  const claimed: VolumeLabel = { formatVersion: 1, clusterId, generation };
-  await agent.files.write(LABEL, JSON.stringify(claimed));
-}
-
 /** Stops the control plane and leaves no data in etcd's way. Only the last data set aside is kept, for room. */
 export async function setDataAside(agent: AgentContext, progress: Progress): Promise<void> {
   const { files } = agent;
   for (const pod of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd']) {
     await files.remove(`${paths.manifests}/${pod}.yaml`);
   }
+  await files.remove(paths.fencedManifest);
   await progress.wait(
     'etcd to stop',
     STOP_SECONDS,
     async () => !(await isListening(agent.identity.address, PEER_PORT)),
   );
-  if (!(await holdsData(agent))) return files.remove(paths.etcdData);
-  agent.log(`Moving the data of generation ${await volumeGeneration(agent)} to ${SET_ASIDE}.`);
-  await files.remove(SET_ASIDE);
-  await files.move(paths.etcdData, SET_ASIDE);
+  if (!files.exists(`${paths.etcdData}/member`)) return files.remove(paths.etcdData);
+  // etcd cannot start on a database without its log, but a person can still read it.
+  const place = (await holdsData(agent)) ? SET_ASIDE : REMNANT;
+  agent.log(`Moving the data of generation ${await volumeGeneration(agent)} to ${place}.`);
+  await files.remove(place);
+  await files.move(paths.etcdData, place);
 }

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { sha256 } from '../../sha256';
 import { keys } from '../../store/bucket/layout';
 import type { JoinInfo } from '../../store/bucket/reports';
-import type { AgentContext } from '../context';
+import type { AgentContext, MachineContext } from '../context';
 import { paths } from '../paths';
 
 const KEPT = `${paths.state}/join.json`;
@@ -11,7 +11,7 @@ export function caCertHash(certificate: string): string {
   return `sha256:${sha256(new X509Certificate(certificate).publicKey.export({ type: 'spki', format: 'der' }))}`;
 }
 
-export function readJoinInfo({ bucket, config }: AgentContext): Promise<JoinInfo | undefined> {
+export function readJoinInfo({ bucket, config }: MachineContext): Promise<JoinInfo | undefined> {
   return bucket.readJson(keys.join(config.cluster.id));
 }
 

@@ -1,5 +1,6 @@
 // The parts of Kubernetes' objects that the agent reads.
-import { stringify } from 'yaml';
+import { Document } from 'yaml';
+import { quoteForGo } from '../../spec/go-yaml';
 import type { AgentContext } from '../context';
 
 export interface KubeNode {
@@ -40,6 +41,7 @@ export async function applyObject({ kubectl }: AgentContext, object: object): Pr
 /** Kubernetes reads YAML 1.1, in which a bare `no` or `on` is not text. */
 export function toYaml(...documents: object[]): string {
   return documents
-    .map((document) => stringify(document, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
+    .map((document) => new Document(document, { version: '1.1', aliasDuplicateObjects: false }))
+    .map((document) => quoteForGo(document).toString({ lineWidth: 0 }))
     .join('---\n');
 }

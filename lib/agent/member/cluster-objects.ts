@@ -1,5 +1,5 @@
 // What kubeadm keeps inside the cluster: made by the founder, and moved on by an upgrade.
-import type { AgentContext } from '../context';
+import type { AgentContext, MachineContext } from '../context';
 import { NotReady } from '../errors';
 import { applyObject } from '../kubernetes/objects';
 import { paths } from '../paths';
@@ -40,12 +40,17 @@ export async function prepareUpgrade(agent: AgentContext): Promise<Record<string
   return {};
 }
 
+/** Only a member of the new version can finish an upgrade. */
+export function requireVersion({ config }: MachineContext, version: string): void {
+  const own = config.cluster.kubernetesVersion;
+  if (own !== version) throw new NotReady(`${config.group} runs Kubernetes ${own}, not ${version}`);
+}
+
 export async function finishUpgrade(
   agent: AgentContext,
   { version }: { version: string },
 ): Promise<Record<string, never>> {
-  const own = agent.config.cluster.kubernetesVersion;
-  if (own !== version) throw new NotReady(`${agent.config.group} runs Kubernetes ${own}, not ${version}`);
+  requireVersion(agent, version);
   await configureNewCluster(agent);
   return {};
 }

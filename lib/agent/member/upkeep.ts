@@ -2,6 +2,7 @@ import { messageOf } from '../../failure';
 import { redact } from '../../redact';
 import { instanceArn, keys } from '../../store/bucket/layout';
 import type { MemberStatus } from '../../store/bucket/reports';
+import { backupProblems } from '../backup/schedule';
 import { newestBackup } from '../backup/store';
 import type { AgentContext } from '../context';
 import { etcdStatus } from '../etcd/client';
@@ -10,17 +11,17 @@ import { isApiReady } from '../kubernetes/endpoint';
 import { readJoinInfo } from '../kubernetes/join-info';
 import { labelWorkers } from '../kubernetes/labels';
 import { listNodes } from '../kubernetes/objects';
-import { withMachineLock } from '../locks';
 import { sendLogs } from '../logs';
-import { memberName, readSettings } from '../stored';
+import { memberName } from '../stored';
 import { certificateExpiries, renewCertificates } from './certificates';
+import { applyFence } from './fence';
 import { ensureJoinToken } from './join-token';
 import { nodeStatus, unreadyWorkloads } from './status';
 
 /** A member's chores, then its status. One that fails stops no other, and is named in the status. */
 export function upkeep(agent: AgentContext): Promise<MemberStatus> {
   // One at a time, so that an older look never replaces a newer one.
-  return withMachineLock(agent.identity.instanceId, 'upkeep', async () => {
+  return agent.alone('upkeep', async () => {
     const status = await look(agent);
     await agent.bucket.writeJson(keys.status(agent.config.cluster.id, status.member), status);
     if (!status.apiReady || !status.etcd?.quorum || status.problems.length > 0) {
@@ -43,7 +44,7 @@ async function look(agent: AgentContext): Promise<MemberStatus> {
 
   await attempt('renew the certificates', () => renewCertificates(agent));
   const generation = (await volumeGeneration(agent)) ?? 0;
-  const settings = await attempt("read the control plane's settings", () => readSettings(agent));
+  const settings = await attempt("read the control plane's settings", () => applyFence(agent));
   const backup = settings?.backup;
 
   // First and alone: on a machine that is short of processor, the programs below would make these time out.
@@ -59,7 +60,7 @@ async function look(agent: AgentContext): Promise<MemberStatus> {
       if (settings?.generation === generation) await ensureJoinToken(agent, settings);
       return readJoinInfo(agent);
     }),
-    backup && attempt('finish the last scheduled backup', () => raiseBackupProblem(agent)),
+    backup && attempt('check the last scheduled backup', async () => problems.push(...(await backupProblems(agent)))),
   ]);
   if (nodes) await attempt('label the workers', () => labelWorkers(agent, nodes));
 
@@ -78,9 +79,4 @@ async function look(agent: AgentContext): Promise<MemberStatus> {
     newestBackup: newest,
     problems,
   };
-}
-
-async function raiseBackupProblem({ bucket, config }: AgentContext): Promise<void> {
-  const problem = await bucket.readJson<{ message: string }>(keys.backupProblem(config.cluster.id));
-  if (problem) throw new Error(problem.message);
 }

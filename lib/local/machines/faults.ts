@@ -15,6 +15,7 @@ const machineFaults = z.array(
   z.discriminatedUnion('kind', [
     z.strictObject({ kind: z.literal('phase-fails'), phase: z.string(), message: z.string().optional(), ...machines }),
     z.strictObject({ kind: z.literal('never-joins'), ...machines }),
+    z.strictObject({ kind: z.literal('older-agent'), ...machines }),
     z.strictObject({ kind: z.literal('drain-blocked'), pod: z.string(), budget: z.string(), ...machines }),
     z.strictObject({ kind: z.literal('retained-volumes'), volumeIds: z.array(z.string()) }),
     z.strictObject({ kind: z.literal('spot-interruption'), instanceId: z.string() }),
@@ -39,7 +40,7 @@ export class MachineFaults {
     return this.faults.filter((fault): fault is Of<Kind> => fault.kind === kind);
   }
 
-  on<Kind extends 'phase-fails' | 'never-joins' | 'drain-blocked'>(
+  on<Kind extends 'phase-fails' | 'never-joins' | 'older-agent' | 'drain-blocked'>(
     kind: Kind,
     machine: { group: string; instanceId: string },
   ): Of<Kind>[] {

@@ -29,15 +29,14 @@ export function emptyContents(): Contents {
 
 /** One generation of a cluster. Its members' volumes point to it, so it lasts as long as one of them does. */
 export class ModelledCluster {
-  /** The names of etcd's voting members. */
-  readonly voters = new Set<string>();
-  /** The members whose etcd and API server run now. */
-  readonly serving = new Set<string>();
+  /** The addresses of etcd's voting members, by name. */
+  readonly voters = new Map<string, string>();
+  /** The members whose etcd runs. */
+  readonly running = new Set<string>();
   /** The instances whose kubelet reports to this generation. */
   readonly reporting = new Set<string>();
   /** The member that holds the membership lock. */
   joining?: string;
-  takingScheduledBackup = false;
   /** Workers that look for the join token at the same time share one read. */
   joinInfoRead?: Promise<JoinInfo | undefined>;
 
@@ -47,7 +46,7 @@ export class ModelledCluster {
   ) {}
 
   hasQuorum(): boolean {
-    return [...this.voters].filter((name) => this.serving.has(name)).length > this.voters.size / 2;
+    return [...this.voters.keys()].filter((name) => this.running.has(name)).length > this.voters.size / 2;
   }
 
   register(instanceId: string, config: MachineConfig): void {
@@ -57,14 +56,22 @@ export class ModelledCluster {
     this.contents.revision++;
   }
 
+  /** After a restore, removes what the snapshot remembers of machines that have gone. */
+  forgetSilentNodes(): void {
+    for (const instanceId of Object.keys(this.contents.nodes)) {
+      if (!this.reporting.has(instanceId)) delete this.contents.nodes[instanceId];
+    }
+  }
+
   etcd(): NonNullable<MemberStatus['etcd']> {
-    const quorum = this.hasQuorum();
-    const members = [...this.voters].map((name) => ({
+    // Without a majority etcd does not even list its members.
+    if (!this.hasQuorum()) return { quorum: false, members: [] };
+    const members = [...this.voters.keys()].map((name) => ({
       name,
-      healthy: quorum && this.serving.has(name),
+      healthy: this.running.has(name),
       learner: false,
     }));
-    return { quorum, members };
+    return { quorum: true, members };
   }
 
   nodes(): NodeStatus[] {

@@ -1,23 +1,27 @@
 // Modelled machines speak the agent's protocol from inside this process, with no Kubernetes behind them.
 import { setTimeout as delay } from 'node:timers/promises';
-import { NotReady } from '../../../agent/errors';
-import { messageOf } from '../../../failure';
+import { runDueBackups } from '../../../agent/backup/schedule';
+import { runCommand } from '../../../agent/commands';
+import { readSettings } from '../../../agent/stored';
+import { Failure, messageOf } from '../../../failure';
 import { sha256 } from '../../../sha256';
 import { Bucket } from '../../../store/bucket/bucket';
-import { keys } from '../../../store/bucket/layout';
-import type { ControlPlaneSettings, MachineConfig, MachineSeed } from '../../../store/bucket/machine-config';
+import type { MachineConfig, MachineSeed } from '../../../store/bucket/machine-config';
 import type { Rule, RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine, MachineKind } from '../machine';
-import { keepBackupSchedule } from './backups';
+import { backupMachineOf } from './backups';
 import { boot } from './boot';
 import { claimRule } from './claims';
 import { dataRule } from './data';
+import { stopEtcd } from './etcd';
+import { fenceRule } from './fence';
 import { Progress } from './progress';
+import { newSelf } from './self';
 import { publishStatus } from './status';
-import { runCommand } from './verbs';
-import { type Self, servingCluster, type World } from './world';
+import { verbs } from './verbs';
+import { type Self, served, servingCluster, type World } from './world';
 
 /** Of the wall clock, by which a status is judged stale. */
 const STATUS_SECONDS = 60;
@@ -30,28 +34,20 @@ class ModelledMachine implements Machine {
   private progress?: Progress;
 
   constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>) {
-    this.configured = config.then((config) => ({
-      world,
-      instance,
-      config,
-      bucket,
-      bootedAt: Date.now(),
-      power: this.power.signal,
-      async settings() {
-        const settings = await bucket.readJson<ControlPlaneSettings>(keys.settings(config.cluster.id));
-        if (!settings) throw new NotReady("The control plane's settings are not in the bucket.");
-        return settings;
-      },
-    }));
+    const log = (message: string): void => this.note(message);
+    this.configured = config.then((config) =>
+      newSelf({ world, instance, power: this.power.signal, log }, bucket, config),
+    );
     this.live().catch((error) => this.note(error));
   }
 
   async run(commandId: string): Promise<CommandOutcome> {
-    return runCommand(await this.configured, commandId);
+    const { status } = await runCommand(await this.configured, commandId, verbs);
+    return { exitCode: 0, output: `[modelled] Command ${commandId} ${status}.` };
   }
 
   async isHealthy(): Promise<boolean> {
-    return this.self?.cluster?.hasQuorum() ?? false;
+    return this.self !== undefined && served(this.self) !== undefined;
   }
 
   consoleOutput(): string {
@@ -60,14 +56,16 @@ class ModelledMachine implements Machine {
 
   async stop(): Promise<void> {
     if (this.power.signal.aborted) return;
-    this.power.abort();
+    // A `Failure` ends the agent's waits and retries at once.
+    this.power.abort(new Failure('PoweredOff', 'The machine has stopped.', ''));
     if (!this.self) return;
     const { world, config, instance, cluster } = this.self;
     world.members.delete(this.self);
     const newest = world.clusters.get(config.cluster.id);
     for (const generation of [cluster, newest]) generation?.reporting.delete(instance.id);
-    cluster?.serving.delete(config.group);
-    if (config.role === 'control-plane' && newest?.joining === config.group) newest.joining = undefined;
+    if (config.role === 'worker') return;
+    if (newest?.joining === config.group) newest.joining = undefined;
+    stopEtcd(this.self);
   }
 
   private note(error: unknown): void {
@@ -87,22 +85,11 @@ class ModelledMachine implements Machine {
       return;
     }
     while (self.cluster) {
-      const settings = await self.settings().catch(() => undefined);
+      const settings = await readSettings(self).catch(() => undefined);
       const seconds = Math.min(STATUS_SECONDS, settings?.backup?.everySeconds ?? STATUS_SECONDS);
       await delay(seconds * 1000, undefined, { signal: self.power, ref: false });
-      await this.backUp(self).catch((error) => this.note(error));
+      await runDueBackups(backupMachineOf(self)).catch((error) => this.note(error));
       await publishStatus(self).catch((error) => this.note(error));
-    }
-  }
-
-  private async backUp(self: Self): Promise<void> {
-    const { cluster } = self;
-    if (!cluster?.hasQuorum() || cluster.takingScheduledBackup) return;
-    cluster.takingScheduledBackup = true;
-    try {
-      await keepBackupSchedule(self, cluster);
-    } finally {
-      cluster.takingScheduledBackup = false;
     }
   }
 }
@@ -120,11 +107,23 @@ export class ModelledMachines implements MachineKind {
   private readonly configs = new Map<string, Promise<MachineConfig>>();
 
   constructor(context: RuleContext, faults: MachineFaults) {
-    this.world = { context, faults, volumes: new Map(), clusters: new Map(), members: new Set(), claimed: new Set() };
+    this.world = {
+      context,
+      faults,
+      volumes: new Map(),
+      clusters: new Map(),
+      members: new Set(),
+      claimed: new Set(),
+      changes: new Map(),
+    };
   }
 
   rules(): Rule[] {
-    return [dataRule((clusterId) => servingCluster(this.world, clusterId)), claimRule(this.world)];
+    return [
+      dataRule((clusterId) => servingCluster(this.world, clusterId)),
+      claimRule(this.world),
+      fenceRule(this.world),
+    ];
   }
 
   start(instance: Instance, seed: MachineSeed): Machine {

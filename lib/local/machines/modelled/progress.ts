@@ -1,5 +1,6 @@
 // The phases of a modelled boot, reported as the agent reports them.
-import { causeOf } from '../../../agent/errors';
+import { causeOf, NotReady } from '../../../agent/errors';
+import { Failure } from '../../../failure';
 import { keys } from '../../../store/bucket/layout';
 import type { BootReport } from '../../../store/bucket/reports';
 import type { DurationKind } from '../../endpoint/durations';
@@ -8,6 +9,8 @@ import { now, type Self } from './world';
 /** A worker reports only a wait that lasts, or hundreds of them would hold up every other call. */
 const QUIET_LOOKS = { 'control-plane': 0, worker: 30 };
 const LOOKS_BEFORE_LOGS = 60;
+/** Of the wall clock: how often a wait on the bucket looks when no member has announced anything. */
+const IDLE_LOOK_MS = 1_000;
 
 export class Progress {
   readonly report: BootReport;
@@ -34,7 +37,22 @@ export class Progress {
     this.self.power.throwIfAborted();
   }
 
-  /** Asks again until the answer is neither false nor missing. */
+  /** For a check that makes calls. As with the agent, only a `Failure` ends the wait. */
+  wait<Value>(waitingFor: string, check: () => Promise<Value | false | undefined>): Promise<Value> {
+    const { world, config } = this.self;
+    let last: { changes?: number; at: number } | undefined;
+    return this.until(waitingFor, async () => {
+      const changes = world.changes.get(config.cluster.id);
+      if (last && last.changes === changes && Date.now() - last.at < IDLE_LOOK_MS) return false;
+      last = { changes, at: Date.now() };
+      return check().catch((error: unknown) => {
+        if (error instanceof Failure) throw error;
+        return undefined;
+      });
+    });
+  }
+
+  /** Asks again until the answer is neither false nor missing, nor `NotReady`. */
   async until<Value>(
     waitingFor: string,
     look: () => Value | false | undefined | Promise<Value | false | undefined>,
@@ -42,7 +60,12 @@ export class Progress {
     const { clock } = this.self.world.context;
     for (let looks = 0; ; looks++) {
       this.self.power.throwIfAborted();
-      const value = await look();
+      let value: Value | false | undefined;
+      try {
+        value = await look();
+      } catch (error) {
+        if (!(error instanceof NotReady)) throw error;
+      }
       this.self.power.throwIfAborted();
       if (value) return value;
       if (this.report.waitingFor !== waitingFor && looks >= QUIET_LOOKS[this.report.role]) {
@@ -71,8 +94,7 @@ export class Progress {
   }
 
   private async sendLogs(): Promise<void> {
-    const { config, bucket, instance, power } = this.self;
-    power.throwIfAborted();
+    const { config, bucket, instance } = this.self;
     await bucket.writeJson(keys.logs(config.cluster.id, instance.arn), { agent: this.lines().join('\n') });
   }
 
@@ -89,8 +111,7 @@ export class Progress {
   }
 
   private async publish(): Promise<void> {
-    const { config, bucket, instance, power } = this.self;
-    power.throwIfAborted();
+    const { config, bucket, instance } = this.self;
     await bucket.writeJson(keys.boot(config.cluster.id, instance.arn), { ...this.report, updatedAt: now() });
   }
 }

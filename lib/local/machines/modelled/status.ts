@@ -1,19 +1,21 @@
 // What modelled members publish: their status, and the token with which workers join.
 import { randomBytes } from 'node:crypto';
+import { backupProblems } from '../../../agent/backup/schedule';
+import { newestBackup } from '../../../agent/backup/store';
+import { readJoinInfo } from '../../../agent/kubernetes/join-info';
 import { keys } from '../../../store/bucket/layout';
 import type { ControlPlaneSettings } from '../../../store/bucket/machine-config';
 import type { JoinInfo, MemberStatus } from '../../../store/bucket/reports';
-import { newestBackup } from './backups';
-import { now, type Self } from './world';
+import { applyFence } from './fence';
+import { now, type Self, served } from './world';
 
 const DAY_MS = 86_400_000;
 
 async function freshJoinInfo(self: Self, settings: ControlPlaneSettings): Promise<JoinInfo | undefined> {
   const { members, internalLoadBalancer, generation } = settings;
-  const key = keys.join(self.config.cluster.id);
-  const published = await self.bucket.readJson<JoinInfo>(key);
+  const published = await readJoinInfo(self);
   const isFresh = published?.generation === generation && Date.parse(published.expiresAt) > Date.now() + DAY_MS / 2;
-  if (isFresh || generation !== self.cluster?.generation || !self.cluster.hasQuorum()) return published;
+  if (isFresh || generation !== served(self)?.generation) return published;
   const info: JoinInfo = {
     formatVersion: 1,
     generation,
@@ -22,34 +24,43 @@ async function freshJoinInfo(self: Self, settings: ControlPlaneSettings): Promis
     caCertHash: 'sha256:modelled',
     endpoints: [...members.map(({ address }) => address), ...(internalLoadBalancer ? [internalLoadBalancer] : [])],
   };
-  await self.bucket.writeJson(key, info);
+  await self.bucket.writeJson(keys.join(self.config.cluster.id), info);
   return info;
 }
 
-export async function publishStatus(self: Self): Promise<MemberStatus> {
-  const { cluster, config, bucket, instance } = self;
+/** One at a time, so that an older look never replaces a newer one. */
+export function publishStatus(self: Self): Promise<MemberStatus> {
+  return self.alone('upkeep', async () => {
+    const status = await look(self);
+    await self.bucket.writeJson(keys.status(self.config.cluster.id, status.member), status);
+    return status;
+  });
+}
+
+async function look(self: Self): Promise<MemberStatus> {
+  const { config, instance } = self;
   const takenAt = now();
-  const settings = await self.settings();
-  const join = await freshJoinInfo(self, settings);
-  const newest = settings.backup && (await newestBackup(self));
-  const apiReady = cluster?.hasQuorum() ?? false;
-  const status: MemberStatus = {
+  const settings = await applyFence(self);
+  const [join, newest, problems = []] = await Promise.all([
+    freshJoinInfo(self, settings),
+    settings.backup && newestBackup(self, settings.backup.everySeconds),
+    settings.backup && backupProblems(self),
+  ]);
+  const api = served(self);
+  return {
     formatVersion: 1,
     member: config.group,
     instanceId: instance.id,
-    generation: cluster?.generation ?? settings.generation,
+    generation: self.volume?.label?.generation ?? 0,
     takenAt,
-    apiReady,
-    nodes: apiReady ? cluster?.nodes() : undefined,
-    etcd: cluster?.etcd(),
-    unreadyWorkloads: apiReady ? [] : undefined,
+    apiReady: api !== undefined,
+    nodes: api?.nodes(),
+    etcd: self.cluster?.etcd() ?? { quorum: false, members: [] },
+    unreadyWorkloads: api ? [] : undefined,
     // kubeadm's leaf certificates last a year.
     certificates: [{ name: 'apiserver', expiresAt: new Date(self.bootedAt + 365 * DAY_MS).toISOString() }],
     joinTokenExpiresAt: join?.expiresAt,
     newestBackup: newest,
-    problems: apiReady ? [] : ['The nodes could not be listed: the API server is not ready (modelled).'],
+    problems: api ? problems : ['Could not list the nodes: the API server is not ready (modelled).', ...problems],
   };
-  self.power.throwIfAborted();
-  await bucket.writeJson(keys.status(config.cluster.id, config.group), status);
-  return status;
 }

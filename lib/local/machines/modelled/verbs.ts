@@ -1,29 +1,35 @@
-// The agent's commands, on a modelled member.
-import { causeOf, isRetryable, NotReady } from '../../../agent/errors';
-import { Failure } from '../../../failure';
-import type { CommandRequest, CommandResult, Verb, Verbs } from '../../../store/bucket/commands';
-import { keys } from '../../../store/bucket/layout';
-import type { LeaseMark } from '../../../store/bucket/machine-config';
-import type { CommandOutcome } from '../machine';
-import { drill, takeSnapshot } from './backups';
+// The agent's verbs, on a modelled member. Receiving and answering a command is the agent's own work.
+import { naming } from '../../../agent/addons';
+import { storedManifest } from '../../../agent/addons/sources';
+import { drill } from '../../../agent/backup/drill';
+import { snapshotNow } from '../../../agent/backup/schedule';
+import type { VerbTable } from '../../../agent/commands';
+import { timedOut } from '../../../agent/drain';
+import { type Holdout, refusedBecause } from '../../../agent/drain/pods';
+import { NotReady } from '../../../agent/errors';
+import { requireVersion } from '../../../agent/member/cluster-objects';
+import { backupMachineOf } from './backups';
 import { persistentVolumes } from './claims';
 import type { ModelledCluster } from './cluster';
+import { olderDrill } from './older-agent';
 import { publishStatus } from './status';
-import type { Self } from './world';
+import { hasOlderAgent, type Self, served } from './world';
 
-type Table = { [V in Verb]: (self: Self, args: Verbs[V]['args']) => Promise<Verbs[V]['result']> };
+type Table = VerbTable<Self>;
 
-function api({ cluster }: Self): ModelledCluster {
-  if (!cluster?.hasQuorum()) throw new NotReady('The API server is not ready (modelled).');
+function api(self: Self): ModelledCluster {
+  const cluster = served(self);
+  if (!cluster) throw new NotReady('The API server is not ready (modelled).');
   return cluster;
 }
 
 const addons: Table['addons'] = async (self, { set, addons }) => {
   const { contents } = api(self);
   for (const { name, source } of addons) {
-    if (source.kind === 'bucket' && !(await self.bucket.read(source.key))) {
-      throw new Failure('AddonFailed', `The manifest of ${name} is not in the bucket.`, 'Run `slipway apply` again.');
-    }
+    if (source.kind !== 'bucket') continue;
+    await naming(`Add-on ${name}`, async () => {
+      await storedManifest(self, source.key);
+    });
   }
   const applied = addons.map(({ name }) => name);
   const removed = (contents.addons[set] ?? []).map(({ name }) => name).filter((name) => !applied.includes(name));
@@ -32,31 +38,37 @@ const addons: Table['addons'] = async (self, { set, addons }) => {
   return { applied, removed };
 };
 
+function holdoutsOn({ world }: Self, instanceId: string, group: string): Holdout[] {
+  return world.faults.on('drain-blocked', { group, instanceId }).map(({ pod, budget }) => {
+    const [name = '', namespace = 'default'] = pod.split('/').reverse();
+    return {
+      pod: { metadata: { name, namespace, uid: pod }, spec: { nodeName: instanceId } },
+      reason: refusedBecause(`The disruption budget ${budget} needs it; modelled`),
+    };
+  });
+}
+
 const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force }) => {
   const { clock } = self.world.context;
-  const nodes = Object.entries(api(self).contents.nodes).filter(([id]) => instanceIds.includes(id));
+  const { contents, reporting } = api(self);
+  const nodes = Object.entries(contents.nodes).filter(([id]) => instanceIds.includes(id));
   for (const [, node] of nodes) node.unschedulable = true;
   const deadline = clock.now() + timeoutSeconds;
   for (;;) {
     self.power.throwIfAborted();
-    const [blocked] = nodes.flatMap(([instanceId, { group }]) =>
-      self.world.faults.on('drain-blocked', { group, instanceId }).map((fault) => ({ ...fault, instanceId })),
-    );
+    // As with the agent, the pods of a node that is dead hold nothing up.
+    const holdouts = nodes.flatMap(([id, { group }]) => (reporting.has(id) ? holdoutsOn(self, id, group) : []));
     const late = clock.now() >= deadline;
-    if (!blocked || (late && force)) return { drained: nodes.map(([id]) => id) };
-    if (late) {
-      const { pod, budget, instanceId } = blocked;
-      const message = `The disruption budget ${budget} keeps the pod ${pod} on ${instanceId} (modelled).`;
-      throw new Failure('DrainBlocked', message, 'Make room for the pod, or use --force.');
-    }
+    if (holdouts.length === 0 || (late && force)) return { drained: nodes.map(([id]) => id) };
+    if (late) throw timedOut(holdouts, timeoutSeconds);
     await clock.sleep(0.1 * clock.scale);
   }
 };
 
-const VERBS: Table = {
+export const verbs: Table = {
   status: publishStatus,
-  snapshot: (self) => takeSnapshot(self, api(self)),
-  drill: (self, { backupId }) => drill(self, backupId),
+  snapshot: (self) => snapshotNow(backupMachineOf(self)),
+  drill: (self, args) => (hasOlderAgent(self) ? olderDrill(self, args) : drill(backupMachineOf(self), args)),
   addons,
   drain,
   async 'remove-nodes'(self, { instanceIds }) {
@@ -66,45 +78,17 @@ const VERBS: Table = {
     contents.revision++;
     return { removed };
   },
-  'retained-volumes': async (self) => persistentVolumes(self.world, api(self)),
+  async 'retained-volumes'(self) {
+    const { volumeIds, deletableIds } = persistentVolumes(self.world, api(self));
+    return hasOlderAgent(self) ? { volumeIds } : { volumeIds, deletableIds };
+  },
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};
   },
-  async 'finish-upgrade'(self) {
+  async 'finish-upgrade'(self, { version }) {
+    requireVersion(self, version);
     api(self).contents.revision++;
     return {};
   },
 };
-
-async function perform<V extends Verb>(self: Self, id: string): Promise<Verbs[V]['result']> {
-  const { bucket, config } = self;
-  const request = await bucket.readJson<CommandRequest<V>>(keys.commandRequest(config.cluster.id, id));
-  if (!request) throw new Failure('CommandNotFound', `The bucket has no command ${id}.`, 'Start the operation again.');
-  const newest = (await bucket.readJson<LeaseMark>(keys.lease(config.cluster.id)))?.number ?? 0;
-  if (request.lease !== undefined && request.lease < newest) {
-    const message = `Command ${id} belongs to lease ${request.lease}, and a newer operation holds lease ${newest}.`;
-    throw new Failure('LeaseLost', message, 'See `slipway operations`.');
-  }
-  return VERBS[request.verb](self, request.args);
-}
-
-/** As with the agent, status 0 says only that the result is in the bucket, and a final result is not made again. */
-export async function runCommand(self: Self, id: string): Promise<CommandOutcome> {
-  const { bucket, config, instance } = self;
-  if (config.role === 'worker') return { exitCode: 1, output: 'Only control-plane members run commands.' };
-  const key = keys.commandResult(config.cluster.id, id);
-  const earlier = await bucket.readJson<CommandResult>(key);
-  if (!earlier || (earlier.status === 'failed' && earlier.retryable)) {
-    const outcome = await perform(self, id).then(
-      (result) => ({ status: 'succeeded', result }),
-      (error) => {
-        const retryable = isRetryable(error);
-        return { status: 'failed', error: causeOf(error, retryable ? 'NotReady' : 'CommandFailed'), retryable };
-      },
-    );
-    self.power.throwIfAborted();
-    await bucket.writeJson(key, { formatVersion: 1, id, instanceId: instance.id, ...outcome });
-  }
-  return { exitCode: 0, output: `[modelled] Command ${id} has its result.` };
-}

@@ -1,0 +1,43 @@
+// Which backups may go.
+import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import type { DrillReport } from '../../store/bucket/reports';
+import type { MachineContext } from '../context';
+import { readSettings } from '../stored';
+import { readDrill } from './drill';
+import { isOlder, listBackups, type StoredBackup } from './store';
+
+/** An upload that has no manifest this long after its last write was cut short. */
+const UNFINISHED_SECONDS = 3600;
+
+/** However old they are, the newest backup stays, and so does the last that passed a drill. After a failed drill, all do. */
+export function expiredBackups(
+  backups: StoredBackup[],
+  keepSeconds: number,
+  lastDrill: DrillReport | undefined,
+  now: Date,
+): StoredBackup[] {
+  const newest = backups.findLast(({ complete }) => complete);
+  return backups.filter(({ id, complete, takenAt, writtenAt }) => {
+    if (!complete) return isOlder(writtenAt, UNFINISHED_SECONDS, now);
+    if (id === newest?.id || id === lastDrill?.backupId || lastDrill?.ok === false) return false;
+    return isOlder(takenAt, keepSeconds, now);
+  });
+}
+
+function heldBackups({ restoreFrom }: ControlPlaneSettings): string[] {
+  return restoreFrom ? [restoreFrom.backupId] : [];
+}
+
+export async function applyRetention(machine: MachineContext, keepSeconds: number): Promise<void> {
+  const [backups, lastDrill] = await Promise.all([listBackups(machine), readDrill(machine)]);
+  // Nothing goes unless the listing shows a backup that a drill has tried. Without a report, any may be the last good one.
+  if (!backups.some(({ id, complete }) => complete && id === lastDrill?.backupId)) return;
+  const expired = expiredBackups(backups, keepSeconds, lastDrill, new Date());
+  if (expired.length === 0) return;
+  // Read last: a restore may have begun during the snapshot or the drill.
+  const held = heldBackups(await readSettings(machine));
+  const doomed = expired.filter(({ id }) => !held.includes(id)).flatMap((backup) => backup.keys);
+  // Manifests first, so that half a backup is never offered as a whole one.
+  await machine.bucket.remove(doomed.filter((key) => key.endsWith('/manifest.json')));
+  await machine.bucket.remove(doomed.filter((key) => !key.endsWith('/manifest.json')));
+}

@@ -1,0 +1,19 @@
+import { s3Anywhere } from '../../aws/s3-anywhere';
+import { Bucket } from '../../store/bucket/bucket';
+import type { AgentContext } from '../context';
+import { Etcd } from '../etcd/client';
+import { volumeGeneration } from '../etcd/volume';
+import type { BackupMachine } from './machine';
+import { readBack } from './read-back';
+import { withSnapshot } from './save';
+
+/** Backups with the real etcd, etcdctl and etcdutl. */
+export function backupMachineOf(agent: AgentContext): BackupMachine {
+  return {
+    ...agent,
+    isCurrent: async (generation) => generation === (await volumeGeneration(agent)) && new Etcd(agent).hasQuorum(),
+    withSnapshot: (use) => withSnapshot(agent, use),
+    readBack: (backupId) => readBack(agent, backupId),
+    otherBucket: (name) => new Bucket(name, s3Anywhere()),
+  };
+}

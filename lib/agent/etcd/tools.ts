@@ -1,0 +1,49 @@
+import { restoreSnapshot } from '../backup/restore';
+import type { Progress } from '../boot/progress';
+import type { AgentContext } from '../context';
+import { paths } from '../paths';
+import { isListening } from '../probe';
+import { memberName } from '../stored';
+import { Etcd, PEER_PORT } from './client';
+import { joinEtcd } from './join';
+import type { EtcdMachine } from './machine';
+import { clusterToken, writeEtcdPod } from './pod';
+import { holdsData, readLabel, setDataAside, writeLabel } from './volume';
+
+/** Held by machines that have gone. Left alone, they misdirect clients and delay the controllers. */
+const STALE_LEASES = [
+  '/registry/masterleases/',
+  '/registry/leases/kube-system/kube-controller-manager',
+  '/registry/leases/kube-system/kube-scheduler',
+];
+
+/** A member with a real volume and the real etcd. */
+export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMachine {
+  const machine: EtcdMachine = {
+    ...agent,
+    wait: (what, seconds, check) => progress.wait(what, seconds, check),
+    readLabel: () => readLabel(agent),
+    writeLabel: (label) => writeLabel(agent, label),
+    holdsData: () => holdsData(agent),
+    setDataAside: () => setDataAside(agent, progress),
+    serverAt: (address) => new Etcd(agent, address),
+    runsEtcd: (address) => isListening(address, PEER_PORT),
+    async resume(generation) {
+      if (!agent.files.exists(paths.etcdManifest)) await writeEtcdPod(agent, generation, 'existing');
+    },
+    async found(generation, backupId) {
+      const member = {
+        name: memberName(agent),
+        address: agent.identity.address,
+        token: clusterToken(agent, generation),
+      };
+      if (backupId) await restoreSnapshot(agent, backupId, paths.etcdData, member);
+      await writeEtcdPod(agent, generation, backupId ? 'existing' : 'new');
+    },
+    join: (generation) => joinEtcd(agent, machine, generation),
+    async dropStaleLeases() {
+      for (const prefix of STALE_LEASES) await new Etcd(agent).ctl(['del', prefix, '--prefix']);
+    },
+  };
+  return machine;
+}
