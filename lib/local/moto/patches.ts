@@ -4,6 +4,7 @@ import cloudformation from './python/cloudformation.py';
 import ec2Records from './python/ec2_records.py';
 import elbRecords from './python/elb_records.py';
 import iamRecords from './python/iam_records.py';
+import kmsKeys from './python/kms_keys.py';
 import route53Records from './python/route53_records.py';
 import s3Checksums from './python/s3_checksums.py';
 import securityRules from './python/security_rules.py';
@@ -16,6 +17,7 @@ export const PATCHES: Record<string, string> = {
   ec2_records: ec2Records,
   elb_records: elbRecords,
   iam_records: iamRecords,
+  kms_keys: kmsKeys,
   route53_records: route53Records,
   s3_checksums: s3Checksums,
   security_rules: securityRules,

@@ -10,6 +10,7 @@ from moto.cloudformation import parsing
 from moto.core.common_models import CloudFormationModel
 from moto.events.models import Rule
 from moto.iam.models import ManagedPolicy, iam_backends
+from moto.kms.models import Key
 from moto.ssm.models import Document
 from patching import wrap
 
@@ -39,6 +40,11 @@ def keep_binary_types(api, properties):
 def keep_content_as_text(document, properties):
     if not isinstance(document.content, str):
         document.content = json.dumps(document.content)
+
+
+@after_creating(Key)
+def keep_policy_as_text(key, properties):
+    key.policy = json.dumps(properties["KeyPolicy"])
 
 
 class Alarm(CloudFormationModel):
