@@ -4,7 +4,7 @@ import { Failure, messageOf } from '../failure';
 import type { Output } from './output';
 import { oneLine } from './text';
 
-export const EXIT = { done: 0, failed: 1, refused: 2, interrupted: 130 } as const;
+export const EXIT = { done: 0, failed: 1, refused: 2, changes: 3, interrupted: 130 } as const;
 
 /** Failures of `deploy` and the local cloud that are refusals. */
 const REFUSALS = new Set([

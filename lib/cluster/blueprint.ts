@@ -14,7 +14,9 @@ const UNRESOLVED: Resolved = {
   images: {},
 };
 
-export function blueprintOf(record: ClusterRecord, stack: StackSettings = stackSettings()): Blueprint {
+type Described = Pick<ClusterRecord, Exclude<keyof Blueprint, 'stack'>>;
+
+export function blueprintOf(record: Described, stack: StackSettings = stackSettings()): Blueprint {
   const { name, id, spec, generation, restoreFrom, createdBy } = record;
   return { name, id, spec, generation, restoreFrom, createdBy, resolved: record.resolved ?? UNRESOLVED, stack };
 }

@@ -11,11 +11,11 @@ import { keys } from '../store/bucket/layout';
 import type { StackSettings } from '../store/stack-settings';
 import { LIST_INDEX } from '../store/table/schema';
 import { addonPermissions } from './addons/permissions';
+import { decisionPermissions } from './decision';
 import { expiryPermissions, purgePermissions } from './delete/permissions';
 import { PHASE_EVENT } from './events/patterns';
 import { executionArn } from './operations/executions';
 import { planPermissions } from './plan';
-import { preflightPermissions } from './preflight';
 import { launchablePermissions } from './preflight/launchable';
 import { heldFolder, holdPermission } from './restore/hold';
 import { dependencyPermissions } from './validation/dependencies';
@@ -138,7 +138,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
     apply: [
       ...converges,
       ...diagnoses,
-      ...preflightPermissions(stack),
+      ...decisionPermissions(stack),
       ...ofResources(stack, wantedResources, 'remove'),
       onOurGroups(stack, 'EnterStandby'),
       starts(stack, 'apply', 'delete'),

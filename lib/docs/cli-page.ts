@@ -14,6 +14,7 @@ const EXIT_STATUS = [
   ['0', 'Done.'],
   ['1', 'The operation failed, the cluster is not valid, or the API did not answer.'],
   ['2', 'Bad input or a refused request, also a plan with problems. Nothing was started.'],
+  ['3', 'With `plan --detailed-exitcode`: an apply would do something.'],
   ['130', 'Interrupted.'],
 ];
 

@@ -1,8 +1,8 @@
 // Applies one manifest: namespaces and CRDs first, and then the rest in its author's order.
 import { Failure, messageOf } from '../../failure';
+import { groupKindOf, isCrd, labelOf, type ManifestDocument, typeOf } from '../../spec/manifests';
 import { NotReady } from '../errors';
 import { ApiError, ifFound, isUnavailable } from '../kubernetes/api';
-import { groupKindOf, isCrd, labelOf, type ManifestDocument, typeOf } from './documents';
 import { lackingAfterWait, type Session } from './session';
 
 interface Crd {

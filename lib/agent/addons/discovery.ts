@@ -1,5 +1,5 @@
+import { groupOf, type ObjectRef } from '../../spec/manifests';
 import { ifFound, type KubeApi } from '../kubernetes/api';
-import { groupOf, type ObjectRef } from './documents';
 
 interface Served {
   name: string;

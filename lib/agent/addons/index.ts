@@ -1,13 +1,13 @@
 // The `addons` verb.
 import { Failure, messageOf } from '../../failure';
 import { sha256 } from '../../sha256';
+import { type ObjectRef, readManifest } from '../../spec/manifests';
 import type { ChartSource, Verbs } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { isRetryable, NotReady } from '../errors';
 import { isUnavailable, KubeApi } from '../kubernetes/api';
 import { applyDocuments, applyInOrder, requireKinds } from './apply';
 import { Discovery } from './discovery';
-import { type ObjectRef, readManifest } from './documents';
 import { type Entry, Inventory } from './inventory';
 import { listObjects, prune, without } from './prune';
 import { install, isWhole, uninstall } from './releases';

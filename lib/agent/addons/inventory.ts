@@ -1,6 +1,7 @@
 // What each add-on has put into the cluster. It is kept there, so a restore brings back the one that fits.
+
+import type { ObjectRef } from '../../spec/manifests';
 import type { KubeApi } from '../kubernetes/api';
-import type { ObjectRef } from './documents';
 
 const CONFIG_MAPS = '/api/v1/namespaces/kube-system/configmaps';
 const SET_LABEL = 'slipway.io/addon-set';

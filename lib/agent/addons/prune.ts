@@ -1,17 +1,9 @@
 // Deciding what an add-on owns, and removing what it no longer wants.
+
+import { isKept, isSame, labelOf, type ObjectRef } from '../../spec/manifests';
 import { ifFound } from '../kubernetes/api';
-import { groupKindOf, isCrd, labelOf, type ObjectRef } from './documents';
 import type { Listed } from './inventory';
 import { type LiveObject, lackingAfterWait, managerOf, type Session } from './session';
-
-/** Deleting one of these, or a CRD, would take data with it that no manifest can bring back. */
-const HOLDS_DATA = ['Namespace', 'PersistentVolumeClaim', 'PersistentVolume'];
-
-/** A namespace that is given for an object that has none counts for nothing. */
-function isSame(a: ObjectRef, b: ObjectRef, namespaced = true): boolean {
-  if (a.name !== b.name || groupKindOf(a) !== groupKindOf(b)) return false;
-  return !namespaced || (a.namespace ?? 'default') === (b.namespace ?? 'default');
-}
 
 export async function findLive(
   { api, discovery }: Session,
@@ -51,7 +43,7 @@ export async function prune(session: Session, addon: string, stale: Listed[], wa
     if (wanted.some((ref) => isSame(ref, listed, Boolean(namespace)))) continue;
     const { apiVersion, kind, name, borrowed } = listed;
 
-    if (!borrowed && !HOLDS_DATA.includes(groupKindOf(listed)) && !isCrd(listed)) {
+    if (!borrowed && !isKept(listed)) {
       await api.delete(live.path);
       deleted.push(live.path);
       agent.log(`Deleted ${labelOf(listed)}, which has left the add-on ${addon}.`);

@@ -1,12 +1,12 @@
 // Helm releases, named after their add-ons.
 import { Failure, messageOf } from '../../failure';
 import { jsonForGo } from '../../spec/go-yaml';
+import { readManifest } from '../../spec/manifests';
 import type { ChartSource } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { isRetryable, NotReady } from '../errors';
 import { ProgramError } from '../program';
 import { chartArguments } from './chart-location';
-import { readManifest } from './documents';
 import { findLive } from './prune';
 import type { Session } from './session';
 

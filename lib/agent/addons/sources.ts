@@ -1,7 +1,7 @@
 import { Failure } from '../../failure';
+import { decodeManifest, type ManifestDocument, readManifest } from '../../spec/manifests';
 import { type Addon, type ChartSource, MAX_MANIFEST_BYTES } from '../../store/bucket/commands';
 import type { AgentContext, MachineContext } from '../context';
-import { type ManifestDocument, readManifest } from './documents';
 import { download } from './fetch';
 import { render } from './releases';
 
@@ -11,26 +11,16 @@ export interface Contents {
   documents: ManifestDocument[];
 }
 
-/** Windows' shells write UTF-16 when output is redirected. */
-function decode(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Failure('InvalidManifest', 'its manifest is not text', 'Save it as UTF-8.');
-  }
-}
-
 export async function storedManifest({ bucket }: MachineContext, key: string): Promise<string> {
   const stored = await bucket.read(key);
-  if (stored) return decode(stored.body);
+  if (stored) return decodeManifest(stored.body);
   throw new Failure('AddonFailed', 'its manifest is not in the bucket', 'Run `slipway apply` again.');
 }
 
 async function textOf(agent: AgentContext, { name, source }: Addon): Promise<string> {
   if (source.kind === 'inline') return source.text;
   if (source.kind === 'chart') return render(agent, name, source);
-  if (source.kind === 'url') return decode(await download(agent, source.url, MAX_MANIFEST_BYTES));
+  if (source.kind === 'url') return decodeManifest(await download(agent, source.url, MAX_MANIFEST_BYTES));
   return storedManifest(agent, source.key);
 }
 

@@ -1,4 +1,5 @@
 import { completeSpec } from '../../cluster/operations/accept';
+import { chooseTtl } from '../../cluster/operations/safeguards';
 import { planCluster as planOf } from '../../cluster/plan';
 import { machinePolicy, POLICY_BEFORE_ID } from '../../resources/identity/policies';
 import { Bucket } from '../../store/bucket/bucket';
@@ -10,8 +11,11 @@ import { missingUploads } from './uploads';
 export const planCluster: Handler<'planCluster'> = async ({ params: { name }, query, body, requester: { caller } }) => {
   const stack = stackSettings();
   const [record, missing] = await Promise.all([getCluster(name), missingUploads(body)]);
-  const spec = completeSpec(body, stack, record);
-  const plan = await planOf({ name, spec, record, stack, bucket: new Bucket(stack.bucket), caller, ...query });
+  const { ttl, updateImage } = query;
+  const spec = completeSpec(body, stack, record, ttl);
+  const ttlFromRequest = chooseTtl(body.spec, record, ttl).fromRequest;
+  const bucket = new Bucket(stack.bucket);
+  const plan = await planOf({ name, spec, record, stack, bucket, caller, updateImage, ttlFromRequest });
   const others = plan.problems.filter(({ path }) => !missing.some((each) => each.path === path));
   return { ...plan, problems: [...missing, ...others] };
 };

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { Plan, Query } from '../../client';
-import { EXIT, problemLine } from '../errors';
+import type { Query } from '../../client';
+import { EXIT } from '../errors';
+import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
 import { fileOption, nameOption, updateImageOption } from '../options';
+import { planText } from '../plan-text';
 import type { Session } from '../session';
-import { counted, table } from '../text';
 
 interface SpecOptions {
   file: string;
@@ -16,18 +17,23 @@ export function planCommands(program: Command, session: Session): void {
     .description('show what `apply` would change, what stands in its way, and the monthly cost')
     .addOption(fileOption())
     .addOption(nameOption())
+    .addOption(ttlOption())
+    .addOption(onFailureOption())
     .addOption(updateImageOption())
-    .action(async ({ file: path, name, updateImage }: SpecOptions & { updateImage?: boolean }) => {
-      const [{ readSpecFile }, { sendSpec }] = await Promise.all([import('../spec-file'), import('../send-spec')]);
-      const file = await readSpecFile(path, session.output, name);
+    .option('--detailed-exitcode', 'exit with 3 if an apply would do anything')
+    .action(async (options: SpecFlags & { updateImage?: boolean; detailedExitcode?: boolean }) => {
+      const { updateImage, ttl } = options;
+      const { sendSpec } = await import('../send-spec');
+      const file = await readSpecWithFlags(session, options);
       const answer = await sendSpec(session, file, (client, name, body) =>
-        client.call('planCluster', { params: { name }, query: { updateImage }, body }),
+        client.call('planCluster', { params: { name }, query: { updateImage, ttl }, body }),
       );
       const plan = { ...answer, problems: file.locate(answer.problems) };
       for (const text of plan.unchecked) session.output.say(`Not checked: ${text}`);
       for (const text of plan.notes) session.output.say(`Note: ${text}`);
       session.output.result(plan, planText(plan));
       if (plan.problems.length > 0) session.exitStatus = EXIT.refused;
+      else if (options.detailedExitcode && plan.hasChanges) session.exitStatus = EXIT.changes;
     });
 
   program
@@ -43,19 +49,4 @@ export function planCommands(program: Command, session: Session): void {
       for (const text of notes) session.output.say(`Note: ${text}`);
       session.output.result(policy, JSON.stringify(policy, null, 2));
     });
-}
-
-function planText(plan: Plan): string {
-  const changes = plan.changes.map(({ action, resource, detail }) => [action, resource, detail ?? '']);
-  const cost = plan.cost.map(({ item, quantity, monthlyUsd }) => [item, quantity, monthlyUsd?.toFixed(2) ?? 'unknown']);
-  return [
-    changes.length > 0
-      ? table([['ACTION', 'RESOURCE', 'DETAIL'], ...changes])
-      : plan.problems.length === 0 && 'No changes.',
-    table([['COST', 'QUANTITY', 'USD A MONTH'], ...cost, ['Total', '', plan.monthlyCostUsd.toFixed(2)]]),
-    plan.problems.length > 0 &&
-      [`${counted(plan.problems.length, 'problem')}:`, ...plan.problems.map(problemLine)].join('\n'),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
 }

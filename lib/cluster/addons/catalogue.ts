@@ -7,6 +7,8 @@ import { manifestOf, onControlPlane, ownAddon } from './objects';
 
 export interface CatalogueEntry {
   addons(cluster: Blueprint): Addon[];
+  /** That of the release which has the entry's name. */
+  namespace: string;
   /**
    * The service account in kube-system with which it calls AWS. It has the control plane's role, through the host's
    * network, unless `iam.serviceAccounts` gives it one of its own.
@@ -78,13 +80,19 @@ const GATEWAY_CLASS = {
 };
 
 export const CATALOGUE: Record<string, CatalogueEntry> = {
-  [EBS_CSI_ADDON]: { addons: ebsCsi, serviceAccount: EBS_ACCOUNT },
-  'cluster-autoscaler': { addons: autoscaler, serviceAccount: AUTOSCALER_ACCOUNT },
+  [EBS_CSI_ADDON]: { namespace: CHARTS.ebsCsi.namespace, addons: ebsCsi, serviceAccount: EBS_ACCOUNT },
+  'cluster-autoscaler': {
+    namespace: CHARTS.autoscaler.namespace,
+    addons: autoscaler,
+    serviceAccount: AUTOSCALER_ACCOUNT,
+  },
   'metrics-server': {
+    namespace: CHARTS.metricsServer.namespace,
     // Kubelets sign their own serving certificates.
     addons: () => [chartAddon('metrics-server', CHARTS.metricsServer, { args: ['--kubelet-insecure-tls'] })],
   },
   dashboard: {
+    namespace: CHARTS.dashboard.namespace,
     // By default the chart makes its own service account a cluster admin.
     addons: () => [
       chartAddon('dashboard', CHARTS.dashboard, {
@@ -93,5 +101,8 @@ export const CATALOGUE: Record<string, CatalogueEntry> = {
       }),
     ],
   },
-  gateway: { addons: () => [chartAddon('gateway', CHARTS.gateway, {}), ownAddon('gateway-class', [GATEWAY_CLASS])] },
+  gateway: {
+    namespace: CHARTS.gateway.namespace,
+    addons: () => [chartAddon('gateway', CHARTS.gateway, {}), ownAddon('gateway-class', [GATEWAY_CLASS])],
+  },
 };

@@ -43,10 +43,21 @@ async function readFromS3({ cluster }: ReadContext, name: string, url: string): 
   }
 }
 
+/** Of an upload, or of an object in S3. */
+export function manifestBody(context: ReadContext, name: string, url: string): Promise<Uint8Array> {
+  return (kindOfReference(url) === 's3' ? readFromS3 : readUpload)(context, name, url);
+}
+
+/** What `manifestSource` would give. It writes nothing. */
+export async function predictedSource(context: ReadContext, name: string, url: string): Promise<AddonSource> {
+  if (kindOfReference(url) === 'https') return { kind: 'url', url };
+  const hash = uploadedSha256(url) ?? sha256(await manifestBody(context, name, url));
+  return { kind: 'bucket', key: keys.manifest(context.cluster.id, hash) };
+}
+
 export async function manifestSource(context: ReadContext, name: string, url: string): Promise<AddonSource> {
-  const kind = kindOfReference(url);
-  if (kind === 'https') return { kind: 'url', url };
-  const body = await (kind === 's3' ? readFromS3 : readUpload)(context, name, url);
+  if (kindOfReference(url) === 'https') return { kind: 'url', url };
+  const body = await manifestBody(context, name, url);
   const key = keys.manifest(context.cluster.id, sha256(body));
   // A manifest may hold Secrets.
   await context.bucket.write(key, body, { keyArn: context.cluster.stack.keyArn });

@@ -4,8 +4,9 @@ import { seconds } from '../../spec/durations';
 import { machineGroups, memberGroups, workerGroups } from '../../spec/groups';
 import type { MemberStatus } from '../../store/bucket/reports';
 import { systemAddons } from '../addons';
+import { applySet } from '../addons/applied';
 import { applyClusterAddons } from '../addons/apply';
-import { runCommand, untilStatus } from '../machines/command';
+import { untilStatus } from '../machines/command';
 import { groupsOf, replaceInstance } from '../machines/instances';
 import { readBoot } from '../machines/reports';
 import { takeBackTasks } from '../roll/take-back';
@@ -78,8 +79,12 @@ export function applySystemAddons(context: TaskContext): Promise<Outcome> {
   const { cluster, state } = context;
   const kubernetesVersion = String(state.kubernetes?.version ?? cluster.resolved.kubernetesVersion);
   const running = { ...context, cluster: { ...cluster, resolved: { ...cluster.resolved, kubernetesVersion } } };
-  const args = async () => ({ set: 'system', addons: await systemAddons(running) });
-  return runCommand(context, 'addons', args, 'the network plugin and the cloud controller to be applied');
+  return applySet(
+    context,
+    'system',
+    () => systemAddons(running),
+    'the network plugin and the cloud controller to be applied',
+  );
 }
 
 /** A kubelet registers only when it starts, so a worker that joined after the restored backup has to be replaced. */

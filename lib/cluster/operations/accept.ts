@@ -5,7 +5,7 @@ import { minorOf } from '../../spec/versions';
 import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 import { specRefusal } from '../refusal';
-import { versionProblems } from './accept-version';
+import { specToCompare, versionProblems } from './accept-version';
 import { chooseTtl, expiryProblems } from './safeguards';
 
 export { onlyLiftsSafeguards } from './safeguards';
@@ -53,7 +53,7 @@ export function problemsOf(spec: ClusterSpec, stack: StackSettings, existing?: C
   }
   if (existing) problems.push(...expiryProblems(existing, spec));
   if (existing?.resolved) {
-    problems.push(...refusedChanges(existing.spec, spec), ...versionProblems(existing, wanted));
+    problems.push(...refusedChanges(specToCompare(existing, wanted), spec), ...versionProblems(existing, wanted));
   }
   return problems;
 }

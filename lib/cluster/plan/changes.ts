@@ -1,6 +1,8 @@
 // Compares what a spec wants with what AWS has. Plan and drift both use it, so they cannot disagree with apply.
+import { wantedResources } from '../../resources';
 import type { Observed, ReadContext, Resource } from '../../resources/resource';
 import { chunks, together } from '../../resources/shared/pages';
+import { unwanted } from '../../resources/shared/unwanted';
 
 export interface Change {
   action: 'create' | 'change' | 'replace' | 'delete';
@@ -15,23 +17,20 @@ export interface Change {
 const KINDS_AT_ONCE = 8;
 
 function compare(context: ReadContext, resource: Resource, listed: Observed[]): Change[] {
-  const kept = new Set<Observed>();
   const changes = resource.desired(context.cluster).flatMap((desired): Change[] => {
     const { key, label } = desired;
     const copies = listed.filter((each) => each.key === key);
     const seen = copies.find(({ id }) => id === context.state[key]?.id) ?? copies[0];
     if (!seen) return [{ action: 'create', resource: label, key }];
-    kept.add(seen);
     const differences = resource.diff(context, desired, seen);
     if (!differences.length) return [];
     const action = differences.some((each) => each.action === 'replace') ? 'replace' : 'change';
     return [{ action, resource: label, key, detail: differences.map(({ detail }) => detail).join('; ') }];
   });
-  // What has no key is Kubernetes' own.
-  const unwanted = listed.flatMap((seen): Change[] =>
-    seen.key && !kept.has(seen) ? [{ action: 'delete', resource: seen.label, key: seen.key }] : [],
+  const deletions = unwanted(context, resource, listed).map(
+    ({ label, key = '' }): Change => ({ action: 'delete', resource: label, key }),
   );
-  return [...changes, ...unwanted];
+  return [...changes, ...deletions];
 }
 
 export async function changesAmong(resources: Resource[], context: ReadContext): Promise<Change[]> {
@@ -40,6 +39,11 @@ export async function changesAmong(resources: Resource[], context: ReadContext):
     changes.push(...(await together(batch.map(async (each) => compare(context, each, await each.observe(context))))));
   }
   return changes.flat();
+}
+
+/** What an apply of the context's spec would do. With the stored spec, that is the cluster's drift. */
+export function changesOf(context: ReadContext): Promise<Change[]> {
+  return changesAmong(wantedResources, context);
 }
 
 /** For a cluster that does not exist yet, which needs no look at AWS. */

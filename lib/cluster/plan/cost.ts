@@ -33,7 +33,7 @@ interface Usage {
   quantity: number;
 }
 
-function cents(usd: number): number {
+export function cents(usd: number): number {
   return Math.round(usd * 100) / 100;
 }
 

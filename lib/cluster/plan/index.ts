@@ -1,20 +1,32 @@
+// The decision that an apply would act on, set out for whoever has to approve it.
 import type { Permission } from '../../aws/permission';
 import { wantedResources } from '../../resources';
-import type { Blueprint, ReadContext } from '../../resources/resource';
+import { onObjects } from '../../resources/identity/permissions';
+import type { ReadContext } from '../../resources/resource';
 import { anywhere } from '../../resources/shared/permissions';
+import { isMemberName } from '../../spec/groups';
 import { newClusterId } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
 import type { Bucket } from '../../store/bucket/bucket';
+import { keys } from '../../store/bucket/layout';
 import type { StackSettings } from '../../store/stack-settings';
 import type { Caller, ClusterRecord } from '../../store/table/records';
+import { blueprintOf } from '../blueprint';
+import { type Decision, decide, decisionPermissions } from '../decision';
+import { etagOf } from '../etag';
 import { problemsOf } from '../operations/accept';
-import { examine, preflightPermissions } from '../preflight';
-import type { Findings } from '../preflight/types';
-import { type Change, changesAmong, creationsAmong } from './changes';
-import { type CostItem, monthlyCost } from './cost';
-
-export type { Change } from './changes';
-export { monthlyCost } from './cost';
+import { expiryNote, onlyLiftsSafeguards } from '../operations/safeguards';
+import { noFindings } from '../preflight/findings';
+import type { Findings, Problem } from '../preflight/types';
+import { isRestorePending } from '../restore/state';
+import { afterUndo } from '../restore/undo';
+import { type AddonChange, addonChanges } from './addons';
+import { type Change, changesOf, creationsAmong } from './changes';
+import { type CostItem, cents, monthlyCost } from './cost';
+import { type Difference, differences } from './differences';
+import { explain, type PlannedMachine } from './reasons';
+import { type Loss, takenAway } from './taken-away';
+import { unfinishedWork } from './unfinished';
 
 export interface PlanInput {
   name: string;
@@ -25,63 +37,146 @@ export interface PlanInput {
   stack: StackSettings;
   bucket: Bucket;
   updateImage?: boolean;
+  /** Whether the spec's `ttl` was given beside it. */
+  ttlFromRequest?: boolean;
   caller?: Caller;
 }
 
-export interface Plan extends Findings {
-  /** Empty if a problem keeps them from being worked out. */
+/** Each list is empty if a problem keeps it from being worked out. */
+interface Effects {
   changes: Change[];
-  monthlyCostUsd: number;
-  cost: CostItem[];
+  machines: PlannedMachine[];
+  newMachines: { group: string; count: number }[];
+  apiOutage: boolean;
+  addons: AddonChange[];
+  takenAway: Loss[];
+  pending: string[];
 }
 
-/** What an apply of the context's spec would do. With the stored spec, that is the cluster's drift. */
-export function changesOf(context: ReadContext): Promise<Change[]> {
-  return changesAmong(wantedResources, context);
+export interface Plan extends Findings, Effects {
+  hasChanges: boolean;
+  specChanges: Difference[];
+  monthlyCostUsd: number;
+  monthlyCostChangeUsd: number;
+  cost: CostItem[];
+  etag: string;
+}
+
+const NO_EFFECTS: Effects = {
+  changes: [],
+  machines: [],
+  newMachines: [],
+  apiOutage: false,
+  addons: [],
+  takenAway: [],
+  pending: [],
+};
+
+function refusalsOf({ spec, stack, record }: PlanInput): Problem[] {
+  const problems = problemsOf(spec, stack, record);
+  if (!record?.doomed) return problems;
+  const message = `is partly deleted, and cannot be used again. Finish with \`slipway delete ${record.name} --yes\``;
+  return [{ path: 'metadata.name', message }, ...problems];
+}
+
+/** Members go one at a time, so only an only member takes the API with it. A restore stops them all. */
+function isOutage({ cluster, state }: ReadContext, machines: PlannedMachine[]): boolean {
+  if (state.kubernetes?.version === undefined) return false;
+  const replacesMember = machines.some(({ group }) => isMemberName(group));
+  return isRestorePending({ ...cluster, state }) || (replacesMember && cluster.spec.controlPlane.count === 1);
+}
+
+async function effectsOn(
+  now: ReadContext,
+  next: ReadContext,
+  decision: Decision,
+  findings: Findings,
+): Promise<Omit<Effects, 'pending'>> {
+  // Before an API server has run, there is nothing inside the cluster.
+  const hasRun = now.state.kubernetes?.version !== undefined;
+  const [found, addons, losses] = await Promise.all([
+    changesOf(next),
+    hasRun ? addonChanges(now, next, findings) : [],
+    hasRun ? takenAway(now, next, findings) : [],
+  ]);
+  const { machines, changes } = explain(now.cluster, next.cluster, decision, found);
+  const newMachines = decision.work.flatMap(({ wanted, lacking }) =>
+    lacking > 0 ? [{ group: wanted.name, count: lacking }] : [],
+  );
+  return { changes, machines, newMachines, apiOutage: isOutage(next, machines), addons, takenAway: losses };
+}
+
+/** The rule by which the Apply workflow stores a spec and does nothing else. */
+function isOnlyStored({ record, spec, updateImage }: PlanInput, { problems }: Decision): boolean {
+  if (!record || updateImage || !onlyLiftsSafeguards(record, spec)) return false;
+  return record.phase !== 'failed' || problems.length > 0;
+}
+
+async function judge(input: PlanInput, now: ReadContext, decision: Decision): Promise<Effects & Findings> {
+  const { record } = input;
+  const refused = refusalsOf(input);
+  if (refused.length === 0 && isOnlyStored(input, decision)) {
+    const notes = ['Only deletion protection or the expiry changes, so an apply checks and touches nothing else.'];
+    return { ...NO_EFFECTS, ...noFindings(), notes };
+  }
+  const { next, problems, unchecked, notes } = decision;
+  const findings = {
+    problems: [...refused, ...problems.filter(({ path }) => !refused.some((each) => each.path === path))],
+    unchecked: [...unchecked],
+    notes: [...notes],
+  };
+  if (!next || refused.length > 0) return { ...NO_EFFECTS, ...findings };
+  const [effects, pending] = await Promise.all([
+    record?.resolved ? effectsOn(now, next, decision, findings) : { changes: creationsAmong(wantedResources, next) },
+    record ? unfinishedWork(record, findings) : [],
+  ]);
+  return { ...NO_EFFECTS, ...effects, pending, ...findings };
+}
+
+/** The cluster as an apply's preflight would find it, or a blank one. */
+async function contextOf({ name, spec, record, stack, bucket, caller = { arn: '' } }: PlanInput): Promise<ReadContext> {
+  const cluster = record
+    ? await afterUndo(record)
+    : { name, id: newClusterId(name), spec, generation: 1, createdBy: caller };
+  return { cluster: blueprintOf(cluster, stack), state: record?.state ?? {}, bucket };
 }
 
 /** Writes nothing. */
-export async function planCluster({
-  name,
-  spec,
-  record,
-  stack,
-  bucket,
-  updateImage,
-  caller,
-}: PlanInput): Promise<Plan> {
-  const {
-    id = newClusterId(name),
-    state = {},
-    generation = 1,
-    restoreFrom,
-    createdBy = caller ?? { arn: '' },
-  } = record ?? {};
-  const refused = problemsOf(spec, stack, record);
-  const found = await examine({ name, id, spec, state, resolved: record?.resolved, stack, bucket, updateImage });
-  const { network, resolved } = found;
-  const cost = await monthlyCost(spec, network, stack.region);
-
-  let changes: Change[] = [];
-  if (resolved && !refused.length) {
-    const cluster: Blueprint = { name, id, spec, generation, restoreFrom, createdBy, resolved, stack };
-    const context = { cluster, state, bucket };
-    changes = record?.resolved ? await changesOf(context) : creationsAmong(wantedResources, context);
+export async function planCluster(input: PlanInput): Promise<Plan> {
+  const { spec, record, stack, updateImage, ttlFromRequest } = input;
+  const now = await contextOf(input);
+  const decision = await decide({ now, isBuilt: record?.resolved !== undefined, spec, updateImage });
+  const [{ problems, unchecked, notes, apiOutage, ...lists }, cost] = await Promise.all([
+    judge(input, now, decision),
+    monthlyCost(spec, decision.network, stack.region),
+  ]);
+  const costBefore = record?.resolved && (await monthlyCost(record.spec, record.resolved, stack.region));
+  const specChanges = record ? differences('spec', record.spec, spec) : [];
+  const expiry = record && problems.length === 0 && expiryNote(record, spec);
+  if (record && ttlFromRequest && !record.ttlFromRequest && spec.lifecycle.ttl === record.spec.lifecycle.ttl) {
+    lists.pending = [...lists.pending, 'the ttl is given beside the spec, and so will stay when a later spec has none'];
   }
   return {
-    changes,
+    hasChanges: !record || [specChanges, ...Object.values(lists)].some((list) => list.length > 0),
+    specChanges,
+    ...lists,
+    apiOutage,
     monthlyCostUsd: cost.monthlyCostUsd,
+    monthlyCostChangeUsd: cents(cost.monthlyCostUsd - (costBefore?.monthlyCostUsd ?? 0)),
     cost: cost.items,
-    problems: [...refused, ...found.problems.filter(({ path }) => !refused.some((each) => each.path === path))],
-    unchecked: found.unchecked,
-    notes: [...found.notes, ...cost.notes],
+    problems,
+    unchecked: [...new Set(unchecked)],
+    notes: [...(expiry ? [expiry] : []), ...notes, ...cost.notes],
+    etag: etagOf(record),
   };
 }
 
+/** Besides those of validation. */
 export function planPermissions(stack: StackSettings): Permission[] {
   return [
-    ...preflightPermissions(stack),
+    ...decisionPermissions(stack),
     ...wantedResources.flatMap((resource) => resource.permissions(stack).observe),
+    onObjects(stack, 'GetObject', keys.caCertificate('*')),
     anywhere('pricing:GetProducts'),
   ];
 }

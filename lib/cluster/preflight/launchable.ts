@@ -14,6 +14,7 @@ import type { Bucket } from '../../store/bucket/bucket';
 import { keys } from '../../store/bucket/layout';
 import type { StackSettings } from '../../store/stack-settings';
 import { noFindings, tryCheck } from './findings';
+import { keyPermissions, memberKeyFailures } from './keys';
 import { checkSecurityGroups, checkVolumeKeys } from './machines-borrowed';
 import { launchProblem } from './machines-images';
 import { checkOfferings } from './machines-types';
@@ -51,6 +52,16 @@ export async function lostImages(
   });
 }
 
+/** For members only. The keys that a spec names are checked with the spec. */
+export async function lostKeys(context: ReadContext, groups: MachineGroup[]): Promise<Problem[]> {
+  const member = groups.find(({ role }) => role === 'control-plane');
+  if (!member) return [];
+  return (await memberKeyFailures(context)).map(({ message }) => ({
+    path: member.path,
+    message: `no member could start: ${message}`,
+  }));
+}
+
 async function lostProfiles(pools: MachineGroup[]): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const { instanceProfile, path } of pools) {
@@ -75,7 +86,7 @@ export async function checkLaunchable(context: ReadContext, groups: MachineGroup
   const pools = onePerPool(groups);
   const zoned = groups.map((group) => ({ group, zones: subnetsOf(cluster, group).map(({ zone }) => zone) }));
   const findings = noFindings();
-  const lost = [lostImages(cluster, groups), lostProfiles(pools), lostAgent(context)];
+  const lost = [lostImages(cluster, groups), lostKeys(context, groups), lostProfiles(pools), lostAgent(context)];
   await together<unknown>([
     ...lost,
     checkVolumeKeys(cluster, findings),
@@ -93,6 +104,7 @@ export function launchablePermissions(stack: StackSettings): Permission[] {
       'iam:GetInstanceProfile',
       'kms:DescribeKey',
     ),
+    ...keyPermissions,
     listBucket(stack),
   ];
 }

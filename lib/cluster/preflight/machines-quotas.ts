@@ -1,43 +1,8 @@
-import { type Filter, paginateDescribeInstances } from '@aws-sdk/client-ec2';
-import { ec2 } from '../../aws/ec2';
-import { filter, ownerFilters } from '../../resources/shared/ec2-kind';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
 import { tryCheck } from './findings';
-import { describeTypes, type TypeFacts } from './machines-types';
-import { limitOf } from './network-quotas';
+import type { TypeFacts } from './machines-types';
 import type { Findings, PreflightInput } from './types';
-
-const QUOTAS = [
-  { spot: false, code: 'L-1216C47A', name: 'On-Demand standard vCPUs' },
-  { spot: true, code: 'L-34B43A08', name: 'Spot standard vCPUs' },
-];
-
-/** Accelerated, high-memory and some other families have quotas of their own. */
-function isStandard(type: string): boolean {
-  return /^([acdhimrtz]|im|is)\d/.test(type);
-}
-
-function sum(numbers: number[]): number {
-  return numbers.reduce((total, each) => total + each, 0);
-}
-
-function vCpusOf(facts: TypeFacts, type: string): number {
-  return facts.get(type)?.VCpuInfo?.DefaultVCpus ?? 0;
-}
-
-async function vCpusInUse(spot: boolean, filters: Filter[]): Promise<number> {
-  const counts = new Map<string, number>();
-  const query = { Filters: [filter('instance-state-name', 'pending', 'running'), ...filters], MaxResults: 500 };
-  for await (const page of paginateDescribeInstances({ client: ec2() }, query)) {
-    for (const { InstanceType, InstanceLifecycle } of page.Reservations?.flatMap((each) => each.Instances ?? []) ??
-      []) {
-      if (!InstanceType || !isStandard(InstanceType) || (InstanceLifecycle === 'spot') !== spot) continue;
-      counts.set(InstanceType, (counts.get(InstanceType) ?? 0) + 1);
-    }
-  }
-  const facts = await describeTypes([...counts.keys()]);
-  return sum([...counts].map(([type, count]) => count * vCpusOf(facts, type)));
-}
+import { heldBy, holdersOf, isStandard, NO_SURGE, readLimit, sizeOf, standing, sum, VCPU_QUOTAS } from './vcpus';
 
 /** Compares what the groups add, at their minimum sizes, with what the account has free. */
 export async function checkVcpuQuotas(input: PreflightInput, facts: TypeFacts, findings: Findings): Promise<void> {
@@ -47,27 +12,32 @@ export async function checkVcpuQuotas(input: PreflightInput, facts: TypeFacts, f
   );
   if (others.size > 0) findings.unchecked.push(`Did not check the vCPU quota of ${[...others].join(', ')}`);
 
-  for (const { spot, code, name } of QUOTAS) {
-    const counted = groups.filter((group) => group.spot === spot && group.instanceTypes.every(isStandard));
-    const smallest = (group: MachineGroup): number =>
-      Math.min(...group.instanceTypes.map((type) => vCpusOf(facts, type)));
-    const wanted = sum(counted.map((group) => group.min * smallest(group)));
+  for (const quota of VCPU_QUOTAS) {
+    const each = (count: (group: MachineGroup) => number): number[] =>
+      groups.map((group) => count(group) * sizeOf(quota, group, facts));
+    const wanted = sum(each(({ min }) => min));
     if (wanted === 0) continue;
-    await tryCheck(findings, `the quota of ${name}, ${code}`, async () => {
-      const own = input.resolved ? await vCpusInUse(spot, ownerFilters(input)) : 0;
-      if (wanted <= own) return;
-      const [limit, used] = await Promise.all([limitOf({ service: 'ec2', code }), vCpusInUse(spot, [])]);
-      if (limit === undefined) {
-        findings.unchecked.push(`Could not check the quota of ${name}: AWS gives no value for ${code}`);
+    await tryCheck(findings, `the quota of ${quota.name}, ${quota.code}`, async () => {
+      const holders = await holdersOf(quota);
+      const own = heldBy(holders.filter(({ clusterId }) => clusterId === input.id));
+      const limit = wanted > own ? await readLimit(quota, findings) : undefined;
+      if (limit === undefined) return;
+      const now = standing(quota, limit, heldBy(holders));
+      const room = limit - heldBy(holders) + own;
+      if (wanted > room) {
+        const message = `${now}. The cluster needs ${wanted - own} more. Raise it in Service Quotas, or use fewer machines`;
+        findings.problems.push({ path: input.spec.workers.length > 0 ? 'spec.workers' : 'spec.controlPlane', message });
         return;
       }
-      const quota = `The quota of ${name} (ec2 ${code}) is ${limit}, and ${used} are in use`;
-      const most = sum(counted.map((group) => group.max * smallest(group)));
-      if (used + wanted - own > limit) {
-        const message = `${quota}. The cluster needs ${wanted - own} more. Raise it in Service Quotas, or use fewer machines`;
-        findings.problems.push({ path: input.spec.workers.length > 0 ? 'spec.workers' : 'spec.controlPlane', message });
-      } else if (used + most - own > limit) {
-        findings.notes.push(`${quota}, so the groups cannot all grow to their maximum.`);
+      if (sum(each(({ max }) => max)) > room)
+        findings.notes.push(`${now}, so the groups cannot all grow to their maximum.`);
+      // Groups are rolled one at a time.
+      const short =
+        wanted + Math.max(...each(({ min, rollingUpdate }) => Math.min(min, rollingUpdate.maxSurge))) - room;
+      if (short > 0) {
+        findings.notes.push(
+          `${now}, which leaves no room to roll or upgrade the workers. Raise it to ${limit + short}, or give them ${NO_SURGE}.`,
+        );
       }
     });
   }

@@ -17,7 +17,7 @@ import { checkProfiles } from './machines-profiles';
 import { checkVcpuQuotas } from './machines-quotas';
 import { checkBuckets, checkPolicies } from './machines-rules';
 import { checkOfferings, checkTypes, describeTypes, type TypeFacts } from './machines-types';
-import { exactVersion } from './machines-version';
+import { agentTakenBack, exactVersion } from './machines-version';
 import type { Findings, PreflightInput } from './types';
 
 export interface MachinesResult extends Findings {
@@ -111,13 +111,13 @@ function placeMembers({ spec, resolved }: PreflightInput, subnets: ResolvedSubne
 }
 
 /** A redeploy replaces no machine: the agent moves only when machines are replaced anyway, or when its copy is missing. */
-async function agentOf(
-  { id, resolved, updateImage, bucket, stack }: PreflightInput,
-  kubernetesVersion: string,
-): Promise<string> {
+async function agentOf(input: PreflightInput, kubernetesVersion: string): Promise<string> {
+  const { id, spec, resolved, updateImage, imagePools, bucket, stack } = input;
   const stored = resolved?.agentSha256 ?? '';
-  const stays = stored && !updateImage && resolved?.kubernetesVersion === kubernetesVersion;
-  if (stays && (await hasAgent(bucket, id, stored))) return stored;
+  // All machines share one agent, so a roll of only some would leave the others outdated.
+  const updatesAll = updateImage && machineGroups(spec).every(({ pool }) => imagePools?.includes(pool) ?? true);
+  const kept = resolved?.kubernetesVersion === kubernetesVersion ? stored : agentTakenBack(input, kubernetesVersion);
+  if (kept && !updatesAll && (await hasAgent(bucket, id, kept))) return kept;
   // A plan runs in a function that has no agent, and knows only its hash.
   return (await deployedAgent())?.sha256 ?? stack.agentSha256 ?? stored;
 }

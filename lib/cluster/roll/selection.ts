@@ -104,9 +104,3 @@ export async function chooseForRoll(context: TaskContext): Promise<Choice> {
   }
   return { status: 'done', marks: { asked, marked: chosen, by: operation.id } };
 }
-
-export async function markForRoll(context: TaskContext): Promise<Outcome> {
-  const choice = await chooseForRoll(context);
-  if (choice.status === 'done') await context.save(ROLL, choice.marks);
-  return choice;
-}

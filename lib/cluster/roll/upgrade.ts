@@ -7,6 +7,7 @@ import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';
 import { groupNamed, groupsOf } from '../machines/instances';
 import { ensureTasks } from '../stages/resource-tasks';
+import { shrinkingFirst } from '../stages/shrink';
 import type { Run, Task, TaskContext } from '../workflow/task';
 
 export function isUpgrading({ state, cluster }: Pick<Run, 'state' | 'cluster'>): boolean {
@@ -51,6 +52,7 @@ export function heldBackTasks(run: Run): Task[] {
   if (!run.state.kubernetes?.workersHeld) return [];
   const groups = ensureTasks(computeResources, run)
     .filter((task) => workerGroupOf(run, task))
+    .map((task) => shrinkingFirst(run, task))
     .map(({ key, label, look }) => ({ key: `after-control-plane/${key}`, label, look }));
   return [
     ...groups,

@@ -11,6 +11,7 @@ import type { StageName } from '../stage-names';
 import type { Stage, Task } from '../workflow/task';
 import { costTask } from './cost';
 import { ensureTasks } from './resource-tasks';
+import { shrinkingFirst } from './shrink';
 
 /** NAT gateways, and the routes that lead to them. Nothing waits for these but the machines' downloads. */
 function isEgress({ key, needs = [], needsId = [] }: Task): boolean {
@@ -30,7 +31,10 @@ export function infrastructureStages(after: StageName[]): Stage[] {
     {
       name: 'Instance groups',
       after,
-      tasks: (run) => [...ensureTasks(computeResources, run).map((task) => heldBack(run, task)), costTask],
+      tasks: (run) => [
+        ...ensureTasks(computeResources, run).map((task) => heldBack(run, shrinkingFirst(run, task))),
+        costTask,
+      ],
     },
     stage('Identity', identityResources),
     stage('Backup store', backupResources),

@@ -1,38 +1,47 @@
 import { endpointsOf } from '../../resources/load-balancer/endpoints';
 import { done, failed, type Outcome } from '../../resources/resource';
-import { preflight } from '../preflight';
-import { markForRoll, poolsInScope } from '../roll/selection';
+import { noteDeparting } from '../addons/applied';
+import { decide } from '../decision';
+import { ROLL } from '../roll/marks';
+import { chooseForRoll, poolsInScope } from '../roll/selection';
+import { noteUpgrade } from '../roll/take-back';
 import type { Stage, TaskContext } from '../workflow/task';
 
-/** The spec becomes the cluster's only if it passes, so a refused update leaves the cluster as it was. */
+/** Nothing is stored unless the decision finds no problem, so a refused operation leaves the cluster as it was. */
 async function check(context: TaskContext): Promise<Outcome> {
   const { record, operation, cluster, bucket } = context;
-  const { name, id, state } = record;
+  const { name, state } = record;
   const spec = operation.spec ?? record.spec;
-  const { updateImage } = operation.options;
-  const input = { name, id, spec, state, resolved: record.resolved, stack: cluster.stack, bucket, updateImage };
-  const { resolved, problems, unchecked, notes } = await preflight(input);
+  const choice = operation.kind === 'roll' ? await chooseForRoll(context) : undefined;
+  const marks = choice?.status === 'done' ? choice.marks : undefined;
+  const { next, problems, unchecked, notes } = await decide({
+    now: { cluster, bucket, state: { ...state, ...(marks && { [ROLL]: marks }) } },
+    isBuilt: record.resolved !== undefined,
+    spec,
+    operation,
+    updateImage: operation.options.updateImage,
+    imagePools: choice && (await poolsInScope(context)),
+  });
   for (const note of [...notes, ...unchecked]) context.note(note);
-  if (!resolved) {
+  if (!next || problems.length > 0) {
     const list = problems.map(({ path, message }) => `${path}: ${message}`).join('\n');
     const hint = record.resolved
       ? 'Nothing was changed. Mend these, then run the command again.'
       : `Nothing was created. Mend these and run \`slipway apply\`, or free the name with \`slipway delete ${name} --yes\`.`;
     return failed('PreflightFailed', list, hint);
   }
-  if (operation.kind === 'roll') {
-    const marked = await markForRoll(context);
-    if (marked.status !== 'done') return marked;
-    const pools = await poolsInScope(context);
-    for (const [pool, image] of Object.entries(cluster.resolved.images)) {
-      if (!pools.includes(pool)) resolved.images[pool] = image;
-    }
-  }
+  if (choice && choice.status !== 'done') return choice;
+
   await context.commit();
+  if (marks) await context.save(ROLL, marks);
   if (operation.kind === 'repair') {
     await context.save('kubernetes', { endpoint: state.kubernetes?.endpoint ?? endpointsOf(record).endpoint });
   }
-  await context.update({ spec, resolved });
+  const { resolved } = next.cluster;
+  await noteUpgrade(context, resolved);
+  await noteDeparting(context, spec);
+  // A roll and a repair bring no spec, and leave the expiry as it was given.
+  await context.update({ spec, resolved, ...(operation.spec && { ttlFromRequest: operation.options.ttlFromRequest }) });
   return done;
 }
 

@@ -9,7 +9,7 @@ import type { ClusterRecord, Validation, ValidationFailure } from '../../store/t
 import { readContextOf } from '../blueprint';
 import { describeInstances } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
-import { changesOf } from '../plan';
+import { changesOf } from '../plan/changes';
 import { dueMachines } from '../roll/due';
 import { shortened } from '../workflow/causes';
 import { DEPENDENCIES, dependencyFailures } from './dependencies';

@@ -1,6 +1,6 @@
 // Splits a manifest, and reads only what names each object. Its values are left for the API server to read.
 import { Document, isNode, isSeq, parseDocument } from 'yaml';
-import { Failure, messageOf } from '../../failure';
+import { Failure, messageOf } from '../failure';
 
 export interface ObjectRef {
   apiVersion: string;
@@ -37,6 +37,28 @@ export const isCrd = (ref: ObjectRef): boolean => groupKindOf(ref) === 'CustomRe
 
 export function labelOf({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+/** Deleting one of these, or a CRD, would take data with it that no manifest can bring back. */
+const HOLDS_DATA = ['Namespace', 'PersistentVolumeClaim', 'PersistentVolume'];
+
+/** Whether it stays in the cluster when it leaves its add-on. */
+export const isKept = (ref: ObjectRef): boolean => HOLDS_DATA.includes(groupKindOf(ref)) || isCrd(ref);
+
+/** A namespace that is given for an object that has none counts for nothing. */
+export function isSame(a: ObjectRef, b: ObjectRef, namespaced = true): boolean {
+  if (a.name !== b.name || groupKindOf(a) !== groupKindOf(b)) return false;
+  return !namespaced || (a.namespace ?? 'default') === (b.namespace ?? 'default');
+}
+
+/** Windows' shells write UTF-16 when output is redirected. */
+export function decodeManifest(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Failure('InvalidManifest', 'its manifest is not text', 'Save it as UTF-8.');
+  }
 }
 
 function invalid(place: string, problem: string): Failure {

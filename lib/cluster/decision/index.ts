@@ -1,0 +1,51 @@
+// What an operation will do to a cluster, and whether it can. The Preflight stage acts on this decision and a plan
+// prints it, so the two cannot disagree. It writes nothing.
+import type { Permission } from '../../aws/permission';
+import { onObjects } from '../../resources/identity/permissions';
+import type { ReadContext } from '../../resources/resource';
+import { anywhere } from '../../resources/shared/permissions';
+import type { ClusterSpec } from '../../spec/schema';
+import { keys } from '../../store/bucket/layout';
+import type { StackSettings } from '../../store/stack-settings';
+import type { OperationRecord, ResolvedNetwork } from '../../store/table/records';
+import { examine, preflightPermissions } from '../preflight';
+import { keyPermissions } from '../preflight/keys';
+import type { Findings, PreflightInput } from '../preflight/types';
+import { decideMachines, type MachineDecision, NO_MACHINES } from './machines';
+
+export interface Question extends Pick<PreflightInput, 'updateImage' | 'imagePools'> {
+  /** The cluster as it is. */
+  now: ReadContext;
+  /** Whether it has passed preflight before, and so may have machines. */
+  isBuilt: boolean;
+  spec: ClusterSpec;
+  /** Without one, the decision is for an apply that starts now. */
+  operation?: OperationRecord;
+}
+
+export interface Decision extends Findings, MachineDecision {
+  /** As far as the problems let it be decided. */
+  network: ResolvedNetwork;
+  /** The cluster as it is asked for, with its state as it is. Absent if a problem keeps it from being worked out. */
+  next?: ReadContext;
+}
+
+export async function decide({ now, isBuilt, spec, operation, ...images }: Question): Promise<Decision> {
+  const { cluster, state, bucket } = now;
+  const { name, id, stack } = cluster;
+  const stored = isBuilt ? cluster.resolved : undefined;
+  const { resolved, ...found } = await examine({ name, id, spec, state, resolved: stored, stack, bucket, ...images });
+  const next = resolved && { cluster: { ...cluster, spec, resolved }, state, bucket };
+  const machines = next && isBuilt ? await decideMachines(next, found, operation) : NO_MACHINES;
+  return { ...found, ...machines, next };
+}
+
+/** Besides those of validation. */
+export function decisionPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...preflightPermissions(stack),
+    ...keyPermissions,
+    anywhere('ec2:DescribeLaunchTemplateVersions'),
+    onObjects(stack, 'GetObject', keys.upload('*', '*')),
+  ];
+}
