@@ -1,4 +1,4 @@
-// The least time that AWS and kubeadm allow, for one seed's durations. It reads nothing of Slipway's workflows.
+// The critical path of Slipway's design, for one seed's durations. It reads nothing of the workflows.
 // Calls, polling and whatever the model gives no duration (a VPC, subnets, roles, add-ons) take no time here.
 import type { Durations } from '../lib/local/endpoint/durations';
 import { type Activity, schedule } from './graph';

@@ -44,6 +44,12 @@ test("a volume's key, or the stack's, that is pending deletion or disabled is a 
   const denied = { service: 'kms', action: 'DescribeKey', error: 'AccessDeniedException' };
   await fleet.faults([denied]);
   expect(await failuresOf('keys').finally(() => fleet.faults())).toEqual([]);
+
+  await fleet.faults([{ service: 'kms', action: 'DescribeKey', containing: fleet.stack.keyArn }]);
+  expect(await fleet.validation('keys').finally(() => fleet.faults())).toMatchObject({
+    valid: true,
+    warnings: expect.arrayContaining([failure('Key', fleet.stack.keyArn, /could not be checked/)]),
+  });
 });
 
 test('a deregistered image degrades a cluster, holds up no other change, and is mended by another', async () => {

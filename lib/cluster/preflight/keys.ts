@@ -2,17 +2,20 @@
 import type { KeyMetadata } from '@aws-sdk/client-kms';
 import { isDenied } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
+import { messageOf } from '../../failure';
 import { volumes } from '../../resources/compute/kinds';
 import type { ReadContext } from '../../resources/resource';
 import { findEc2 } from '../../resources/shared/ec2-kind';
 import { storedIds } from '../../resources/shared/keys';
 import { together } from '../../resources/shared/pages';
 import { anywhere } from '../../resources/shared/permissions';
-import type { ValidationFailure } from '../../store/table/records';
+import type { Validation, ValidationFailure } from '../../store/table/records';
 import { few } from '../workflow/causes';
 import { findKey, volumeKeyUses } from './machines-borrowed';
 
 export const keyPermissions: Permission[] = [anywhere('ec2:DescribeVolumes', 'kms:DescribeKey')];
+
+export type Verdict = Pick<Validation, 'failures' | 'warnings'>;
 
 interface KeyUse {
   keyId: string;
@@ -59,22 +62,26 @@ async function memberKeyUses(context: ReadContext): Promise<KeyUse[]> {
 }
 
 export async function memberKeyFailures(context: ReadContext): Promise<ValidationFailure[]> {
-  return failuresAmong(await memberKeyUses(context));
+  return (await checkUses(context, await memberKeyUses(context))).failures;
 }
 
-export async function keyFailures(context: ReadContext): Promise<ValidationFailure[]> {
+export async function checkKeys(context: ReadContext): Promise<Verdict> {
   const named = volumeKeyUses(context.cluster.spec).map(({ keyId, path }) => ({ keyId, of: path }));
-  return failuresAmong([...(await memberKeyUses(context)), ...named]);
+  return checkUses(context, [...(await memberKeyUses(context)), ...named]);
 }
 
-async function failuresAmong(uses: KeyUse[]): Promise<ValidationFailure[]> {
+async function checkUses({ cluster }: ReadContext, uses: KeyUse[]): Promise<Verdict> {
+  const warnings: ValidationFailure[] = [];
   // By ARN, since one key may be named by that, by its id and by an alias.
   const broken = new Map<string, { state: string; remedy: string; users: string[] }>();
   for (const keyId of new Set(uses.map((use) => use.keyId))) {
     const key = await findKey(keyId).catch((error: unknown) => {
       // A key's policy may let EC2 use it and nobody describe it. Preflight notes that, and the cluster is sound.
       if (isDenied(error)) return 'hidden' as const;
-      throw error;
+      if (keyId !== cluster.stack.keyArn) throw error;
+      // As a failure, one bad answer from KMS would degrade every cluster. Backups fail if this key does.
+      warnings.push({ kind: 'Key', name: keyId, message: `the stack's key could not be checked: ${messageOf(error)}` });
+      return 'hidden' as const;
     });
     if (key === 'hidden') continue;
     const problem = keyProblem(key);
@@ -83,9 +90,10 @@ async function failuresAmong(uses: KeyUse[]): Promise<ValidationFailure[]> {
     const users = uses.filter((use) => use.keyId === keyId).map(({ of }) => of);
     broken.set(name, { ...problem, users: [...(broken.get(name)?.users ?? []), ...users] });
   }
-  return [...broken].map(([name, { state, remedy, users }]) => ({
+  const failures = [...broken].map(([name, { state, remedy, users }]) => ({
     kind: 'Key',
     name,
     message: `the KMS key ${name} ${state} (used for ${few([...new Set(users)])}). ${remedy}`,
   }));
+  return { failures, warnings };
 }

@@ -4,20 +4,18 @@ import type { Permission } from '../../aws/permission';
 import type { ReadContext } from '../../resources/resource';
 import { anywhere } from '../../resources/shared/permissions';
 import { machineGroups } from '../../spec/groups';
-import type { ValidationFailure } from '../../store/table/records';
-import { keyFailures } from '../preflight/keys';
+import { checkKeys, keyPermissions, type Verdict } from '../preflight/keys';
 import { lostImages } from '../preflight/launchable';
 
 /** The name of the `Unchecked` failure that stands for this look when it fails. */
 export const DEPENDENCIES = 'images and keys';
 
-export const dependencyPermissions: Permission[] = [
-  anywhere('ec2:DescribeImages', 'ec2:DescribeVolumes', 'kms:DescribeKey'),
-];
+export const dependencyPermissions: Permission[] = [anywhere('ec2:DescribeImages'), ...keyPermissions];
 
 /** It throws if AWS does not say. */
-export async function dependencyFailures(context: ReadContext): Promise<ValidationFailure[]> {
+export async function checkDependencies(context: ReadContext): Promise<Verdict> {
   const { cluster } = context;
-  const [images, keys] = await Promise.all([lostImages(cluster, machineGroups(cluster.spec)), keyFailures(context)]);
-  return [...keys, ...images.map(({ pool, message }) => ({ kind: 'Image', name: pool, message }))];
+  const [images, keys] = await Promise.all([lostImages(cluster, machineGroups(cluster.spec)), checkKeys(context)]);
+  const lost = images.map(({ pool, message }) => ({ kind: 'Image', name: pool, message }));
+  return { ...keys, failures: [...keys.failures, ...lost] };
 }

@@ -12,7 +12,7 @@ import { readStatuses } from '../machines/reports';
 import { changesOf } from '../plan/changes';
 import { dueMachines } from '../roll/due';
 import { shortened } from '../workflow/causes';
-import { DEPENDENCIES, dependencyFailures } from './dependencies';
+import { checkDependencies, DEPENDENCIES } from './dependencies';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
 
@@ -82,20 +82,21 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
       : undefined,
     made ? attempt('target health', targetFailures(context)) : [],
     thorough ? attempt('drift', driftFailures(context)) : [],
-    thorough ? attempt(DEPENDENCIES, dependencyFailures(context)) : [],
+    thorough ? attempt(DEPENDENCIES, checkDependencies(context)) : undefined,
   ]);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
   const due = own && (await attempt('machines that await replacement', dueMachines(context, own)));
   const members = [...lostVolumes(record, drift ?? []), ...(boots ?? [])];
-  return judge(record, {
+  const verdict = judge(record, {
     groups: own,
     due,
     outsiders,
     statuses,
     drill,
-    findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies ?? []), ...unchecked],
+    findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies?.failures ?? []), ...unchecked],
   });
+  return { ...verdict, warnings: [...verdict.warnings, ...(dependencies?.warnings ?? [])] };
 }
 
 /** What is kept of a result in the cluster's record, whose size must not follow the cluster's. */
