@@ -47,8 +47,7 @@ test.concurrent("a restore finishes after a group's removal was cancelled", asyn
 });
 
 test.concurrent("a restore is refused untouched if the members' image has gone", async () => {
-  const [own] = (await aws.ec2.runInstances({ ImageId: 'ami-12c6146b', MinCount: 1, MaxCount: 1 })).Instances;
-  const { ImageId } = await aws.ec2.createImage({ InstanceId: own.InstanceId, Name: 'members' });
+  const { ImageId } = await aws.ec2.registerImage({ Name: 'members', Architecture: 'x86_64' });
   const cluster = await backedUp('imageless', { controlPlane: { image: ImageId } });
   const members = await cluster.members();
   await aws.ec2.deregisterImage({ ImageId });

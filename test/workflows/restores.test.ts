@@ -1,9 +1,12 @@
 // Restores that are cancelled, or that meet trouble, on modelled machines. Each test has a cluster of its own.
-import { aws, cloud, LONG, small } from '../support/failures';
+import { aws, cloud, inject, LONG, small } from '../support/failures';
 import { backedUp } from '../support/restores';
 import { ended, http, until } from '../support/workflows';
 
 jest.setTimeout(LONG);
+
+// Such members do not stop by themselves when the generation is raised, so the workflow alone must keep the writes.
+beforeAll(() => inject({ kind: 'older-agent' }));
 
 test.concurrent('a restore that is cancelled while the old API serves is undone, and no later change drops a write', async () => {
   const cluster = await backedUp('early');

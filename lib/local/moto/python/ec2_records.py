@@ -12,6 +12,7 @@ from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplateBackend
 from moto.ec2.models.subnets import Subnet
 from moto.ec2.models.tags import TagBackend
+from moto.ec2.responses.amis import AmisResponse
 from moto.ec2.responses.launch_templates import LaunchTemplates
 from patching import wrap
 
@@ -128,6 +129,15 @@ def inheriting_from_source(original, self):
         number = {"$Latest": created["VersionNumber"] - 1, "$Default": template.default_version_number}.get(source, source)
         for name, value in template.get_version(number).data.items():
             created["LaunchTemplateData"].setdefault(name, value)
+    return result
+
+
+@wrap(AmisResponse, "register_image")
+def keep_what_was_registered(original, self):
+    result = original(self)
+    image = self.ec2_backend.amis[result.result["ImageId"]]
+    image.architecture = self._get_param("Architecture", "i386")
+    image.root_device_name = self._get_param("RootDeviceName", image.root_device_name)
     return result
 
 
