@@ -22,6 +22,8 @@ const deployed = {
   mainFields: ['module', 'main'],
   minifyWhitespace: true,
   lineLimit: 200,
+  // An `import()` would start the loader for ES modules.
+  supported: { 'dynamic-import': false },
 };
 
 // Node.js takes longer to find and load these libraries' many files than the CLI takes to check a spec.
@@ -53,8 +55,6 @@ await Promise.all([
   build({
     ...deployed,
     external: Object.keys(dependencies).filter((name) => !BUNDLED_WITH_CLI.includes(name)),
-    // An `import()` of a package would start the loader for ES modules.
-    supported: { 'dynamic-import': false },
     outdir: 'dist',
     entryPoints: [{ in: 'bin/slipway.ts', out: 'bin/cli' }],
   }),

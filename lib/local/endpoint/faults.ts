@@ -71,8 +71,9 @@ export async function faultReply(call: Call, fault: Fault, effect: () => Promise
 function matches(fault: Fault, call: Call): boolean {
   // Of AWS's own calls, only a group's launch can be made to fail, and only by name.
   if (call.caller === INTERNAL_CALLER && fault.action !== 'RunInstances') return false;
-  if (fault.containing && !call.url.includes(fault.containing) && !call.body.includes(fault.containing)) return false;
-  return like(fault.service, call.service) && like(fault.action, call.action) && like(fault.caller ?? '*', call.caller);
+  const { service, action, caller = '*', containing } = fault;
+  if (!like(service, call.service) || !like(action, call.action) || !like(caller, call.caller)) return false;
+  return !containing || call.url.includes(containing) || call.body.includes(containing);
 }
 
 export class ActiveFaults {

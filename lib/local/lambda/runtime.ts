@@ -1,7 +1,7 @@
 // What runs inside one function's process: the part of Lambda's Node.js runtime that calls an async handler.
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { type Loaded, loadBundle } from './load';
 
 export interface Invocation {
   event: unknown;
@@ -33,10 +33,12 @@ export const REPORT_PREFIX = 'REPORT ';
 
 type Handler = (event: unknown, context: object) => unknown;
 
+let bundle: Loaded | undefined;
+
 function loadHandler(): Handler {
   const [file = '', name = ''] = (process.env._HANDLER ?? '').split('.');
-  const path = join(process.cwd(), `${file}.js`);
-  const handler: unknown = createRequire(path)(path)[name];
+  bundle ??= loadBundle(join(process.cwd(), `${file}.js`));
+  const handler = bundle.exports[name];
   if (typeof handler === 'function') return handler as Handler;
   throw Object.assign(new Error(`${file}.${name} is undefined or not exported`), { name: 'Runtime.HandlerNotFound' });
 }
@@ -84,7 +86,11 @@ async function reported(invocation: Invocation): Promise<Outcome> {
 }
 
 export function serveInvocations(): void {
-  process.on('message', async (invocation: Invocation) => process.send?.(await reported(invocation)));
+  process.on('message', async (invocation: Invocation) => {
+    const outcome = await reported(invocation);
+    bundle?.shareCompiled?.();
+    process.send?.(outcome);
+  });
   process.on('disconnect', () => process.exit());
   try {
     loadHandler();

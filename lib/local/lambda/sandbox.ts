@@ -14,6 +14,9 @@ export interface Installed {
   logFile: string;
 }
 
+/** Most of these processes end before optimized code, or threads that collect garbage, repay their processor time. */
+const THRIFTY_V8 = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=8'];
+
 function failed(errorType: string, errorMessage: string): Outcome {
   return { kind: 'failed', payload: { errorType, errorMessage } };
 }
@@ -33,7 +36,7 @@ export class Sandbox {
     this.child = fork(built('bin/local-lambda.js'), {
       cwd: installed.folder,
       env: { ...installed.environment, AWS_SESSION_TOKEN: this.id },
-      execArgv: [],
+      execArgv: THRIFTY_V8,
       stdio: ['ignore', log, log, 'ipc'],
     });
     closeSync(log);
