@@ -1,4 +1,4 @@
-// Every kind of call of every operation meets every fault, through the deployed API, state machines and functions.
+// The calls of every operation meet every fault, through the deployed API, state machines and functions.
 import { FULL, faultOf, shuffled } from './faults';
 import { type Named, SCENARIOS } from './operations';
 import { onSite, type Site } from './site';
@@ -21,7 +21,7 @@ async function strike(trials: Trials, batch: Strike[]) {
   const stopped = problem !== undefined && batch.every(({ fault }) => fault === 'empty');
   if (stopped && FULL) say(`Stopped by an empty answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);
-  if (problem) await subject.bringToRest();
+  if (problem && !subject.isReady) await subject.bringToRest();
   trials.count({ faults: struck.map(faultOf), stopped });
   return { calls, problem, struck };
 }
@@ -31,7 +31,7 @@ async function strikeAll(site: Site, scenario: Named) {
   const batches = new Batches((await trials.calm()).calls);
   const aimed = batches.missed.length;
   if (FULL) {
-    for (let batch = batches.next(); batch.length > 0; batch = batches.next()) {
+    for (let batch = batches.next(); batch; batch = batches.next()) {
       const { calls, problem } = await strike(trials, batch);
       batches.note(batch, calls, problem !== undefined);
     }

@@ -67,16 +67,16 @@ async function cancelEverywhere(site: Site, scenario: Named) {
   // A create has no earlier spec, and after a delete another is the same request.
   const idle = { create: 'earlier spec', delete: scenario.name === 'purge' ? undefined : 'delete' }[scenario.send];
   for (const sequel of SEQUELS.filter((each) => each !== idle)) {
-    const waiting = new Set(
-      FULL ? writes.keys() : shuffled([...writes.keys()].map((name) => [name, sequel]))[0].slice(0, 1),
-    );
+    const all = [...writes.keys()];
+    const waiting = new Set(FULL ? all : [all[Math.floor(seeded(sequel) * all.length)]]);
     for (const stage of waiting) {
       const request = await trials.prepare();
       const nth = Math.floor(seeded(scenario.name, stage, sequel) * writes.get(stage));
       const landed = await cancelAt(trials.subject, request, { stage, nth }, sequel === 'delete');
       if (landed.length > 0) await follow(trials.subject, scenario, request, sequel);
       else missed.push(`${stage}, then ${sequel}`);
-      for (const each of landed) waiting.delete(each);
+      // A stage that begins and ends in one write has no other place. Each longer one gets a cancel of its own.
+      for (const each of landed) if (writes.get(each) === 1) waiting.delete(each);
       trials.count({ cancelledIn: landed });
     }
   }

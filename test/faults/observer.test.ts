@@ -51,7 +51,7 @@ test(
       await subject.purge();
       expect([...findings(), ...(await leftovers(site))]).toEqual([]);
       const { VpcId } = (await aws.ec2.createVpc({ CidrBlock: '10.9.0.0/16' })).Vpc;
-      await aws.s3.putObject({ Bucket: stack.bucket, Key: 'left/behind', Body: '' });
+      await aws.s3.putObject({ Bucket: stack.bucket, Key: 'left/behind', Body: 'anything' });
       await site.table.put({ TableName: stack.table, Item: { pk: `CLUSTER#${name}`, sk: 'LEFT' } });
       const left = JSON.stringify(await leftovers(site));
       for (const each of [VpcId, 'left/behind', `CLUSTER#${name} LEFT`]) expect(left).toContain(each);

@@ -7,7 +7,7 @@ import { HELD_PATH } from '../../lib/local/endpoint/server';
 import { startFleet } from '../support/fleet';
 import { accountOf, http } from '../support/workflows';
 
-const POLL_MS = 200;
+const POLL_MS = 300;
 /** An operation that has no running execution for this long is left to the sweep, as it would be on AWS. */
 const ORPHANED_MS = 10_000;
 const HUNG_MS = 300_000;

@@ -13,15 +13,21 @@ function stepsIn(value): Step[] {
 
 /**
  * A step notices a cancel only when its next write is refused. So a cancel that comes while a write is held lands in
- * every stage that the step has worked on: those that the write shows, and that were not stored as ended before.
+ * every stage that the step has worked on: those that this write or an earlier one shows, unless they were stored as
+ * ended before.
  */
 export class Stages {
+  private readonly running = new Set<string>();
   private readonly ended = new Set<string>();
 
   /** Call it for each write in turn. */
   at(write): { name: string; ends: boolean }[] {
-    const open = stepsIn(write.ExpressionAttributeValues).filter(({ name }) => !this.ended.has(name));
-    for (const { name, status } of open) if (status !== 'running') this.ended.add(name);
-    return open.map(({ name }) => ({ name, ends: this.ended.has(name) }));
+    for (const { name, status } of stepsIn(write.ExpressionAttributeValues)) {
+      if (!this.ended.has(name)) this.running.add(name);
+      if (status !== 'running') this.ended.add(name);
+    }
+    const open = [...this.running].map((name) => ({ name, ends: this.ended.has(name) }));
+    for (const name of this.ended) this.running.delete(name);
+    return open;
   }
 }

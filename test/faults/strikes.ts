@@ -1,14 +1,12 @@
 // From the calls of a calm run to the faults that are still to strike, in batches.
 import { type Call, FAULTS, type FaultName, faultOf, faultOn, isRead, seeded, shuffled } from './faults';
 
-/** A call that is made often, such as a write to the table, is struck at several places. */
-const CALLS_FOR_A_STRIKE = 25;
-const MAX_STRIKES_ON_A_CALL = 3;
 /** Step Functions tries a step 21 times, Lambda tries an event 3 times, and all deaths could fall in one of them. */
-const deathsInABatch = (caller: string) => (caller.endsWith('-events') ? 2 : 18);
-/** After its seeded place, a strike that did not land is aimed at the first such call. */
-const TRIES = 2;
+const deathsInABatch = (caller: string) => (caller.endsWith('-events') ? 2 : 20);
+/** Empty answers are dealt out over several runs, since the wait that one causes would hide what its neighbour does. */
+const RUNS_WITH_EMPTIES = 4;
 
+/** A kind of call, and how many like it are let through first. */
 export type Strike = Call & { caller: string; skip: number; fault: FaultName };
 
 export const kindOf = ({ caller, service, action }) => `${caller} ${service}:${action}`;
@@ -16,78 +14,110 @@ export const kindOf = ({ caller, service, action }) => `${caller} ${service}:${a
 /** AWS never answers a consistent read of the table with less than it holds. */
 const mayBeEmpty = (call) => isRead(call) && (call.service !== 'dynamodb' || call.params.IndexName !== undefined);
 
-/** Each function's each kind of call, at seeded places. Polls vary in number, so only their first half is used. */
-export function strikesOn(calls, fault: FaultName): Strike[] {
-  const counts = new Map<string, number>();
-  for (const { caller, service, action } of fault === 'empty' ? calls.filter(mayBeEmpty) : calls) {
-    const key = JSON.stringify({ caller, service, action });
-    counts.set(key, (counts.get(key) ?? 0) + 1);
+/** Each function's each kind of call, and how often it was made. */
+function kindsOf(calls) {
+  const kinds = new Map<string, Call & { caller: string; count: number }>();
+  for (const call of calls) {
+    const { caller, service, action } = call;
+    kinds.set(kindOf(call), { caller, service, action, count: (kinds.get(kindOf(call))?.count ?? 0) + 1 });
   }
-  const strikes = [...counts].flatMap(([key, count]) => {
-    const call = JSON.parse(key);
-    const length = Math.min(MAX_STRIKES_ON_A_CALL, Math.ceil(count / CALLS_FOR_A_STRIKE));
-    const range = isRead(call) || length > 1 ? count / 2 : count;
-    return Array.from({ length }, (_, index) => ({
-      ...call,
-      fault,
-      skip: Math.floor(seeded(key, fault, index) * range),
-    }));
+  return [...kinds.values()];
+}
+
+/** Each kind at a seeded place, and at one more for every `spacing` calls. Polls vary, so only their first half is used. */
+export function strikesOn(calls, fault: FaultName, spacing = (_call: Call) => 25): Strike[] {
+  const strikes = kindsOf(calls).flatMap(({ count, ...call }) => {
+    const length = Math.max(1, Math.ceil(count / spacing(call)));
+    const range = (isRead(call) ? count / 2 : count) / length;
+    const placeIn = (part: number) => Math.floor((part + seeded(kindOf(call), fault, part)) * range);
+    return Array.from({ length }, (_, part) => ({ ...call, fault, skip: placeIn(part) }));
   });
   return shuffled(strikes);
 }
 
-/** As `local faults` takes them. */
-export const faultsOf = (strikes: Strike[]) =>
-  strikes.map(({ fault, ...place }) => ({ ...place, ...faultOn(place, fault), times: 1 }));
+const strikesOnEach = (calls, fault: FaultName): Strike[] =>
+  kindsOf(calls).flatMap(({ count, ...call }) =>
+    Array.from({ length: count }, (_, skip) => ({ ...call, fault, skip })),
+  );
 
-/** Hands out batches until every kind of call has met every fault, or has been aimed at in vain. */
+/** As `local faults` takes them. In this order, a struck call and its repeat count as one place for later strikes. */
+export const faultsOf = (strikes: Strike[]) =>
+  strikes
+    .toSorted((a, b) => a.skip - b.skip)
+    .map(({ fault, ...place }) => ({ ...place, ...faultOn(place, fault), times: 1 }));
+
+/** The strikes that a run's call log shows. */
+function landedIn(calls): Strike[] {
+  const passed = new Map<string, number>();
+  return calls.flatMap((call) => {
+    const [fault, skip] = [faultOf(call), passed.get(kindOf(call)) ?? 0];
+    if (!fault) passed.set(kindOf(call), skip + 1);
+    return fault ? { ...call, fault, skip } : [];
+  });
+}
+
+/** As few batches as hold these, with no more deaths than a function survives. */
+function survivable(strikes: Strike[]): Strike[][] {
+  const batches: Strike[][] = [];
+  const deaths = new Map<string, number>();
+  for (const strike of strikes) {
+    const earlier = strike.fault === 'death' ? (deaths.get(strike.caller) ?? 0) : 0;
+    if (strike.fault === 'death') deaths.set(strike.caller, earlier + 1);
+    const index = Math.floor(earlier / deathsInABatch(strike.caller));
+    batches[index] = [...(batches[index] ?? []), strike];
+  }
+  return batches;
+}
+
+const isEmpty = ({ fault }: Strike) => fault === 'empty';
+const nameOf = (strike: Strike) => `${kindOf(strike)} ${strike.fault}`;
+
+/**
+ * Every call of a calm run meets each error, and every read an empty answer. A death costs a new process, and after a
+ * read it leaves nothing new behind, so deaths strike each kind of call, and writes more densely.
+ */
 export class Batches {
-  private waiting: Strike[];
-  private readonly misses = new Map<Strike, number>();
-  /** Kinds of call, each with a fault that it has not met. */
-  private readonly unmet: Set<string>;
+  private readonly waiting: Strike[][];
+  /** Kinds of call, each with a fault that it has not met, aimed at the first such call. */
+  private readonly unmet = new Map<string, Strike>();
+  private aimedAgain = false;
 
   constructor(calmCalls) {
-    // In this order, a call that is made only once meets them all, as it is repeated.
-    this.waiting = [...FAULTS, 'empty' as const].flatMap((fault) => strikesOn(calmCalls, fault));
-    this.unmet = new Set(this.waiting.map((strike) => `${kindOf(strike)} ${strike.fault}`));
+    const errors = FAULTS.filter((fault) => fault !== 'death').map((fault) => strikesOnEach(calmCalls, fault));
+    const deaths = survivable(strikesOn(calmCalls, 'death', (call) => (isRead(call) ? Infinity : 8)));
+    const empties = strikesOnEach(calmCalls.filter(mayBeEmpty), 'empty');
+    const runOf = (strike: Strike) => Math.floor(strike.skip + seeded(kindOf(strike)) * 100) % RUNS_WITH_EMPTIES;
+    const dealt = Array.from({ length: RUNS_WITH_EMPTIES }, (_, run) => empties.filter((each) => runOf(each) === run));
+    this.waiting = [...errors, ...deaths, ...dealt].filter(({ length }) => length > 0);
+    for (const strike of this.waiting.flat()) this.unmet.set(nameOf(strike), { ...strike, skip: 0 });
   }
 
   /** Empty answers have batches of their own, since they alone may stop an operation. */
-  next(): Strike[] {
-    const deaths = new Map<string, number>();
-    const errors = this.waiting.filter(({ fault, caller }) => {
-      if (fault !== 'death') return fault !== 'empty';
-      deaths.set(caller, (deaths.get(caller) ?? 0) + 1);
-      return deaths.get(caller) <= deathsInABatch(caller);
-    });
-    return errors.length > 0 ? errors : this.waiting;
+  next(): Strike[] | undefined {
+    if (this.waiting.length === 0 && !this.aimedAgain) {
+      this.aimedAgain = true;
+      const unmet = [...this.unmet.values()];
+      const batches = [...survivable(unmet.filter((strike) => !isEmpty(strike))), unmet.filter(isEmpty)];
+      this.waiting.push(...batches.filter(({ length }) => length > 0));
+    }
+    return this.waiting.shift();
   }
 
-  /** A few errors, and a few empty answers. */
+  /** A few errors and deaths, and a few empty answers. */
   sample(size: number): Strike[][] {
-    const empties = this.waiting.filter(({ fault }) => fault === 'empty');
-    return [this.next(), empties].map((strikes) => shuffled(strikes).slice(0, size));
+    const all = this.waiting.flat();
+    return [all.filter((each) => !isEmpty(each)), all.filter(isEmpty)].map((some) => shuffled(some).slice(0, size));
   }
 
-  /** An operation that was cut short did not come to its later calls, so their strikes have not missed. */
+  /** An operation that was cut short did not come to its later calls, so their strikes wait for the next run. */
   note(batch: Strike[], calls, cutShort: boolean): void {
-    const landed = calls.filter(faultOf).map((call) => `${kindOf(call)} ${faultOf(call)}`);
-    for (const each of landed) this.unmet.delete(each);
-    const spared = cutShort && landed.length > 0;
-    const isOver = (strike: Strike) => {
-      const name = `${kindOf(strike)} ${strike.fault}`;
-      if (landed.includes(name)) return landed.splice(landed.indexOf(name), 1).length > 0;
-      if (spared) return false;
-      this.misses.set(strike, (this.misses.get(strike) ?? 0) + 1);
-      strike.skip = 0;
-      return !this.unmet.has(name) || this.misses.get(strike) === TRIES;
-    };
-    const over = batch.filter(isOver);
-    this.waiting = this.waiting.filter((strike) => !over.includes(strike));
+    const landed = landedIn(calls);
+    for (const strike of landed) this.unmet.delete(nameOf(strike));
+    const spared = batch.filter((aim) => !landed.some((hit) => hit.skip === aim.skip && nameOf(hit) === nameOf(aim)));
+    if (cutShort && spared.length > 0 && spared.length < batch.length) this.waiting.unshift(spared);
   }
 
   get missed(): string[] {
-    return [...this.unmet].sort();
+    return [...this.unmet.keys()].sort();
   }
 }

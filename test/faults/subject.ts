@@ -1,9 +1,10 @@
 // One cluster under test, from its create to its purge. The observer looks after each of its steps.
+import { faultOf } from './faults';
 import { Observer } from './observer';
 import { type Backup, type Request, send, takeBackup } from './requests';
 import { type Shape, specOf } from './shapes';
 import type { Site } from './site';
-import type { Finding } from './tally';
+import { type Finding, trace } from './tally';
 
 export interface Trouble {
   /** As `local faults` takes them. */
@@ -87,6 +88,7 @@ export class Subject {
     const problem = refusal ?? this.problemOf(operation);
     const asked = JSON.stringify(shape ?? { ...request, send: undefined });
     this.story.push(`${request.send} ${asked}: ${operation?.id ?? ''} ${problem ?? status}`);
+    trace(`${site.home} ${name} ${calls.length} calls, ${calls.filter(faultOf).length} struck: ${this.story.at(-1)}`);
     if (status === 'running') this.report('stuck', problem);
     return { status, problem, operation, calls };
   }

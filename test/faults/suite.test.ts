@@ -5,6 +5,7 @@ import { contracts } from '../../lib/api/contracts';
 import { routes } from '../../lib/api/routes';
 import { operation } from '../../lib/api/schemas';
 import { OPERATION_KINDS } from '../../lib/store/table/records';
+import { FAULTS } from './faults';
 import { SCENARIOS } from './operations';
 import { ROUTES } from './requests';
 import { type Step, search } from './sequences';
@@ -28,25 +29,45 @@ test('the observer imports none of the product, but for the local cloud', () => 
   expect(imports).toEqual(['lib/local/machines/modelled/data']);
 });
 
-test('a fault that never lands is aimed twice and then reported, and a consistent read is never empty', () => {
-  const call = (service, action, params = {}) => ({ caller: 'Slipway-apply', service, action, params });
-  const batches = new Batches([call('ec2', 'DescribeVpcs'), call('dynamodb', 'GetItem', { ConsistentRead: true })]);
-  const logged = { throttling: 'before', '500': 'before', 'lost reply': 'after', death: 'crash', empty: 'empty' };
-  const aimed = [];
-  for (let batch = batches.next(); batch.length > 0; batch = batches.next()) {
-    aimed.push(...batch.map(({ action, fault }) => `${action} ${fault}`));
-    const calls = batch
-      .filter(({ action, fault }) => action !== 'GetItem' || fault !== 'death')
-      .map((strike) => ({ ...strike, fault: logged[strike.fault], status: strike.fault === '500' ? 500 : 400 }));
-    batches.note(batch, calls, false);
+describe('batches', () => {
+  const call = (service, action) => ({ caller: 'Slipway-apply', service, action, params: {} });
+  const LOGGED = { throttling: 'before', '500': 'before', 'lost reply': 'after', death: 'crash', empty: 'empty' };
+
+  /** Plays every batch on a run that repeats each struck call, or ends at an empty answer that `stops` it. */
+  function strikeAll(calm, run, stops = (_call) => false) {
+    const batches = new Batches(calm);
+    const met = [];
+    for (let batch = batches.next(); batch; batch = batches.next()) {
+      const log = [];
+      const cutShort = run.some((each, index) => {
+        const skip = run.slice(0, index).filter(({ action }) => action === each.action).length;
+        const faults = batch.filter((aim) => aim.action === each.action && aim.skip === skip).map(({ fault }) => fault);
+        met.push(...faults.map((fault) => `${each.action} ${skip} ${fault}`));
+        log.push(...faults.map((fault) => ({ ...each, fault: LOGGED[fault], status: fault === '500' ? 500 : 400 })));
+        log.push(each);
+        return faults.includes('empty') && stops(each);
+      });
+      batches.note(batch, log, cutShort);
+    }
+    return { met, missed: batches.missed };
   }
-  expect(aimed.filter((each) => /death|empty/.test(each)).sort()).toEqual([
-    'DescribeVpcs death',
-    'DescribeVpcs empty',
-    'GetItem death',
-    'GetItem death',
-  ]);
-  expect(batches.missed).toEqual(['Slipway-apply dynamodb:GetItem death']);
+
+  test('each call meets each error once, and each read an empty answer, even behind one that stops the run', () => {
+    const calm = [...Array(4).fill(call('ec2', 'DescribeImages')), ...Array(9).fill(call('ec2', 'DescribeVpcs'))];
+    const { met, missed } = strikeAll(calm, calm, ({ action }) => action === 'DescribeImages');
+    const places = calm.map(({ action }, index) => `${action} ${index < 4 ? index : index - 4}`);
+    const wanted = ['throttling', '500', 'lost reply', 'empty'].flatMap((fault) =>
+      places.map((at) => `${at} ${fault}`),
+    );
+    expect(met.filter((each) => !each.endsWith('death')).sort()).toEqual(wanted.sort());
+    expect(met.filter((each) => each.endsWith('death'))).toHaveLength(2);
+    expect(missed).toEqual([]);
+  });
+
+  test('a call that does not come again is reported, and a consistent read of the table is never empty', () => {
+    const { missed } = strikeAll([call('dynamodb', 'GetItem')], []);
+    expect(missed.map((each) => each.replace('Slipway-apply dynamodb:GetItem ', ''))).toEqual(FAULTS.toSorted());
+  });
 });
 
 test.each([1, 2, 3])(

@@ -57,3 +57,7 @@ export function tally(part: string, operation: string, counts: Counts, findings:
 
 /** Jest would hold back what `console` prints until the file's end. */
 export const say = (line: string) => process.stderr.write(`${line}\n`);
+
+/** Tells of each step, for whoever follows a finding through the kept logs. */
+export const trace = (line: string) =>
+  process.env.SLIPWAY_KEEP_TEST_HOMES && say(`${new Date().toISOString()} ${line}`);

@@ -7,11 +7,11 @@ import { type Finding, judgeLeft } from '../tally';
 /** AWS itself takes back a deleted load balancer's interfaces a little later. */
 const GRACE_MS = 3_000;
 
-/** A name's history may stay, if it expires and holds no spec. */
+/** The sweep's lock may stay, and so may a name's history, if it expires and holds no spec. */
 async function lastingItems({ table, stack }: Site): Promise<string[]> {
   const lasting = [];
   for await (const { Items } of paginateScan({ client: table }, { TableName: stack.table })) {
-    lasting.push(...Items.filter(({ pk, expiresAt, spec }) => pk.startsWith('CLUSTER#') && (!expiresAt || spec)));
+    lasting.push(...Items.filter(({ pk, expiresAt, spec }) => pk !== 'SWEEP' && (!expiresAt || spec)));
   }
   return lasting.map(({ pk, sk }) => `${pk} ${sk}`);
 }
