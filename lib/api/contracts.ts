@@ -74,7 +74,7 @@ export const contracts = {
     summary: 'Delete the cluster, after cancelling what is running.',
     query: z.strictObject({
       purge: flag(
-        'Keep nothing: no volume, spec or upload, and no backup of any cluster of this name. Also for a deleted cluster.',
+        'Keep nothing of the cluster: no volume, backup, spec or upload. If the name has no cluster, remove all that deletes and plans have left of it.',
       ),
     }),
     ...starts,

@@ -12,7 +12,7 @@ import { done, type Outcome, pending, type Resource } from '../resources/resourc
 import { together } from '../resources/shared/pages';
 import { expireHistory } from '../store/table/expiry';
 import { snapshotIfPossible } from './backups/if-possible';
-import { earlierBackups, noteKeptBackups } from './delete/backups';
+import { earlierBackups, noteEarlierBackups, noteKeptBackups } from './delete/backups';
 import { askAboutVolumes, isAnswerFinal, mayHaveRun, noteKeptVolumes, recordingEnds } from './delete/volumes';
 import { DELETE_STAGES, type StageName } from './stage-names';
 import { removalTasks } from './stages/resource-tasks';
@@ -37,10 +37,10 @@ function firstTasks(run: Run): Task[] {
 }
 
 /** Those of the resources that this delete is about. */
-function resourcesOf({ record, operation, purge }: Run, resources: Resource[]): Resource[] {
+function resourcesOf({ record, purge }: Run, resources: Resource[]): Resource[] {
   return resources.filter((resource) =>
     resource === earlierBackups
-      ? purge && operation.kind === 'delete'
+      ? purge && record.deletedAt !== undefined
       : record.resolved || WITHOUT_MACHINES.includes(resource.kind),
   );
 }
@@ -49,7 +49,7 @@ async function noteWhatIsKept(context: TaskContext, resources: Resource[]): Prom
   const sentences = await together(resources.flatMap((resource) => resource.leftAlone?.(context) ?? []));
   for (const sentence of sentences.flat()) context.note(sentence);
   await noteKeptVolumes(context);
-  if (!context.purge) await noteKeptBackups(context);
+  await (context.purge ? noteEarlierBackups(context) : noteKeptBackups(context));
 }
 
 async function nothingLeft(context: TaskContext): Promise<Outcome> {

@@ -3,7 +3,7 @@ import { backupsPrefix, keys } from '../../lib/store/bucket/layout';
 import { clusterKey } from '../../lib/store/table/schema';
 import { type Fleet, startFleet } from '../support/fleet';
 import { expectForgotten, type Keeping, keeping, named, withFiles } from '../support/keeping';
-import { apply, http, purge, specOf, succeed, until } from '../support/workflows';
+import { apply, ended, http, purge, specOf, start, succeed, until } from '../support/workflows';
 
 jest.setTimeout(300_000);
 
@@ -93,6 +93,22 @@ test.concurrent('a record that the first release deleted is found, and expires',
   await fleet.table.put({ TableName: fleet.stack.table, Item });
   await until(async () => sweep().then(async () => (await kept.record('elder')).expiresAt), 20);
   await expectForgotten(kept, 'elder');
+});
+
+test.concurrent('a backup outlasts its time for as long as an unfinished create needs it', async () => {
+  const id = await kept.create('source');
+  await kept.remove('source');
+  const [backup] = await kept.backups('source');
+  const refused = named('heir', { controlPlane: { instanceType: 't3.nano' } });
+  const first = await start(fleet, 'POST', `/clusters?fromBackup=${backup}`, specOf('heir', refused));
+  expect((await ended(fleet, first)).status).toBe('failed');
+  await endKeeping(id);
+  await sweep();
+  expect(await kept.backups('source')).toContain(backup);
+
+  await apply(fleet, 'heir', named('heir'));
+  await sweep();
+  await expectForgotten(kept, 'source');
 });
 
 test('old uploads expire, unless a cluster lives or a kept spec names them', async () => {

@@ -160,18 +160,57 @@ test.concurrent('a copy is not taken in place of a lost etcd volume', async () =
   expect(await kept.existing(next, ...copies)).toEqual(copies);
 });
 
-test('an etcd volume whose every reply was lost is still removed by a delete', async () => {
-  await fleet.faults([
-    { service: 'ec2', action: 'CreateVolume', when: 'after' },
-    { service: 'ec2', action: 'DescribeVolumes', caller: 'Slipway-apply', when: 'empty' },
-  ]);
-  const { clusterId } = await start(fleet, 'PUT', '/clusters/unheard', specOf('unheard', named('unheard')));
-  const Filters = [{ Name: 'tag:slipway:cluster-id', Values: [clusterId] }];
-  const { VolumeId } = await until(async () => (await fleet.aws.ec2.describeVolumes({ Filters })).Volumes[0]);
-  await kept.remove('unheard');
-  await fleet.faults([]);
-  expect(await kept.existing(VolumeId)).toEqual([]);
+test.concurrent('the purge of a trial restore leaves the backups that it came from, and a second purge removes them', async () => {
+  const first = await kept.create('rehearsed');
+  await kept.remove('rehearsed');
+  const earlier = await kept.backups('rehearsed');
+  await succeed(fleet, 'PUT', `/clusters/rehearsed?fromBackup=${earlier[0]}`, specOf('rehearsed', named('rehearsed')));
+
+  const { notes } = await purge(fleet, 'rehearsed');
+  expect(await kept.backups('rehearsed')).toEqual(earlier);
+  expect(notes).toContainEqual(expect.stringContaining(`stay until they expire: ${first}`));
+  await purge(fleet, 'rehearsed');
+  await expectForgotten(kept, 'rehearsed');
 });
+
+test.concurrent("a cluster with the first release's agent and etcd volume keeps and names its claims, and loses the rest", async () => {
+  const id = await kept.create('veteran');
+  const etcd = (await kept.record('veteran')).state['etcd-volume/control-plane-1'].id;
+  await fleet.aws.ec2.deleteTags({ Resources: [etcd], Tags: [{ Key: 'slipway:request' }] });
+  expect((await fleet.plan('veteran', named('veteran'))).changes).toEqual([]);
+  const [retained, other, given] = [await kept.claim(id), await kept.claim(id), await kept.claim(id)];
+  await kept.retain(retained);
+  await fleet.aws.ec2.createTags({ Resources: [given], Tags: [{ Key: 'kubernetes.io/cluster/heir', Value: 'owned' }] });
+  const [instanceId] = await fleet.ids('veteran', 'control-plane');
+  await fleet.machineFaults('veteran', [{ kind: 'older-agent', instanceId }]);
+
+  const { notes } = await kept.remove('veteran');
+  expect(await kept.existing(etcd, retained, other, given)).toEqual([retained, other, given]);
+  expect(notes).toContainEqual(expect.stringMatching(`marked Retain: .*${retained}`));
+  expect(notes).toContainEqual(expect.stringMatching(`too old to say which may go: ${other}.$`));
+
+  const purged = await purge(fleet, 'veteran');
+  expect(await kept.existing(retained, other, given)).toEqual([given]);
+  expect(purged.notes).toContain(`Kept volumes that have another cluster's tag too: ${given}.`);
+});
+
+test.each(['this', 'the first'])(
+  'an etcd volume of %s release whose every reply was lost is removed by a delete',
+  async (release) => {
+    await fleet.faults([
+      { service: 'ec2', action: 'CreateVolume', when: 'after' },
+      { service: 'ec2', action: 'DescribeVolumes', caller: 'Slipway-apply', when: 'empty' },
+    ]);
+    const { clusterId } = await start(fleet, 'PUT', '/clusters/unheard', specOf('unheard', named('unheard')));
+    const Filters = [{ Name: 'tag:slipway:cluster-id', Values: [clusterId] }];
+    const { VolumeId } = await until(async () => (await fleet.aws.ec2.describeVolumes({ Filters })).Volumes[0]);
+    if (release !== 'this')
+      await fleet.aws.ec2.deleteTags({ Resources: [VolumeId], Tags: [{ Key: 'slipway:request' }] });
+    await kept.remove('unheard');
+    await fleet.faults([]);
+    expect(await kept.existing(VolumeId)).toEqual([]);
+  },
+);
 
 test('prune does not leave behind what a listing lacks for a moment', async () => {
   await apply(fleet, 'pruned', named('pruned', { backup: { keepAfterDelete: '1h' } }));

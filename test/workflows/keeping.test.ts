@@ -66,13 +66,18 @@ test.concurrent("a deleted cluster's spec, files, backups and volumes stay until
   await kept.remove('parted');
   expect(JSON.stringify((await kept.record('parted')).spec)).toContain(SECRET);
   const uploads = await fleet.list('uploads/parted/');
+  const read = await http(fleet, 'GET', '/clusters/parted?deleted=true');
   expect((await http(fleet, 'DELETE', '/clusters/parted')).status).toBe(404);
 
   await purge(fleet, 'parted');
   expect(uploads).toEqual([upload]);
   await expectForgotten(kept, 'parted');
+  expect(JSON.stringify(read.body.spec)).toContain(SECRET);
   expect(await kept.existing(volume)).toEqual([]);
   expect(await fleet.operations('parted')).toHaveLength(3);
+  expect((await http(fleet, 'GET', '/clusters/parted?deleted=true')).status).toBe(404);
+  expect(JSON.stringify((await http(fleet, 'GET', '/clusters?deleted=true')).body)).not.toContain('parted');
+  expect((await http(fleet, 'POST', '/clusters/parted/diagnosis', {})).status).toBe(200);
   expect((await http(fleet, 'DELETE', '/clusters/parted?purge=true')).status).toBe(404);
 });
 

@@ -55,13 +55,15 @@ export function clusterCommands(program: Command, session: Session): void {
     .argument('<name>')
     .option('-y, --yes', 'do not ask')
     .option('--if-exists', 'succeed if there is no such cluster')
-    .option('--purge', 'keep nothing; also removes what an earlier delete kept')
+    .option('--purge', 'keep nothing; of a name with no cluster, remove all that deletes and plans have left')
     .addOption(noWaitOption())
     .action(async (name: string, options: DeleteOptions) => {
       const client = await session.client();
       try {
         if (!options.yes && !options.purge) await client.get(name);
-        const also = options.purge ? ', with all its volumes, and the backups of every cluster that had this name' : '';
+        const also = options.purge
+          ? ', with its backups and all its volumes; or, if it is deleted already, the backups of every cluster that had this name'
+          : '';
         await confirm(`This deletes the cluster ${name}${also}.`, name, options);
         await follow(session, await client.delete(name, { purge: options.purge }), options);
       } catch (error) {

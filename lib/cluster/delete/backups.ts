@@ -1,11 +1,12 @@
 // What a delete does about backups, beyond the cluster's own folder's removal.
 import { backupStore, keptBackupsNote } from '../../resources/backup/backup-store';
 import { leftover } from '../../resources/kubernetes/leftover';
-import { done, type Observed } from '../../resources/resource';
+import { done, type Observed, type ReadContext } from '../../resources/resource';
 import { expiryOf, markersOf, removeBackups } from '../../store/bucket/backup-folders';
 import type { Bucket } from '../../store/bucket/bucket';
 import { backupsPrefix } from '../../store/bucket/layout';
 import { copiedRecordIds } from '../operations/record-copy';
+import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';
 
 /** The deleted clusters of this name whose backups are kept. One whose record has a copy lives, whatever the table says. */
@@ -15,14 +16,18 @@ export async function clustersWithKeptBackups(bucket: Bucket, name: string): Pro
   return expiring.map(({ clusterId }) => clusterId).filter((id) => !living.includes(id));
 }
 
-/** Only a purge removes these. */
+async function earlierIds({ bucket, cluster }: ReadContext): Promise<string[]> {
+  return (await clustersWithKeptBackups(bucket, cluster.name)).filter((id) => id !== cluster.id);
+}
+
+/**
+ * Only the purge of a name that has no cluster removes these. Whoever purges a trial restore must not lose the backups
+ * that it was made from.
+ */
 export const earlierBackups = leftover<Observed>({
   kind: 'earlier-backup-store',
 
-  async observe({ bucket, cluster }) {
-    const ids = await clustersWithKeptBackups(bucket, cluster.name);
-    return ids.filter((id) => id !== cluster.id).map((id) => ({ id, label: `backups of ${id}` }));
-  },
+  observe: async (context) => (await earlierIds(context)).map((id) => ({ id, label: `backups of ${id}` })),
 
   async remove(context, { id }) {
     await removeBackups(context.bucket, id);
@@ -33,6 +38,15 @@ export const earlierBackups = leftover<Observed>({
   removeAfter: [],
   permissions: backupStore.permissions,
 });
+
+export async function noteEarlierBackups(context: TaskContext): Promise<void> {
+  const ids = await earlierIds(context);
+  if (ids.length === 0) return;
+  context.note(
+    `The backups of earlier clusters of this name stay until they expire: ${few(ids)}. ` +
+      `Another \`slipway delete ${context.cluster.name} --purge\` removes them.`,
+  );
+}
 
 /** Names the kept backups, whichever operation set their expiry. The spec is kept for as long. */
 export async function noteKeptBackups(context: TaskContext): Promise<void> {

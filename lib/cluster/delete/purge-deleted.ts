@@ -14,7 +14,7 @@ export function blankSpec(name: string): ClusterRecord['spec'] {
   return clusterSchema.parse({ metadata: { name }, spec: {} }).spec;
 }
 
-/** It has no `resolved`, so the workflow looks only for what can outlive a cluster. */
+/** It has no `resolved`, so the workflow looks only for what can outlive a cluster. Its `deletedAt` says that none lives. */
 function recordToPurge(name: string, caller: Caller, last?: ClusterRecord): ClusterRecord {
   const now = new Date().toISOString();
   const kept = last?.expiresAt ? undefined : last;
@@ -30,7 +30,7 @@ function recordToPurge(name: string, caller: Caller, last?: ClusterRecord): Clus
     createdAt: last?.createdAt ?? now,
     createdBy: last?.createdBy ?? caller,
     leaseNumber: last?.leaseNumber ?? 0,
-    deletedAt: last?.deletedAt,
+    deletedAt: last?.deletedAt ?? now,
     keptUntil: kept ? kept.keptUntil : now,
   };
 }

@@ -1,6 +1,6 @@
 // Only the cluster knows which of its claims' volumes may go. A delete asks it, and says what it left.
 import { instanceGroup } from '../../resources/compute/instance-group';
-import { keptVolumes, VOLUMES_KEY, type VolumeVerdict, verdictOf } from '../../resources/kubernetes/volumes';
+import { isShared, keptVolumes, VOLUMES_KEY, type VolumeVerdict, verdictOf } from '../../resources/kubernetes/volumes';
 import { done, type Outcome, type Resource } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
 import { memberGroups } from '../../spec/groups';
@@ -79,13 +79,18 @@ function whyKept(context: TaskContext): string {
 
 /** Names what a listing shows to be left. A volume may have appeared since the cluster was asked. */
 export async function noteKeptVolumes(context: TaskContext): Promise<void> {
-  const kept = await keptVolumes(context);
+  const listed = await keptVolumes(context);
+  const kept = listed.map(({ id }) => id);
+  const shared = listed.filter((seen) => isShared(context, seen)).map(({ id }) => id);
   if (kept.length === 0) return;
   const { retainedIds = [], keptIds = [] } = verdictOf(context);
   await context.save(VOLUMES_KEY, { keptIds: [...new Set([...keptIds, ...kept])] });
   const named = !context.purge && mayHaveRun(context) ? retainedIds : [];
-  const unnamed = kept.filter((id) => !named.includes(id));
+  const unnamed = kept.filter((id) => !named.includes(id) && !shared.includes(id));
+  noteKept(context, "volumes that have another cluster's tag too", shared);
   noteKept(context, whyKept(context), unnamed);
-  const all = context.purge ? '' : `, and \`slipway delete ${context.cluster.name} --purge\` all that was kept`;
-  context.note(`EC2 charges for kept volumes. \`aws ec2 delete-volume --volume-id ID\` removes one${all}.`);
+  const purge = `Until the name is used again, \`slipway delete ${context.cluster.name} --purge\` removes the cluster's volumes and backups.`;
+  const charges =
+    'EC2 charges for kept volumes, which never expire. `aws ec2 delete-volume --volume-id ID` removes one.';
+  context.note(context.purge ? charges : `${charges} ${purge}`);
 }

@@ -1,7 +1,6 @@
 // The Sweep workflow's three steps. Their payloads hold only names, ids and counts.
 import { messageOf } from '../../failure';
 import { listGroups } from '../../resources/compute/instances';
-import { clusterIdOfBackup, isBackupId } from '../../store/bucket/layout';
 import { allEntries, getClusters, listEntries, updateIdleCluster } from '../../store/table/clusters';
 import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
@@ -40,8 +39,6 @@ interface PageResult {
   /** How many clusters with backups off met an error in expiring them. */
   unexpired?: number;
   failed?: boolean;
-  /** The ids of the clusters from whose backups a create has yet to copy. */
-  seeds?: string[];
 }
 
 async function lock(execution: string): Promise<boolean> {
@@ -114,8 +111,7 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
-  const seeds = records.flatMap(({ seedBackup }) => seedBackup ?? []).filter(isBackupId);
-  return { ...result, seeds: [...new Set(seeds.map(clusterIdOfBackup))] };
+  return result;
 }
 
 async function checkAccount(pages: PageResult[], execution: string): Promise<SweepSummary> {
@@ -135,15 +131,12 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
     const deadline = Date.now() + EXPIRY_MILLISECONDS;
     return work(() => Date.now() < deadline).catch(noted(what));
   };
-  const spared = new Set([...known, ...pages.flatMap(({ seeds = [] }) => seeds)]);
   if (sum('unexpired') > 0) problems.push(`The backups of ${sum('unexpired')} clusters could not be expired.`);
   await expire('Deleted clusters could not be looked for', (inTime) =>
     enlistDeleted(execution, isRequested(execution), inTime),
   );
   await expire("Deleted clusters' specs could not be expired", expireSpecs);
-  // A page that was not checked may have a create that needs one of them.
-  if (sum('failed') === 0)
-    await expire("Deleted clusters' backups could not be expired", (inTime) => expireBackups(spared, inTime));
+  await expire("Deleted clusters' backups could not be expired", (inTime) => expireBackups(known, inTime));
   await expire('Uploads could not be expired', (inTime) => expireUploads(before, inTime));
 
   if (strays.length > 0) log.warn('Resources of unknown clusters', { strays: strays.slice(0, MAX_STRAYS_LISTED) });

@@ -47,7 +47,9 @@ export const backupStore: Resource<{ prefix: string }, SeenObjects> = {
 
   async remove(context, { objects }) {
     const { bucket, cluster } = context;
-    if (context.purge || seconds(cluster.spec.backup.keepAfterDelete) === 0) await removeBackups(bucket, cluster.id);
+    const keepsNone = seconds(cluster.spec.backup.keepAfterDelete) === 0;
+    if (keepsNone && !context.purge) context.note('No backup is kept: `backup.keepAfterDelete` is 0s.');
+    if (context.purge || keepsNone) await removeBackups(bucket, cluster.id);
     else if (objects.every((key) => key === keys.backupStore(cluster.id))) await bucket.remove(objects);
     else context.note(keptBackupsNote(context, objects, await startExpiry(bucket, cluster)));
     return done;

@@ -7,6 +7,7 @@ import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
 import { blockedBy, isPurging, removeUnlessBlocked } from '../shared/removal';
 import { isCopied } from '../shared/volume-origin';
+import { kubernetesTag } from '../tags';
 import { leftover, listLeftovers, onAny } from './leftover';
 
 /** The key of the state that holds `VolumeVerdict`. */
@@ -31,20 +32,27 @@ export function verdictOf({ state }: Pick<ReadContext, 'state'>): VolumeVerdict 
   return (state[VOLUMES_KEY] ?? {}) as VolumeVerdict;
 }
 
+/** Another cluster has been given it, such as one that was created from this one's backup. */
+export function isShared({ cluster }: ReadContext, { tags }: Ec2Seen<Volume>): boolean {
+  return Object.keys(tags).some((key) => key.startsWith(kubernetesTag('')) && key !== kubernetesTag(cluster.id));
+}
+
 /**
  * A volume goes only if the cluster said that it may. A purge needs no such word, except for a volume that was made from
  * another's data: unless the cluster named it, it may be someone's copy with the same tags.
  */
-function mayGo(context: ReadContext, { id, item }: Ec2Seen<Volume>): boolean {
+function mayGo(context: ReadContext, seen: Ec2Seen<Volume>): boolean {
+  if (isShared(context, seen)) return false;
+  const { id, item } = seen;
   const { retainedIds = [], deletableIds = [], outdated } = verdictOf(context);
   if (isPurging(context)) return !isCopied(item) || retainedIds.includes(id) || deletableIds.includes(id);
   return !outdated && deletableIds.includes(id) && !retainedIds.includes(id);
 }
 
-/** The ids of the volumes that have the cluster's tag, and that this delete leaves. */
-export async function keptVolumes(context: ReadContext): Promise<string[]> {
+/** The volumes that have the cluster's tag, and that this delete leaves. */
+export async function keptVolumes(context: ReadContext): Promise<Ec2Seen<Volume>[]> {
   const listed = await listLeftovers(context, volumes);
-  return listed.filter((seen) => seen.item.State !== 'deleting' && !mayGo(context, seen)).map(({ id }) => id);
+  return listed.filter((seen) => seen.item.State !== 'deleting' && !mayGo(context, seen));
 }
 
 export const kubernetesVolume = leftover<Ec2Seen<Volume>>({
