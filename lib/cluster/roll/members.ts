@@ -1,6 +1,7 @@
-import { type MemberHealth, setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
+import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
 import { done, type Outcome, pending } from '../../resources/resource';
 import { type MachineGroup, memberGroups } from '../../spec/groups';
+import type { MemberStatus } from '../../store/bucket/reports';
 import { launched, readBoots, servingMachines } from '../bootstrap/boots';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';
@@ -38,14 +39,20 @@ function controlPlaneWell(context: TaskContext): Promise<Outcome> {
 
 /** A load balancer goes on sending connections for a while after a target is taken out. */
 async function trafficGone(context: TaskContext, { name }: MachineGroup): Promise<Outcome> {
-  const targets = await targetHealth(context);
-  // The other members are registered, so an answer without them says nothing of this one.
-  const isUnknown = ({ scheme }: MemberHealth): boolean =>
-    targets.every((each) => each.scheme !== scheme || each.state === 'unregistered');
-  const inUse = targets.some(
-    (each) => each.member === name && (each.state === 'healthy' || each.state.endsWith('draining') || isUnknown(each)),
+  const inUse = (await targetHealth(context)).some(
+    ({ member, state }) => member === name && (state === 'healthy' || state.endsWith('draining')),
   );
   return inUse ? pending(`the load balancer to stop sending to ${name}`) : done;
+}
+
+/** The other members keep the quorum without this one. */
+function othersVote(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
+  const others = memberGroups(context.cluster.spec).filter(({ name }) => name !== member.name);
+  const judge = (status: MemberStatus): Outcome => {
+    const failures = etcdFailures(others, status);
+    return failures.length > 0 ? pending(`the other members: ${few(failures.map(({ message }) => message))}`) : done;
+  };
+  return untilStatus(context, judge, [old]);
 }
 
 async function replacementBooted(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
@@ -69,29 +76,15 @@ export async function rollMember(context: TaskContext, member: MachineGroup): Pr
   // An only member has no other to take its traffic or its pods.
   const withPeers = (part: () => Promise<Outcome>) => async (): Promise<Outcome> =>
     cluster.spec.controlPlane.count > 1 ? part() : done;
-  return inSequence(context, [
-    () => controlPlaneWell(context),
-    withPeers(() => drain(context, [old])),
-    withPeers(() => setMemberRegistered(context, member.name, false).then(() => done)),
-    withPeers(() => trafficGone(context, member)),
-    withPeers(() =>
-      untilStatus(
-        context,
-        (status) => {
-          const failures = etcdFailures(
-            memberGroups(cluster.spec).filter(({ name }) => name !== member.name),
-            status,
-          );
-          return failures.length > 0
-            ? pending(`the other members: ${few(failures.map(({ message }) => message))}`)
-            : done;
-        },
-        [old],
-      ),
-    ),
-    () => terminateDrained(context, [old]),
-    () => replacementBooted(context, member, old),
-    withPeers(() => setMemberRegistered(context, member.name, true).then(() => done)),
-    () => controlPlaneWell(context),
-  ]);
+  return inSequence(context, 'member', {
+    well: () => controlPlaneWell(context),
+    drain: withPeers(() => drain(context, [old])),
+    deregister: withPeers(() => setMemberRegistered(context, member.name, false).then(() => done)),
+    traffic: withPeers(() => trafficGone(context, member)),
+    quorum: withPeers(() => othersVote(context, member, old)),
+    terminate: () => terminateDrained(context, [old]),
+    boot: () => replacementBooted(context, member, old),
+    register: withPeers(() => setMemberRegistered(context, member.name, true).then(() => done)),
+    wellAgain: () => controlPlaneWell(context),
+  });
 }

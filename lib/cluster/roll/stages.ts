@@ -8,7 +8,7 @@ import type { Run, Stage, Task, TaskContext } from '../workflow/task';
 import { drainRemovedGroups } from './drain';
 import { noneLeft, stillThere } from './end-state';
 import { dueMembers, rollMember } from './members';
-import { inSequence } from './sequence';
+import { inSequence, isUnderWay } from './sequence';
 import { heldBackTasks, isUpgrading } from './upgrade';
 import { UPGRADE } from './versions';
 import { rollWorkers } from './workers';
@@ -36,22 +36,25 @@ async function prepareUpgrade(context: TaskContext): Promise<Outcome> {
 
 async function finishUpgrade(context: TaskContext): Promise<Outcome> {
   const version = context.cluster.resolved.kubernetesVersion;
-  if (context.memo.part === undefined) {
+  if (!isUnderWay(context)) {
     if (!isUpgrading(context)) return done;
     // The workers follow this, and none may be newer than an API server.
     const found = await anyDueMembers(context);
     const outcome = found.status === 'done' ? noneLeft(context, found.due.map(stillThere)) : found;
     if (outcome.status !== 'done') return outcome;
   }
-  return inSequence(context, [
-    () => runCommand(context, 'finish-upgrade', () => ({ version }), `kube-proxy and CoreDNS to move to ${version}`),
-    async () => {
+  return inSequence(context, 'upgrade', {
+    command: () =>
+      runCommand(context, 'finish-upgrade', () => ({ version }), `kube-proxy and CoreDNS to move to ${version}`),
+    store: async () => {
+      // Once the version is stored, a repeated step could not tell otherwise that the add-ons are still to come.
+      await context.remember();
       await context.save('kubernetes', { version });
       await context.forget(UPGRADE);
       return done;
     },
-    () => applySystemAddons(context),
-  ]);
+    addons: () => applySystemAddons(context),
+  });
 }
 
 /** A repair made the load balancer again, and the members' certificates lack the name that people must now use. */

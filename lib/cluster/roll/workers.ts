@@ -68,13 +68,13 @@ export async function rollWorkers(context: TaskContext, wanted: MachineGroup): P
   const surged = batch.slice(0, wanted.rollingUpdate.maxSurge);
   const othersReady = (): Promise<Outcome> =>
     untilStatus(context, (status) => nodesReady(context, [wanted], status, batch));
-  const outcome = await inSequence(context, [
-    () => standBy(group, surged),
-    othersReady,
-    () => drain(context, batch),
-    () => terminateDrained(context, batch),
-    async () => (surged.length < batch.length ? othersReady() : done),
-  ]);
+  const outcome = await inSequence(context, 'workers', {
+    standby: () => standBy(group, surged),
+    replacements: othersReady,
+    drain: () => drain(context, batch),
+    terminate: () => terminateDrained(context, batch),
+    whole: async () => (surged.length < batch.length ? othersReady() : done),
+  });
   if (outcome.status !== 'done') return outcome;
   memo.batch = undefined;
   return rollWorkers(context, wanted);
