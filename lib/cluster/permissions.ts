@@ -75,6 +75,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
   const closes: Permission[] = [
     onTable(stack, 'GetItem', 'UpdateItem'),
     onObjects(stack, 'PutObject DeleteObject', keys.record('*')),
+    onObjects(stack, 'PutObject', keys.lease('*')),
     {
       actions: ['events:PutEvents'],
       resources: [regionalArn(stack, 'events', 'event-bus/default')],
@@ -114,7 +115,7 @@ export function functionPermissions(stack: StackSettings): Record<FunctionName, 
     },
     anywhere('ssm:GetCommandInvocation'),
   ];
-  const steps = [...closes, ...commands, onObjects(stack, 'PutObject', keys.lease('*'))];
+  const steps = [...closes, ...commands];
   const validates = [
     ...readsStatus,
     targetHealthPermission,

@@ -13,6 +13,7 @@ import type {
 } from '../../store/table/records';
 import { remainsOf } from '../delete/remains';
 import { announcePhase, count } from '../events/announce';
+import { callOffCommands } from './call-off';
 import { currentExecution } from './executions';
 import { copyRecord, removeRecordCopy } from './record-copy';
 
@@ -91,6 +92,7 @@ export async function closeOperation(
     if (await releaseLease(operation, closed, fields)) {
       const metric = result.status === 'succeeded' ? 'OperationsSucceeded' : 'OperationsFailed';
       if (result.status !== 'cancelled') count({ [metric]: 1 }, { cluster: cluster.name, kind: operation.kind });
+      if (result.status !== 'succeeded') await callOffCommands(operation);
       if (phase !== 'deleted') await copyRecord({ ...cluster, ...fields, leaseHolder: undefined });
       await announcePhase(cluster, cluster.phase, phase);
       return { ...operation, ...closed };

@@ -1,0 +1,20 @@
+import { Bucket } from '../../store/bucket/bucket';
+import { keys } from '../../store/bucket/layout';
+import type { LeaseMark } from '../../store/bucket/machine-config';
+import { stackSettings } from '../../store/stack-settings';
+import type { OperationRecord } from '../../store/table/records';
+import { log } from '../log';
+import { currentExecution } from './executions';
+
+/**
+ * Tells the members that a change has ended unfinished, by the mark that the next operation would write. A drain would
+ * otherwise go on until its deadline, and with `--force` delete pods then.
+ */
+export async function callOffCommands(operation: OperationRecord): Promise<void> {
+  const { clusterId, committed, lease, phaseBefore } = operation;
+  if (!committed || phaseBefore === undefined || currentExecution(operation).workflow !== 'apply') return;
+  const mark: LeaseMark = { number: lease + 1 };
+  await new Bucket(stackSettings().bucket)
+    .writeJson(keys.lease(clusterId), mark)
+    .catch((cause: unknown) => log.warn('The commands were not called off', { cause }));
+}
