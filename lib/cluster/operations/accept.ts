@@ -5,6 +5,7 @@ import { minorOf } from '../../spec/versions';
 import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 import { specRefusal } from '../refusal';
+import { placementProblems } from './accept-placement';
 import { specToCompare, versionProblems } from './accept-version';
 import { chooseTtl, expiryProblems } from './safeguards';
 
@@ -53,7 +54,11 @@ export function problemsOf(spec: ClusterSpec, stack: StackSettings, existing?: C
   }
   if (existing) problems.push(...expiryProblems(existing, spec));
   if (existing?.resolved) {
-    problems.push(...refusedChanges(specToCompare(existing, wanted), spec), ...versionProblems(existing, wanted));
+    problems.push(
+      ...refusedChanges(specToCompare(existing, wanted), spec),
+      ...versionProblems(existing, wanted),
+      ...placementProblems(existing, spec),
+    );
   }
   return problems;
 }
