@@ -5,7 +5,7 @@ const NOW = new Date('2026-03-01T12:00:00Z');
 const DAY = 86_400;
 const at = (seconds) => new Date(NOW.getTime() + seconds * 1000).toISOString();
 
-const instance = (id) => ({ id, lifecycleState: 'InService', healthy: true, zone: 'us-east-1a', templateVersion: '1' });
+const instance = (id) => ({ id, lifecycleState: 'InService', healthy: true, zone: 'us-east-1a' });
 const group = (name, ids) => ({ name, desired: ids.length, deleting: false, instances: ids.map(instance) });
 const node = (id, role) => ({ name: id, instanceId: id, role, ready: true, kubeletVersion: 'v1.34.3' });
 

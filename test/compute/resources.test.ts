@@ -1,10 +1,11 @@
+import { dueMachines } from '../../lib/cluster/roll/due';
 import { launchFailure, listGroups } from '../../lib/resources/compute/instances';
 import { launchCause } from '../../lib/resources/compute/launch-causes';
 import { sha256 } from '../../lib/sha256';
 import { backupsPrefix, keys, newBackupId } from '../../lib/store/bucket/layout';
 import { seedOf } from '../../lib/store/bucket/user-data';
 import { type Account, beyond, listAccount } from '../support/account';
-import { tearDown } from '../support/resources';
+import { contextOf, tearDown } from '../support/resources';
 import { eventually, fast, plan, READ_ONLY, resources, stack, startWorld } from './support';
 
 let world: Awaited<ReturnType<typeof startWorld>>;
@@ -92,7 +93,7 @@ describe('one cluster through its life', () => {
       controlPlane: { member, certSans: ['api.elb.test'] },
     });
     await eventually(async () =>
-      expect((await groupOf(record, 'control-plane-1')).instances).toMatchObject([{ templateVersion: '1' }]),
+      expect((await groupOf(record, 'control-plane-1')).instances).toMatchObject([{ template: { version: '1' } }]),
     );
   });
 
@@ -205,13 +206,15 @@ describe('one cluster through its life', () => {
 
   test('a machine in a zone that its group has left is out of date', async () => {
     const running = async () => (await groupOf(record, 'default')).instances;
+    const due = async () => dueMachines(contextOf(record, stack), await listGroups([record.id]));
     await eventually(async () =>
-      expect(await running()).toMatchObject([{ templateVersion: versions(record).default }]),
+      expect(await running()).toMatchObject([{ template: { version: versions(record).default } }]),
     );
+    expect(await due()).toEqual([]);
     const [{ id, zone }] = await running();
     const zones = world.network.zones.filter((each) => each !== zone);
     await world.apply(record, { ...spec, workers: [{ ...spec.workers[0], zones }, batch] });
-    expect(await running()).toMatchObject([{ id, templateVersion: undefined }]);
+    expect(await due()).toMatchObject([{ id, action: 'replace', cause: 'zone' }]);
   });
 
   test('what leaves the spec is removed', async () => {

@@ -24,6 +24,17 @@ async function failUpgrade(name, spec) {
   await fleet.machineFaults('any');
 }
 
+/** Cancels it once the members' groups launch the new version, and before any member has gone. */
+async function cancelUpgrade(name) {
+  const { id } = await clusterNow(fleet, name);
+  await fleet.faults([{ service: 's3', action: 'PutObject', containing: '-prepare-upgrade-', error: 'SlowDown' }]);
+  const { body: operation } = await put(fleet, name, at('1.34'));
+  await until(async () => fleet.calls().some(({ fault, params }) => fault && params.Key?.includes(id)));
+  await http(fleet, 'POST', `/clusters/${name}/cancel`);
+  await ended(fleet, operation);
+  await fleet.faults();
+}
+
 /** Waits for the first member's present machine, other than `not`, to report this. */
 async function memberReports(name, not, isSo) {
   const { id } = await clusterNow(fleet, name);
@@ -97,12 +108,8 @@ test('a member that starts the new version while the upgrade is being taken back
 
 test('one that was cancelled before any member went is taken back with no machine replaced', async () => {
   await apply(fleet, 'early', at('1.33'));
-  const [before, { id }] = [await fleet.ids('early'), await clusterNow(fleet, 'early')];
-  await fleet.faults([{ service: 's3', action: 'PutObject', containing: '-prepare-upgrade-', error: 'SlowDown' }]);
-  const { body: operation } = await put(fleet, 'early', at('1.34'));
-  await until(async () => fleet.calls().some(({ fault, params }) => fault && params.Key?.includes(id)));
-  await http(fleet, 'POST', '/clusters/early/cancel');
-  await ended(fleet, operation);
+  const before = await fleet.ids('early');
+  await cancelUpgrade('early');
   // The first release stored nothing about an upgrade but the two versions.
   await fleet.table.update({
     TableName: fleet.stack.table,
@@ -114,4 +121,20 @@ test('one that was cancelled before any member went is taken back with no machin
   await apply(fleet, 'early', at('1.33'));
   expect(await fleet.ids('early')).toEqual(before);
   await expectSettled(fleet, 'early', at('1.33'));
+});
+
+test('a member that is lost after a cancelled upgrade comes back with the new version, and the sweep shows it', async () => {
+  await apply(fleet, 'healed', at('1.33'));
+  const [old] = await fleet.ids('healed', 'control-plane');
+  await cancelUpgrade('healed');
+  await fleet.aws.ec2.terminateInstances({ InstanceIds: [old] });
+  const started = await memberReports('healed', old, ({ status }) => status === 'done');
+  await until(async () => (await nodeVersions(fleet, 'healed')).includes(NEW));
+
+  await fleet.sweep();
+  expect((await clusterNow(fleet, 'healed')).runningVersions).toEqual([OLD, NEW]);
+  expect((await fleet.tryApply('healed', at('1.33'))).error.message).toContain(`started on ${started}`);
+  await apply(fleet, 'healed', at('1.34'));
+  expect(await fleet.ids('healed', 'control-plane')).toEqual([started]);
+  expect(await nodeVersions(fleet, 'healed')).toEqual([NEW]);
 });

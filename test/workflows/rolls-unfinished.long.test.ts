@@ -48,17 +48,6 @@ test.concurrent('a dropped subnet and a removed group stay under their machines 
   await expectSettled(fleet, 'held', inSubnets(['new'], rest));
 });
 
-test.concurrent("a dropped subnet keeps its way out while someone else's machine is in it", async () => {
-  await apply(fleet, 'lent', inSubnets(['old']));
-  const { SubnetId, ImageId } = await fleet.instance((await fleet.ids('lent', 'default'))[0]);
-  const gateway = await wayOutOf(fleet, SubnetId);
-  const [{ InstanceId }] = (await fleet.aws.ec2.runInstances({ ImageId, SubnetId, MinCount: 1, MaxCount: 1 }))
-    .Instances;
-  const { error } = await fleet.tryApply('lent', inSubnets(['new']));
-  expect(error).toMatchObject({ code: 'BlockedByForeignResource', message: expect.stringContaining(InstanceId) });
-  expect(await wayOutOf(fleet, SubnetId)).toBe(gateway);
-});
-
 test.concurrent('of several types, the machines of one that leaves the spec are replaced', async () => {
   const spec = (instanceTypes) => withWorkers([{ name: 'default', instanceTypes }]);
   await apply(fleet, 'typed', spec(['t3.large', 't3.medium']));
@@ -94,14 +83,19 @@ test.concurrent('a member that a cancelled change took out of the load balancer 
   await apply(fleet, 'out', spec());
   const [before, [member]] = [await fleet.ids('out'), await fleet.ids('out', 'control-plane-1')];
   await fleet.faults([
-    { service: 'autoscaling', action: 'TerminateInstanceInAutoScalingGroup', containing: member, error: 'Throttling' },
+    {
+      service: 'autoscaling',
+      action: 'TerminateInstanceInAutoScalingGroup',
+      containing: member,
+      error: 'ScalingActivityInProgress',
+    },
   ]);
   const { body: operation } = await put(fleet, 'out', spec({ labels: { tier: 'new' } }));
   await until(async () => fleet.calls().some(({ fault, params }) => fault && params.InstanceId === member));
   await http(fleet, 'POST', '/clusters/out/cancel');
   await ended(fleet, operation);
-  await fleet.faults();
   const { failures } = await fleet.validation('out');
+  await fleet.faults();
   expect(failures.filter(({ name }) => name === 'control-plane-1').map(({ kind }) => kind)).toEqual([
     'Target',
     'Pending',
@@ -110,4 +104,25 @@ test.concurrent('a member that a cancelled change took out of the load balancer 
   await apply(fleet, 'out', spec());
   expect(shared(before, await fleet.ids('out'))).toEqual(before.filter((id) => id !== member));
   await expectSettled(fleet, 'out', spec());
+});
+
+// These set the endpoint's faults, which all clusters share, so they come last and run in turn.
+test('an empty listing of targets does not pass for members that are out of the load balancer', async () => {
+  await apply(fleet, 'listed', withWorkers([{ name: 'default' }]));
+  await fleet.faults([{ service: 'elasticloadbalancing', action: 'DescribeTargetHealth', when: 'empty', times: 1 }]);
+  const { failures } = await fleet.validation('listed');
+  expect(fleet.calls().some(({ fault, action }) => fault && action === 'DescribeTargetHealth')).toBe(true);
+  expect(failures.filter(({ kind }) => kind === 'Target')).toEqual([]);
+});
+
+test("a dropped subnet keeps its way out while someone else's machine is in it, though a listing hides that", async () => {
+  await apply(fleet, 'lent', inSubnets(['old']));
+  const { SubnetId, ImageId } = await fleet.instance((await fleet.ids('lent', 'default'))[0]);
+  const gateway = await wayOutOf(fleet, SubnetId);
+  const [{ InstanceId }] = (await fleet.aws.ec2.runInstances({ ImageId, SubnetId, MinCount: 1, MaxCount: 1 }))
+    .Instances;
+  await fleet.faults([{ service: 'ec2', action: 'DescribeNetworkInterfaces', containing: SubnetId, when: 'empty' }]);
+  const { error } = await fleet.tryApply('lent', inSubnets(['new']));
+  expect(error).toMatchObject({ code: 'BlockedByForeignResource', message: expect.stringContaining(InstanceId) });
+  expect(await wayOutOf(fleet, SubnetId)).toBe(gateway);
 });

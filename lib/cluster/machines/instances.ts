@@ -21,9 +21,9 @@ export const isLeaving = ({ lifecycleState }: GroupInstance): boolean => /^(Term
 export const isHeld = ({ lifecycleState }: GroupInstance): boolean => lifecycleState === 'Terminating:Wait';
 
 /** Against the stored version, because a group's own listing may lag behind its update. */
-export function isOutdated({ state }: Pick<ReadContext, 'state'>, group: Group, instance: GroupInstance): boolean {
-  const wanted = state[`launch-template/${group.name}`]?.version?.toString();
-  return wanted !== undefined && instance.templateVersion !== wanted;
+export function isOutdated({ state }: Pick<ReadContext, 'state'>, group: string, { template }: GroupInstance): boolean {
+  const stored = state[`launch-template/${group}`];
+  return stored?.version !== undefined && (template?.version !== String(stored.version) || template.id !== stored.id);
 }
 
 /** The cluster's groups as this step first saw them. */

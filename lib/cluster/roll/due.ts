@@ -11,7 +11,7 @@ import type { ReadContext } from '../../resources/resource';
 import { lookUp } from '../../resources/shared/ec2-kind';
 import { isOfKind } from '../../resources/shared/keys';
 import { type MachineGroup, machineGroups, workerGroups } from '../../spec/groups';
-import { describeInstances, groupsOf, isLeaving } from '../machines/instances';
+import { describeInstances, groupsOf, isLeaving, isOutdated } from '../machines/instances';
 import type { Run } from '../workflow/task';
 import { isBegun, isMarked } from './marks';
 
@@ -72,9 +72,8 @@ async function readPlacements({ cluster }: Judge, groups: Group[]): Promise<Plac
 }
 
 function misfit(context: Judge, wanted: MachineGroup, instance: GroupInstance, subnetId?: string): Why | undefined {
-  const { template, instanceType, zone } = instance;
-  const stored = context.state[`launch-template/${wanted.name}`];
-  if (stored?.version !== undefined && (template?.version !== String(stored.version) || template.id !== stored.id)) {
+  const { instanceType, zone } = instance;
+  if (isOutdated(context, wanted.name, instance)) {
     return { cause: 'template', reason: "it was launched with other settings than its group's" };
   }
   if (instanceType && !wanted.instanceTypes.includes(instanceType)) {

@@ -28,13 +28,14 @@ export function noneLeft(context: TaskContext, left: string[]): Outcome {
 }
 
 /** A restore and a repair do not promise to replace machines. What they leave makes the cluster degraded. */
-export async function endStateSeen(context: TaskContext, { nodes = [] }: MemberStatus): Promise<Outcome> {
+export async function endStateSeen(context: TaskContext, { member, nodes, problems }: MemberStatus): Promise<Outcome> {
   const { cluster, operation } = context;
   if (operation.kind === 'restore' || operation.kind === 'repair') return done;
   const due = await machinesToGo(context);
   if (due.length > 0) return noneLeft(context, due.map(stillThere));
   const version = cluster.resolved.kubernetesVersion;
   if (isUpgrading(context)) return noneLeft(context, [`the control plane has not been upgraded to ${version}`]);
+  if (!nodes) return pending(`${member} to list the nodes: ${few(problems)}`);
   const inScope = (await groupsOf(context)).filter(({ name }) => isInScope(context, name));
   return noneLeft(
     context,

@@ -41,7 +41,7 @@ async function endNewcomers(context: TaskContext): Promise<Outcome> {
   const groups = await groupsOf(context);
   if (!memo.newcomers) {
     const isRelaunched = (id: string): boolean =>
-      groups.some((group) => group.instances.some((each) => each.id === id && !isOutdated(context, group, each)));
+      groups.some((group) => group.instances.some((each) => each.id === id && !isOutdated(context, group.name, each)));
     const newcomers = (await newcomersOf(context, groups, upgrade)).filter(({ id }) => !isRelaunched(id));
     const startedOn = upgrade.startedOn ?? newcomers.find(({ started }) => started)?.id;
     if (startedOn) return tooLate(context, upgrade, startedOn);

@@ -1,11 +1,12 @@
 // What has left the spec is not pruned from under a machine. A repair and a scoped roll reach the Prune stage with
 // machines that an apply has still to replace, and someone else's machine may be in a subnet that is dropped.
+import { instances } from '../../resources/compute/kinds';
 import { foreignInterfaces } from '../../resources/network/blockers';
 import { subnet } from '../../resources/network/subnet';
 import { done, type Outcome, pending, type Resource } from '../../resources/resource';
-import { filter } from '../../resources/shared/ec2-kind';
+import { filter, listEc2 } from '../../resources/shared/ec2-kind';
 import { storedIds } from '../../resources/shared/keys';
-import { blockedBy } from '../../resources/shared/removal';
+import { type Blocker, blockedBy } from '../../resources/shared/removal';
 import { groupsOf, isHeld } from '../machines/instances';
 import { drainRemovedGroups } from '../roll/drain';
 import { dueInRun, holdsOnTo, isMisfit } from '../roll/due';
@@ -23,15 +24,25 @@ function leaving(context: TaskContext, resource: Resource): string[] {
   return [...storedIds(context, resource.kind)].flatMap(([id, key]) => (wanted.has(key) ? [] : [id]));
 }
 
+/** Those outside the cluster's groups. Two listings are asked, so that one empty answer hides none. */
+async function machinesIn(context: TaskContext, subnetId: string): Promise<Blocker[]> {
+  const inSubnet = filter('subnet-id', subnetId);
+  const grouped = (await groupsOf(context)).flatMap((group) => group.instances.map(({ id }) => id));
+  const others = (await listEc2(instances, [inSubnet])).filter(
+    ({ id, item }) => !grouped.includes(id) && item.State?.Name !== 'shutting-down',
+  );
+  if (others.length > 0) return others.map(({ label }) => ({ label }));
+  // A load balancer's or a gateway's interface needs no way out, and may go only after these.
+  return (await foreignInterfaces(context, inSubnet)).filter(({ mayClear }) => mayClear === undefined);
+}
+
 async function wayOutInUse(context: TaskContext): Promise<Outcome | undefined> {
-  const held = (await groupsOf(context)).flatMap(({ instances }) => instances.filter(isHeld));
+  const held = (await groupsOf(context)).flatMap((group) => group.instances.filter(isHeld));
   const removed = (await dueInRun(context)).filter(({ action }) => action === 'remove');
   const draining = [...held, ...removed].map(({ id }) => id).filter((id) => !isDrained(context, id));
   if (draining.length > 0) return pending(`${few(draining)} to be drained`);
   for (const id of leaving(context, subnet)) {
-    const blockers = await foreignInterfaces(context, filter('subnet-id', id));
-    // A load balancer's or a gateway's interface needs no way out, and may go only after these.
-    const machines = blockers.filter(({ mayClear }) => mayClear === undefined);
+    const machines = await machinesIn(context, id);
     if (machines.length > 0) return blockedBy(context, { id, label: `subnet ${id}` }, machines);
   }
   return undefined;

@@ -15,6 +15,7 @@ import { deleteCluster, startOperation, undoRestore } from '../requests';
 import { heldFolder } from '../restore/hold';
 import { isRestorePending } from '../restore/state';
 import { startRetiring } from '../retire';
+import { versionsAmong } from '../roll/versions';
 import { needsThoroughLook, summaryOf, validateCluster } from '../validation';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
@@ -74,7 +75,8 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   const settled = record.phase === 'ready' || record.phase === 'degraded';
   const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;
   const summary = summaryOf(validation, thorough ? validation.checkedAt : last?.driftCheckedAt);
-  if (!(await updateIdleCluster(record, { phase, validation: summary }))) return validation;
+  const runningVersions = versionsAmong(validation.nodes) ?? record.runningVersions;
+  if (!(await updateIdleCluster(record, { phase, validation: summary, runningVersions }))) return validation;
 
   await announcePhase(record, record.phase, phase);
   await retireLeavers(record, validation, turn);

@@ -2,7 +2,6 @@
 import {
   type Activity,
   type AutoScalingGroup,
-  type Instance,
   paginateDescribeAutoScalingGroups,
   paginateDescribeScalingActivities,
 } from '@aws-sdk/client-auto-scaling';
@@ -24,8 +23,6 @@ export interface GroupInstance {
   healthy: boolean;
   zone: string;
   instanceType?: string;
-  /** Absent when its template, its zone or its type is not the group's any more: the machine is then out of date. */
-  templateVersion?: string;
   /** What it was launched from, whatever the group launches today. */
   template?: { id?: string; version?: string };
 }
@@ -93,17 +90,6 @@ export function templateOf(group: AutoScalingGroup): { id?: string; version?: st
   return { id: template?.LaunchTemplateId, version: template?.Version };
 }
 
-function stillFits(group: AutoScalingGroup, instance: Instance): boolean {
-  const among = (list: (string | undefined)[] = [], value?: string): boolean =>
-    !value || list.length === 0 || list.includes(value);
-  const types = group.MixedInstancesPolicy?.LaunchTemplate?.Overrides?.map(({ InstanceType }) => InstanceType);
-  return (
-    instance.LaunchTemplate?.LaunchTemplateId === templateOf(group).id &&
-    among(group.AvailabilityZones, instance.AvailabilityZone) &&
-    among(types, instance.InstanceType)
-  );
-}
-
 function readGroup(raw: AutoScalingGroup): Group {
   const tags = tagMap(raw.Tags);
   const template = templateOf(raw);
@@ -122,7 +108,6 @@ function readGroup(raw: AutoScalingGroup): Group {
       healthy: instance.HealthStatus?.toLowerCase() === 'healthy',
       zone: instance.AvailabilityZone ?? '',
       instanceType: instance.InstanceType,
-      templateVersion: stillFits(raw, instance) ? instance.LaunchTemplate?.Version : undefined,
       template: { id: instance.LaunchTemplate?.LaunchTemplateId, version: instance.LaunchTemplate?.Version },
     })),
     raw,
