@@ -170,13 +170,24 @@ test('the only member is replaced by one of the next version, and loses no write
   await expectWhole(['control-plane-1']);
 });
 
+test('a superseded member stops its API server, and starts it again when the restore is taken back', async () => {
+  const key = keys.settings(cluster.record.id);
+  const settings = await cluster.bucket.readJson(key);
+  await cluster.restoreFrom(backup.id);
+  await eventually(async () => expect(await cluster.targetStates()).toEqual(['unhealthy']));
+  expect(await result('status')).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
+  await cluster.bucket.writeJson(key, settings);
+  expect(await secrets()).toBe('a b');
+});
+
 test('the control plane grows from one member to three', async () => {
   await changeSpec((spec) => Object.assign(spec.controlPlane, { count: 3 }));
   await booted(MEMBERS);
   await expectWhole(MEMBERS);
 });
 
-test('F19: the founder loses its volume, is removed through a survivor, and joins again', async () => {
+test('F19: the founder loses its volume and its record, is removed through a survivor, and joins again', async () => {
+  await cluster.bucket.remove([keys.founder(cluster.record.id, 1)]);
   await replace(['control-plane-1'], { blank: true });
   await booted(['control-plane-1']);
   await expectWhole(MEMBERS);

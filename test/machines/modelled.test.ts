@@ -155,6 +155,48 @@ test('a drill passes a backup and fails a damaged one', async () => {
   expect((await cluster.command('drill')).result).toMatchObject({ ok: false, error: { code: 'BackupDamaged' } });
 });
 
+test('a superseded member takes no write until the restore is taken back, unless its agent is older', async () => {
+  const key = keys.settings(cluster.record.id);
+  const settings = await cluster.bucket.readJson(key);
+  await cluster.restoreFrom(backupId);
+  await eventually(async () => expect(await read()).toBeUndefined());
+  expect(await write('dropped', '0')).toBe(false);
+  expect(await status()).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
+
+  await faults({ kind: 'older-agent', group: 'control-plane-1' });
+  expect(await status()).toMatchObject({ generation: 1, apiReady: true });
+  await faults();
+  expect(await status()).toMatchObject({ apiReady: false });
+
+  await cluster.bucket.writeJson(key, settings);
+  await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
+  await eventually(async () => expect(await read()).toEqual({ early: '1' }));
+});
+
+test('an older agent names no deletable volume, and keeps no report of an older backup that fails its drill', async () => {
+  const stored = () => cluster.bucket.readJson(keys.drill(cluster.record.id));
+  const damaged = (await stored()).backupId;
+  await cluster.command('snapshot');
+  await cluster.command('drill');
+  await faults({ kind: 'older-agent' });
+  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [] });
+  expect((await cluster.command('drill', { backupId: damaged })).result.ok).toBe(false);
+  expect((await stored()).ok).toBe(true);
+  await faults();
+  await cluster.command('drill', { backupId: damaged });
+  expect(await stored()).toMatchObject({ backupId: damaged, ok: false });
+});
+
+test("a blank member joins, and founds nothing, when the founder's record and every vote are gone", async () => {
+  const { id } = cluster.record;
+  await cluster.bucket.remove([keys.founder(id, 1), ...MEMBERS.map((member) => keys.vote(id, member))]);
+  await loseVolumes('control-plane-1');
+  await cluster.booted('control-plane-1');
+  expect((await status()).etcd.members).toHaveLength(3);
+  expect(await read()).toEqual({ early: '1' });
+  expect(await cluster.bucket.readJson(keys.founder(id, 1))).toMatchObject({ stage: 'configured' });
+});
+
 test('the volumes bring back every write after all members are lost', async () => {
   await cluster.command('addons', { set: 'user', addons: [inline('after-the-backup')] });
   await write('late', '2');

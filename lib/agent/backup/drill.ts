@@ -5,7 +5,7 @@ import type { DrillReport } from '../../store/bucket/reports';
 import type { MachineContext } from '../context';
 import { causeOf } from '../errors';
 import type { BackupMachine } from './machine';
-import { newestBackup } from './store';
+import { newestBackup, readManifest } from './store';
 
 export function readDrill({ bucket, config }: MachineContext): Promise<DrillReport | undefined> {
   return bucket.readJson(keys.drill(config.cluster.id));
@@ -22,6 +22,16 @@ async function isWorthStoring(machine: BackupMachine, report: DrillReport, newes
   return last.backupId === report.backupId || (newest !== undefined && last.backupId !== newest);
 }
 
+/** Retention removes a backup's manifest first. So one that expires under a drill is not found, rather than damaged. */
+async function readBackIfKept(machine: BackupMachine, backupId: string): Promise<number> {
+  try {
+    return await machine.readBack(backupId);
+  } catch (error) {
+    if (error instanceof Failure && error.code === 'BackupDamaged') await readManifest(machine, backupId);
+    throw error;
+  }
+}
+
 /** Of the newest backup, unless one is named. It throws only if there is no such backup, or the report is not stored. */
 export async function runDrill(
   machine: BackupMachine,
@@ -33,7 +43,7 @@ export async function runDrill(
 
   const start = new Date();
   let thrown: unknown;
-  const outcome = await machine.readBack(backupId).then(
+  const outcome = await readBackIfKept(machine, backupId).then(
     (keysRead) => ({ ok: true, keysRead }),
     (error: unknown) => {
       // A mistyped id is no fault of the cluster's.

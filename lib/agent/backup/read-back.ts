@@ -8,26 +8,41 @@ import { paths } from '../paths';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';
+import { readManifest } from './store';
 
 const LOOPBACK = '127.0.0.1';
 const START_MS = 300_000;
 const IN_EVERY_CLUSTER = '/registry/namespaces/kube-system';
+/** The range of the keys that begin with a slash. */
+const [FIRST_KEY, PAST_LAST_KEY] = ['/', '0'];
+const PAGE_KEYS = 200;
 
 /** Restores a backup as a real restore would, beside the live etcd, and counts its keys. */
 export function readBack(agent: AgentContext, id: string): Promise<number> {
   return withScratch(agent, 'drill', async (folder) => {
-    await restoreSnapshot(agent, id, `${folder}/data`, { name: 'drill', address: LOOPBACK, token: 'drill' });
+    // The small objects first. A download that has begun runs to its end, even if retention removes the backup.
+    await readManifest(agent, id);
     await checkKeys(agent, id);
+    await restoreSnapshot(agent, id, `${folder}/data`, { name: 'drill', address: LOOPBACK, token: 'drill' });
 
-    const listing = await withScratchEtcd(agent, id, `${folder}/data`, (etcd) =>
-      etcd.ctl(['get', '/', '--prefix', '--keys-only', `--command-timeout=${LONG_SECONDS}s`], {
-        timeoutSeconds: LONG_SECONDS,
-      }),
-    );
-    const found = listing.split('\n').filter(Boolean);
-    if (!found.includes(IN_EVERY_CLUSTER)) throw damaged(id, 'it holds no Kubernetes cluster.');
-    return found.length;
+    const found = await withScratchEtcd(agent, id, `${folder}/data`, listKeys);
+    if (!found.has(IN_EVERY_CLUSTER)) throw damaged(id, 'it holds no Kubernetes cluster.');
+    return found.size;
   });
+}
+
+/** In pages, because etcd loads the values too, and the live one beside it needs the memory. */
+async function listKeys(etcd: Etcd): Promise<Set<string>> {
+  const flags = ['--keys-only', `--limit=${PAGE_KEYS}`, `--command-timeout=${LONG_SECONDS}s`];
+  const found = new Set<string>();
+  for (let from = FIRST_KEY; ; ) {
+    const listing = await etcd.ctl(['get', from, PAST_LAST_KEY, ...flags], { timeoutSeconds: LONG_SECONDS });
+    const page = listing.split('\n').filter(Boolean);
+    for (const key of page) found.add(key);
+    const last = page.at(-1);
+    if (!last || last === from) return found;
+    from = last;
+  }
 }
 
 async function freePorts(count: number): Promise<number[]> {
