@@ -13,7 +13,12 @@ import type { MachineContext } from './context';
 import { causeOf, isRetryable, NotReady } from './errors';
 import { controlPlaneOf } from './stored';
 
-export type VerbTable<Agent> = { [V in Verb]: (agent: Agent, args: Verbs[V]['args']) => Promise<Verbs[V]['result']> };
+/** Throws `LeaseLost` once the command's operation has been cancelled or replaced. A long verb asks as it goes. */
+export type LeaseCheck = () => Promise<void>;
+
+export type VerbTable<Agent> = {
+  [V in Verb]: (agent: Agent, args: Verbs[V]['args'], checkLease: LeaseCheck) => Promise<Verbs[V]['result']>;
+};
 
 /** These change the same objects, so a late one must not overlap its successor. */
 const ONE_AT_A_TIME: Verb[] = ['addons', 'prepare-upgrade', 'finish-upgrade'];
@@ -68,7 +73,13 @@ async function perform<Agent extends MachineContext>(
 
   const run = async (): Promise<Awaited<Outcome>> => {
     await checkLease(agent, request);
-    return (verbs[request.verb] as (agent: Agent, args: unknown) => Outcome)(agent, request.args);
+    const verb = verbs[request.verb] as (agent: Agent, args: unknown, again: LeaseCheck) => Outcome;
+    // A lease that cannot be read ends nothing that has begun.
+    return verb(agent, request.args, () =>
+      checkLease(agent, request).catch((error: unknown) => {
+        if (error instanceof Failure) throw error;
+      }),
+    );
   };
   return ONE_AT_A_TIME.includes(request.verb) ? agent.alone('change', run) : run();
 }

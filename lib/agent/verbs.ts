@@ -13,7 +13,7 @@ export const verbs: VerbTable<AgentContext> = {
   status: upkeep,
   snapshot: (agent) => snapshotNow(backupMachineOf(agent)),
   drill: (agent, args) => drill(backupMachineOf(agent), args),
-  addons: applyAddons,
+  addons: (agent, args) => applyAddons(agent, args),
   drain: drainNodes,
   'remove-nodes': removeNodes,
   'retained-volumes': retainedVolumes,

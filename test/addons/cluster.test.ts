@@ -397,8 +397,8 @@ describe('pod identity', () => {
 });
 
 describe('drain', () => {
-  const drain = (instanceIds, more = {}) =>
-    drainNodes(plane.agent, { instanceIds, timeoutSeconds: 100, force: false, ...more });
+  const drain = (instanceIds, more = {}, checkLease = async () => {}) =>
+    drainNodes(plane.agent, { instanceIds, timeoutSeconds: 100, force: false, ...more }, checkLease);
   const addNode = (name, ready = 'True') =>
     api.post('/api/v1/nodes', {
       ...object('Node', name, { spec: { providerID: `aws:///us-east-1a/${name}` } }),
@@ -460,6 +460,19 @@ describe('drain', () => {
     await draining;
     expect(await exists(core('pods', 'cache'))).toBe(false);
   });
+
+  test.each([0, 100])(
+    'with %d s left, a forced drain that has lost its lease deletes nothing',
+    async (timeoutSeconds) => {
+      const [node, pod] = [`i-07${timeoutSeconds}`, `ledger-${timeoutSeconds}`];
+      await addNode(node);
+      await addPod(pod, node);
+      await addBudget(pod);
+      const lost = () => Promise.reject(new Error('lease lost'));
+      await expect(drain([node], { timeoutSeconds, force: true }, lost)).rejects.toThrow('lease lost');
+      expect(await exists(core('pods', pod))).toBe(true);
+    },
+  );
 
   test('a pod that does not stop is named, unless its node is dead', async () => {
     await Promise.all([addNode('i-05'), addNode('i-06', 'Unknown')]);

@@ -93,6 +93,19 @@ test('F24: a blocked drain names the pod and its budget, unless it is forced', a
   expect((await cluster.command('drain', { ...args, force: true })).result.drained).toHaveLength(2);
 });
 
+test('a drain that is under way ends when its lease is lost, and forces nothing', async () => {
+  const instanceIds = await cluster.instancesOf('control-plane-2');
+  await faults({ kind: 'drain-blocked', pod: 'web/app-1', budget: 'web/app' });
+  const drain = cluster.command('drain', { instanceIds, timeoutSeconds: 3600, force: true }, { lease: 2 });
+  await eventually(async () =>
+    expect((await status()).nodes).toContainEqual(
+      expect.objectContaining({ name: instanceIds[0], unschedulable: true }),
+    ),
+  );
+  await cluster.bucket.writeJson(keys.lease(cluster.record.id), { number: 3 });
+  expect(await drain).toMatchObject({ error: { code: 'LeaseLost' } });
+});
+
 test('a failing phase is reported, and a machine that never joins says what it waits for', async () => {
   await faults({ kind: 'phase-fails', group: 'default', phase: 'install', message: 'no space left' });
   await cluster.terminate('default');

@@ -2,6 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../../failure';
 import type { Verbs } from '../../store/bucket/commands';
+import type { LeaseCheck } from '../commands';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 import { ifFound, isUnavailable, KubeApi } from '../kubernetes/api';
@@ -47,7 +48,7 @@ export function timedOut(holdouts: Holdout[], seconds: number): Failure {
 }
 
 /** Gives the pods that are left at the deadline. An API server that is away for a while does not move it. */
-async function evictUntil(api: KubeApi, nodes: string[], deadline: number): Promise<Holdout[]> {
+async function evictUntil(api: KubeApi, nodes: string[], deadline: number, checkLease: LeaseCheck): Promise<Holdout[]> {
   let holdouts: Holdout[] | undefined;
   for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
@@ -57,19 +58,22 @@ async function evictUntil(api: KubeApi, nodes: string[], deadline: number): Prom
     }
     if (holdouts && (holdouts.length === 0 || Date.now() >= deadline)) return holdouts;
     await delay(Math.max(0, Math.min(pause, deadline - Date.now())));
+    await checkLease();
   }
 }
 
 export function drainNodes(
   agent: AgentContext,
   { instanceIds, timeoutSeconds, force }: Verbs['drain']['args'],
+  checkLease: LeaseCheck,
 ): Promise<Verbs['drain']['result']> {
   const deadline = Date.now() + timeoutSeconds * 1000;
   return KubeApi.use(agent, async (api) => {
     const drained = await cordon(api, instanceIds);
-    const holdouts = await evictUntil(api, drained, deadline);
+    const holdouts = await evictUntil(api, drained, deadline, checkLease);
     if (holdouts.length > 0 && !force) throw timedOut(holdouts, timeoutSeconds);
     for (const { pod, reason } of holdouts) {
+      await checkLease();
       agent.log(`Deleting the pod ${pod.metadata.namespace}/${pod.metadata.name} by force: it ${reason}.`);
       await api.delete(podPath(pod));
     }

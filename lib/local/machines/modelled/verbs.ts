@@ -48,7 +48,7 @@ function holdoutsOn({ world }: Self, instanceId: string, group: string): Holdout
   });
 }
 
-const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force }) => {
+const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force }, checkLease) => {
   const { clock } = self.world.context;
   const { contents, reporting } = api(self);
   const nodes = Object.entries(contents.nodes).filter(([id]) => instanceIds.includes(id));
@@ -61,7 +61,8 @@ const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force 
     const late = clock.now() >= deadline;
     if (holdouts.length === 0 || (late && force)) return { drained: nodes.map(([id]) => id) };
     if (late) throw timedOut(holdouts, timeoutSeconds);
-    await clock.sleep(0.1 * clock.scale);
+    await clock.sleep(0.2 * clock.scale);
+    if (!hasOlderAgent(self)) await checkLease();
   }
 };
 
