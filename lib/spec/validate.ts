@@ -16,14 +16,19 @@ export interface Validated {
 
 const TEXT_MAPS = new Set(['tags', 'labels', 'extraArgs']);
 
-/** A key with nothing after it means its default. In a map of text it is empty text, and Helm gives null a meaning. */
+/**
+ * A key with nothing after it means its default. In a map of text it is empty text. Null has a meaning of its own in a
+ * chart's values, and in `ttl`, where it lifts an expiry.
+ */
 function withoutNulls(value: unknown, key?: string): unknown {
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item));
   if (!isMapping(value) || key === 'values') return value;
   const entries = Object.entries(value);
   if (key && TEXT_MAPS.has(key)) return Object.fromEntries(entries.map(([name, text]) => [name, text ?? '']));
   return Object.fromEntries(
-    entries.filter(([, child]) => child !== null).map(([name, child]) => [name, withoutNulls(child, name)]),
+    entries
+      .filter(([name, child]) => child !== null || (key === 'lifecycle' && name === 'ttl'))
+      .map(([name, child]) => [name, withoutNulls(child, name)]),
   );
 }
 
