@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Fleet } from './fleet';
-import { specOf } from './workflows';
+import { clusterNow, ended, http, specOf, start, until } from './workflows';
 
 /** Runs a command that takes a spec. Local files that it names are in the cloud's home. */
 export function withSpec(fleet: Fleet, command: string, name: string, spec, ...flags: string[]) {
@@ -24,4 +24,21 @@ export async function applyAsPlanned(fleet: Fleet, name: string, spec) {
   const states = await Promise.all(before.map(async (id) => (await fleet.instance(id)).State.Name));
   expect(plan.machines?.map(({ id }) => id).sort()).toEqual(before.filter((_, index) => states[index] !== 'running'));
   return plan;
+}
+
+/** Fails as soon as the operation has passed preflight, since it would then only wait for a machine. */
+export async function expectRefused(fleet: Fleet, name: string, method: string, path: string, body, words: RegExp) {
+  const { spec } = await clusterNow(fleet, name);
+  const machines = await fleet.ids(name);
+  const begun = await start(fleet, method, `/clusters/${name}${path}`, body);
+  const { steps } = await until(async () => {
+    const now = (await http(fleet, 'GET', `/clusters/${name}/operations/${begun.id}`)).body;
+    return now.steps[0]?.endedAt && now;
+  });
+  expect(steps[0]).toMatchObject({ name: 'Preflight', status: 'failed' });
+  expect((await ended(fleet, begun)).error).toMatchObject({
+    code: 'PreflightFailed',
+    message: expect.stringMatching(words),
+  });
+  expect([await fleet.ids(name), (await clusterNow(fleet, name)).spec]).toEqual([machines, spec]);
 }

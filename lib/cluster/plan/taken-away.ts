@@ -49,21 +49,30 @@ function lostAddons(before: AddonOutline[], after: AddonOutline[]): Loss[] {
   });
 }
 
-/** Nothing if the plan cannot tell, which is then among the findings. */
-async function objectsOf(
+/** YAML is slow to parse, and the API must answer within its time limit. */
+const MAX_PARSED_BYTES = 4 * 1024 * 1024;
+
+/** Lists manifests' objects. It gives nothing for one that the plan cannot read, which is then among the findings. */
+function objectLister(
   context: ReadContext,
-  { name, manifest = '' }: AddonOutline,
   findings: Findings,
-): Promise<ObjectRef[] | undefined> {
-  const skip = (why: string): undefined =>
-    void findings.unchecked.push(`Could not list the objects of the add-on ${name}: ${why}`);
-  if (kindOfReference(manifest) === 'https') return skip(`only the control plane fetches ${manifest}`);
-  try {
-    return readManifest(decodeManifest(Buffer.from(await manifestBody(context, name, manifest)))).map(({ ref }) => ref);
-  } catch (error) {
-    if (error instanceof Failure) return skip(error.message);
-    throw error;
-  }
+): (addon: AddonOutline) => Promise<ObjectRef[] | undefined> {
+  let room = MAX_PARSED_BYTES;
+  return async ({ name, manifest = '' }) => {
+    const skip = (why: string): undefined =>
+      void findings.unchecked.push(`Could not list the objects of the add-on ${name}: ${why}`);
+    if (kindOfReference(manifest) === 'https') return skip(`only the control plane fetches ${manifest}`);
+    try {
+      const body = await manifestBody(context, name, manifest);
+      if (body.length > room) return skip(`a plan reads only ${MAX_PARSED_BYTES} bytes of manifests`);
+      room -= body.length;
+      return readManifest(decodeManifest(Buffer.from(body))).map(({ ref }) => ref);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      // The parser may quote the file, which a viewer has no right to read.
+      return skip(error.code === 'InvalidManifest' ? 'its manifest is not valid' : error.message);
+    }
+  };
 }
 
 /** By the agent's own rules: what holds data stays, and so does what only moves to another add-on. */
@@ -73,27 +82,28 @@ async function lostObjects(
   after: AddonOutline[],
   findings: Findings,
 ): Promise<Loss[]> {
-  const outside = (these: AddonOutline[], those: AddonOutline[]): AddonOutline[] =>
-    these.filter(({ manifest }) => manifest && !those.some((each) => each.manifest === manifest));
-  const departing = outside(before, after);
-  if (departing.length === 0) return [];
-  const wanted: ObjectRef[] = [];
-  const unknown: string[] = [];
-  for (const addon of after.filter(({ manifest }) => manifest)) {
-    const isNew = outside([addon], before).length > 0;
-    if (!isNew && kindOfReference(addon.manifest ?? '') === 'https') continue;
-    const refs = await objectsOf(context, addon, findings);
-    if (refs) wanted.push(...refs);
-    else unknown.push(addon.name);
+  const isIn = (addons: AddonOutline[], { manifest }: AddonOutline): boolean =>
+    addons.some((each) => each.manifest === manifest);
+  const objectsOf = objectLister(context, findings);
+  let leaving: { addon: string; ref: ObjectRef }[] = [];
+  for (const addon of before.filter((each) => each.manifest && !isIn(after, each))) {
+    const refs = (await objectsOf(addon)) ?? [];
+    leaving.push(...refs.filter((ref) => !isKept(ref)).map((ref) => ({ addon: addon.name, ref })));
   }
-  const losses: Loss[] = [];
-  for (const addon of departing.filter(({ name }) => !unknown.includes(name))) {
-    for (const ref of (await objectsOf(context, addon, findings)) ?? []) {
-      if (isKept(ref) || wanted.some((each) => isSame(each, ref))) continue;
-      losses.push({ kind: 'object', name: labelOf(ref), detail: `it has left the add-on ${addon.name}` });
-    }
+  // New manifests come first, since most objects stay with their add-on.
+  const wanted = after
+    .filter(({ manifest }) => manifest)
+    .sort((a, b) => Number(isIn(before, a)) - Number(isIn(before, b)));
+  for (const addon of wanted) {
+    if (leaving.length === 0) break;
+    const refs = await objectsOf(addon);
+    leaving = leaving.filter((each) => (refs ? !refs.some((ref) => isSame(ref, each.ref)) : each.addon !== addon.name));
   }
-  return losses;
+  return leaving.map(({ addon, ref }) => ({
+    kind: 'object',
+    name: labelOf(ref),
+    detail: `it has left the add-on ${addon}`,
+  }));
 }
 
 export async function takenAway(now: ReadContext, next: ReadContext, findings: Findings): Promise<Loss[]> {

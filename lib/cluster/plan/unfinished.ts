@@ -14,6 +14,9 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
   if (leaseHolder)
     return [`operation ${leaseHolder} is running, so this plan may not hold; plan again once it has ended`];
   const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
+  // Which they are shows only once the restored API serves.
+  if (record.state.kubernetes?.restoredAt)
+    left.push('finishing the restore also replaces the workers that joined after its backup');
   if (phase === 'failed') return left;
 
   const { failures } = await validateCluster(record, { drift: false });
