@@ -1,7 +1,8 @@
 // What a stopped change leaves, and what other operations then do with it. The clusters run side by side.
+import { keys } from '../../lib/store/bucket/layout';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
 import { blocked, inSubnets, pendingIn, put, subnetExists, wayOutOf } from '../support/unfinished';
-import { apply, clusterNow, ended, groupOf, http, succeed, until } from '../support/workflows';
+import { apply, clusterNow, ended, groupOf, http, operationNow, start, succeed, until } from '../support/workflows';
 
 jest.setTimeout(400_000);
 
@@ -104,6 +105,25 @@ test.concurrent('a member that a cancelled change took out of the load balancer 
   await apply(fleet, 'out', spec());
   expect(shared(before, await fleet.ids('out'))).toEqual(before.filter((id) => id !== member));
   await expectSettled(fleet, 'out', spec());
+});
+
+test.concurrent('a cancel stops a forced drain before its deadline, and the same roll goes on', async () => {
+  const spec = withWorkers([{ name: 'default' }], { timeouts: { drain: '30m' } });
+  await apply(fleet, 'spared', spec);
+  const [[worker], { id }] = [await fleet.ids('spared', 'default'), await clusterNow(fleet, 'spared')];
+  await fleet.machineFaults('spared', blocked(worker));
+  const operation = await start(fleet, 'POST', '/clusters/spared/roll', { group: 'default', force: true });
+  await until(async () => JSON.stringify((await operationNow(fleet, operation)).steps).includes('to leave'));
+  await http(fleet, 'POST', '/clusters/spared/cancel');
+  const results = keys.commandResult(id, `${operation.id}-drain`).replace('.json', '');
+  const result = await until(async () => (await fleet.list(results))[0], 30);
+  expect((await fleet.read(result)).error.code).toBe('LeaseLost');
+  expect(await pendingIn(fleet, 'spared')).toContain('default');
+
+  await fleet.machineFaults('spared');
+  await succeed(fleet, 'POST', '/clusters/spared/roll', { group: 'default' });
+  expect(await fleet.ids('spared', 'default')).not.toContain(worker);
+  await expectSettled(fleet, 'spared', spec);
 });
 
 // These set the endpoint's faults, which all clusters share, so they come last and run in turn.
