@@ -17,10 +17,10 @@ export interface Run {
 }
 
 /** Runs the built CLI. It never throws for an exit status. */
-export function runCli(args: string[], env: NodeJS.ProcessEnv = {}, cwd?: string) {
+export function runCli(args: string[], env: NodeJS.ProcessEnv = {}, cwd?: string, program = built('bin/slipway.js')) {
   return new Promise<Run>((resolve) => {
     const options = { env: { ...process.env, ...env }, cwd, maxBuffer: 2 ** 26 };
-    execFile(process.execPath, [built('bin/slipway.js'), ...args], options, (error, stdout, stderr) => {
+    execFile(process.execPath, [program, ...args], options, (error, stdout, stderr) => {
       const status = error ? Number(error.code ?? -1) : 0;
       resolve({ status, stdout, stderr, json: () => JSON.parse(stdout) });
     });

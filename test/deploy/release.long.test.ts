@@ -1,0 +1,160 @@
+// Today's code is deployed over a stack of the first release, whose clusters are at rest, half made and half changed.
+// Their machines are modelled, and answer as that release's agent does.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { localDown, localDropEvents, localFaults, requireLocalState } from '../../lib/local';
+import { clientsOf } from '../../lib/local/endpoint/clients';
+import { setMachineFaults } from '../../lib/local/machines/faults';
+import { readData, writeData } from '../../lib/local/machines/modelled/data';
+import { beyond } from '../support/account';
+import { runCli } from '../support/cloud';
+import { hasRelease, installRelease, RELEASE } from '../support/release';
+import * as user from '../support/workflows';
+
+const { clusterNow, ended, http, operationNow, start, succeed, until } = user;
+
+jest.setTimeout(900_000);
+
+const OLDER_AGENT = { kind: 'older-agent' } as const;
+
+let home;
+let cloud;
+let aws;
+let emptyAccount;
+let oldCli;
+const running = {};
+const machines = {};
+const backups = {};
+
+const specOf = (name) => user.specOf(name, { ...user.SMALL, workers: [{ name, min: 1, max: 1 }] });
+const apply = (name) => succeed(cloud, 'PUT', `/clusters/${name}`, specOf(name));
+const keysOf = async (name) => {
+  const { id } = await clusterNow(cloud, name);
+  return Object.keys(await until(() => readData(aws.ssm, id), 60)).sort();
+};
+const machinesOf = async (name) =>
+  (await http(cloud, 'GET', `/clusters/${name}/machines`)).body.items.map(({ instanceId }) => instanceId).sort();
+
+function fileOf(name) {
+  const file = join(home, `${name}.json`);
+  writeFileSync(file, JSON.stringify(specOf(name)));
+  return file;
+}
+
+/** A cluster with a backup, and a write on either side of it. */
+async function makeUsed(name) {
+  await apply(name);
+  const { id } = await clusterNow(cloud, name);
+  await writeData(aws.ssm, id, 'before', 'written');
+  const asked = await start(cloud, 'POST', `/clusters/${name}/backups`);
+  backups[name] = await until(
+    async () => (await http(cloud, 'GET', `/clusters/${name}/commands/${asked.id}`)).body.backup?.id,
+  );
+  await writeData(aws.ssm, id, 'after', 'written');
+  machines[name] = await machinesOf(name);
+}
+
+const waitsIn = (operation, stage, words) =>
+  until(async () =>
+    (await operationNow(cloud, operation)).steps.some(
+      ({ name, waitingFor }) => name === stage && words.test(waitingFor),
+    ),
+  );
+
+async function useRelease() {
+  const env = { SLIPWAY_HOME: home, SLIPWAY_TARGET: 'local', CDK_HOME: join(home, 'cdk') };
+  const program = await installRelease(join(home, 'release'));
+  oldCli = (...args) => runCli(args, env, home, program);
+  expect(await oldCli('local', 'up', '--machines', 'modelled', '--time-scale', '3')).toMatchObject({ status: 0 });
+  cloud = { ...requireLocalState(home), cli: (...args) => runCli(args, env, home) };
+  aws = clientsOf(cloud.awsEndpoint, cloud.region);
+  await localDropEvents([{ source: ['aws.events'] }], home);
+  const blocked = { kind: 'drain-blocked', group: 'rolling', pod: 'shop/db-0', budget: 'shop/db' } as const;
+  await setMachineFaults(aws.ssm, [OLDER_AGENT, blocked]);
+  emptyAccount = await user.accountOf(cloud);
+  await Promise.all(['ready', 'rolling', 'armed', 'gone'].map(makeUsed));
+
+  const throttled = { service: 'autoscaling', action: 'CreateAutoScalingGroup', error: 'Throttling', status: 400 };
+  const noTemplate = { service: 'ec2', action: 'CreateLaunchTemplateVersion', caller: 'Slipway-restore' };
+  await localFaults([throttled, noTemplate], home);
+  await succeed(cloud, 'DELETE', '/clusters/gone');
+  const restore = await start(cloud, 'POST', '/clusters/armed/restore', { backup: backups.armed });
+  await waitsIn(restore, 'Instance groups', /AWS/);
+  await http(cloud, 'POST', '/clusters/armed/cancel');
+  running.roll = await start(cloud, 'POST', '/clusters/rolling/roll', {});
+  running.create = await start(cloud, 'PUT', '/clusters/half', specOf('half'));
+  await waitsIn(running.roll, 'Roll workers', /to leave/);
+  await waitsIn(running.create, 'Instance groups', /AWS/);
+}
+
+(hasRelease ? describe : describe.skip)(`deployed over ${RELEASE} (skipped where the history lacks it)`, () => {
+  beforeAll(async () => {
+    home = mkdtempSync(join(tmpdir(), 'slipway-test-'));
+    await useRelease();
+    expect(await cloud.cli('deploy', '--yes')).toMatchObject({ status: 0 });
+    for (const operation of Object.values(running))
+      expect((await operationNow(cloud, operation)).status).toBe('running');
+    await localFaults([], home);
+    await setMachineFaults(aws.ssm, [OLDER_AGENT]);
+  });
+  afterAll(async () => {
+    await localDown(home);
+    if (!process.env.SLIPWAY_KEEP_TEST_HOMES) rmSync(home, { recursive: true, force: true });
+  });
+
+  test('a running create goes on', async () => {
+    expect(await ended(cloud, running.create)).toMatchObject({ status: 'succeeded' });
+    expect((await clusterNow(cloud, 'half')).phase).toBe('ready');
+  });
+
+  test('a half-done roll goes on, and replaces each machine once', async () => {
+    expect(await ended(cloud, running.roll)).toMatchObject({ status: 'succeeded' });
+    const Filters = [{ Name: 'tag:slipway:cluster-name', Values: ['rolling'] }];
+    const ever = (await aws.ec2.describeInstances({ Filters })).Reservations.flatMap(({ Instances }) => Instances);
+    expect(ever).toHaveLength(2 * machines.rolling.length);
+    expect(await machinesOf('rolling')).toEqual(expect.not.arrayContaining(machines.rolling));
+    expect(await keysOf('rolling')).toEqual(['after', 'before']);
+  });
+
+  test('a ready cluster is valid, plans no change, loses no machine to an apply, and restores its backup', async () => {
+    expect((await cloud.cli('validate', 'ready', '--json')).json().failures).toEqual([]);
+    const plan = await cloud.cli('plan', '-f', fileOf('ready'), '--detailed-exitcode');
+    expect(plan).toMatchObject({ status: 0, stdout: expect.stringContaining('No changes.') });
+    for (const command of [
+      ['plan', '-f', fileOf('ready')],
+      ['apply', '-f', fileOf('ready')],
+      ['validate', 'ready'],
+      ['get', 'ready'],
+      ['list'],
+    ]) {
+      expect({ command, ...(await oldCli(...command)) }).toMatchObject({ command, status: 0 });
+    }
+    expect(await machinesOf('ready')).toEqual(machines.ready);
+
+    expect(await oldCli('restore', 'ready', '--backup', backups.ready, '--yes')).toMatchObject({ status: 0 });
+    expect(await keysOf('ready')).toEqual(['before']);
+  });
+
+  test('a restore that was cancelled under serving members is undone, and the next apply drops no write', async () => {
+    expect((await clusterNow(cloud, 'armed')).pending).toMatchObject([{ name: 'restore' }]);
+    await apply('armed');
+    expect([await machinesOf('armed'), await keysOf('armed')]).toEqual([machines.armed, ['after', 'before']]);
+  });
+
+  test("a deleted cluster's backup outlasts a sweep, and starts a new cluster", async () => {
+    expect((await cloud.cli('sweep')).stderr).not.toContain('failed');
+    const create = await oldCli('create', '-f', fileOf('again'), '--from-backup', backups.gone);
+    expect(create).toMatchObject({ status: 0 });
+    expect(await keysOf('again')).toEqual(['before']);
+  });
+
+  test('purges leave nothing of what either release made', async () => {
+    await Promise.all(Object.values(running).map((operation) => ended(cloud, operation)));
+    const { items } = (await http(cloud, 'GET', '/clusters')).body;
+    await Promise.all([...items.map(({ name }) => name), 'gone'].map((name) => user.purge(cloud, name)));
+    // The deploy has bootstrapped the CDK.
+    const added = Object.values(beyond(await user.accountOf(cloud), emptyAccount)).flat();
+    expect(added.filter((item) => !JSON.stringify(item).includes('cdk-hnb659fds'))).toEqual([]);
+  });
+});
