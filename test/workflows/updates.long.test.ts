@@ -100,7 +100,11 @@ describe('updating', () => {
     const [kept] = await fleet.ids('sized', 'default');
     const lines = await story();
     for (const id of three.filter((each) => each !== kept)) {
-      expect(lines.filter((line) => line.endsWith(id)).slice(0, 2)).toEqual([`drain ${id}`, `release ${id}`]);
+      expect(lines.filter((line) => line.endsWith(id)).slice(0, 3)).toEqual([
+        `terminate ${id}`,
+        `drain ${id}`,
+        `release ${id}`,
+      ]);
     }
     expect(await update('sized', one({}, { spot: true }))).toEqual(['default']);
     await update('sized', one({}, { spot: true, min: 0 }));
