@@ -27,24 +27,12 @@ export function completeSpec(
   return { ...spec, region: spec.region ?? stack.region, kubernetesVersion, lifecycle };
 }
 
-/** DynamoDB refuses a value that nests deeper. */
-const MAX_STORED_DEPTH = 31;
-
-function depthOf(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 0;
-  return 1 + Object.values(value).reduce((most: number, each) => Math.max(most, depthOf(each)), 0);
-}
-
 /** What can be refused without asking AWS. */
 export function problemsOf(spec: ClusterSpec, stack: StackSettings, existing?: ClusterRecord): Refusal['problems'] {
   const problems: Refusal['problems'] = [];
   if (spec.region !== stack.region) {
     const message = `is ${spec.region}, but this stack is in ${stack.region}. Use a stack in ${spec.region}, or change it.`;
     problems.push({ path: 'spec.region', message });
-  }
-  if (depthOf(spec) > MAX_STORED_DEPTH) {
-    const message = `nests maps and lists ${depthOf(spec)} levels deep, and DynamoDB stores only ${MAX_STORED_DEPTH}.`;
-    problems.push({ path: 'spec', message });
   }
   const wanted = spec.kubernetesVersion ?? '';
   const runnable = stack.kubernetesVersions;
