@@ -79,7 +79,9 @@ export const cluster = z
       })
       .optional()
       .describe('The last stored result.'),
-    spec: z.custom<ClusterSpec>().meta({ type: 'object', description: 'As accepted, with its defaults filled in.' }),
+    spec: z
+      .custom<ClusterSpec & { lifecycle: { ttl: string | null } }>()
+      .meta({ type: 'object', description: 'As accepted, with its defaults filled in.' }),
   })
   .meta({ id: 'Cluster' });
 

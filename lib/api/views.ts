@@ -42,7 +42,7 @@ export function clusterView(record: ClusterRecord): ClusterView {
     pending: pendingOf(record),
     cost: record.cost,
     validation,
-    spec,
+    spec: { ...spec, lifecycle: { ...spec.lifecycle, ttl: spec.lifecycle.ttl ?? null } },
   };
 }
 
