@@ -144,3 +144,10 @@ describe('credential', () => {
     expect(signings()).toHaveLength(3);
   });
 });
+
+test('a plan from a stack of the first release is refused, since it would hide changes', async () => {
+  const plan = { changes: [], monthlyCostUsd: 0, cost: [], problems: [], unchecked: [], notes: [] };
+  serve({ 'POST /clusters/demo/plan': [200, plan] });
+  const { status, json } = await cli('plan -f - --detailed-exitcode --json', { input: SPEC });
+  expect([status, json.error.code]).toEqual([2, 'StackOutdated']);
+});

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Query } from '../../client';
-import { EXIT } from '../errors';
+import { BadInput, EXIT } from '../errors';
 import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
 import { fileOption, nameOption, updateImageOption } from '../options';
 import { planText } from '../plan-text';
@@ -28,6 +28,10 @@ export function planCommands(program: Command, session: Session): void {
       const answer = await sendSpec(session, file, (client, name, body) =>
         client.call('planCluster', { params: { name }, query: { updateImage, ttl }, body }),
       );
+      if (answer.hasChanges === undefined) {
+        const message = 'The stack is of an earlier release, whose plans leave out machines, access and add-ons.';
+        throw new BadInput('StackOutdated', message, 'Run `slipway deploy`, or plan with the CLI of that release.');
+      }
       const plan = { ...answer, problems: file.locate(answer.problems) };
       for (const text of plan.unchecked) session.output.say(`Not checked: ${text}`);
       for (const text of plan.notes) session.output.say(`Note: ${text}`);
