@@ -85,7 +85,11 @@ export async function chooseForRoll(context: TaskContext): Promise<Choice> {
     );
   }
   const asked = JSON.stringify([group, node]);
-  if (state[ROLL]?.asked === asked) {
+  // Once another operation has come between, and none of its machines is left, a stopped roll is over.
+  const isOpen =
+    (context.record.changedBy?.kind ?? 'roll') === 'roll' ||
+    groups.some(({ instances }) => instances.some(({ id }) => isMarked(context, id)));
+  if (state[ROLL]?.asked === asked && isOpen) {
     if (state[ROLL].by !== operation.id) context.note('This goes on with the roll that was stopped.');
     return { status: 'done', marks: state[ROLL] };
   }
