@@ -3,7 +3,7 @@ import { Refusal } from '../failure';
 import { sha256 } from '../sha256';
 import type { ClusterRecord } from '../store/table/records';
 
-type Tagged = Pick<ClusterRecord, 'id' | 'spec' | 'changedBy'>;
+type Tagged = Pick<ClusterRecord, 'id' | 'spec' | 'changedBy' | 'leaseHolder'>;
 
 /** DynamoDB returns a map's keys in any order. */
 const sortedKeys = (_key: string, value: unknown): unknown =>
@@ -16,7 +16,10 @@ const sortedKeys = (_key: string, value: unknown): unknown =>
  * refused request do not. A name that has no cluster has a tag too, so that a create can be approved.
  */
 export function etagOf(cluster: Tagged | undefined): string {
-  const facts = cluster ? [cluster.id, cluster.changedBy?.id, cluster.spec] : [];
+  const by = cluster?.changedBy;
+  // A plan made in the middle of an operation cannot know how it ends. A repair gives way to an apply, whose tag must hold.
+  const isChanging = by !== undefined && by.id === cluster?.leaseHolder && by.kind !== 'repair';
+  const facts = cluster ? [cluster.id, by?.id, isChanging, cluster.spec] : [];
   return `"${sha256(JSON.stringify(facts, sortedKeys)).slice(0, 32)}"`;
 }
 
