@@ -29,7 +29,7 @@ export const plan = z
     addons: z.array(z.object({ name: z.string(), action: z.enum(['install', 'update']) })),
     takenAway: z
       .array(z.object({ kind: z.enum(['access', 'addon', 'object']), name: z.string(), detail: z.string() }))
-      .describe('The rights, add-ons and objects of manifests that the cluster loses.'),
+      .describe('The rights, ways in, add-ons and objects of manifests that the cluster loses.'),
     pending: z.array(z.string()).describe('What else an apply sees to, such as an operation that did not finish.'),
     monthlyCostUsd: z.number().describe('The sum of the items whose price is known.'),
     monthlyCostChangeUsd: z.number().describe('Against the stored spec, at the same prices.'),

@@ -3,6 +3,8 @@ import { shownValue } from '../../lib/cli/plan-values';
 import { peaksOf } from '../../lib/cluster/decision/room';
 import { differences } from '../../lib/cluster/plan/differences';
 import { lostAccess } from '../../lib/cluster/plan/taken-away';
+import { lostWaysIn, movesFront } from '../../lib/cluster/plan/ways-in';
+import { parseCluster } from '../../lib/spec/parse';
 
 describe('differences of specs', () => {
   const named = (...names) => names.map((name) => ({ name }));
@@ -70,4 +72,41 @@ test.each([
   const wanted = { rollingUpdate: { maxSurge, maxUnavailable: 1 - maxSurge } };
   const work = { wanted, lacking: 0, leaving: [], surplus: [], stuck: [], standby: [], rolled: [], ...lists };
   expect(peaksOf([work], { added: () => size, freed: (ids) => 2 * ids.length }).get(work)).toBe(peak);
+});
+
+describe('ways in', () => {
+  const clusterOf = (fields) => {
+    const { spec } = parseCluster(JSON.stringify({ metadata: { name: 'demo' }, spec: fields })).cluster;
+    return { spec, resolved: { dns: spec.dns.name && { name: spec.dns.name } } };
+  };
+  const oidc = { issuerUrl: 'https://id.example.com', clientId: 'a' };
+  const account = { namespace: 'web', name: 'app', roleArn: 'arn:aws:iam::123456789012:role/app' };
+  const dns = (name) => ({ provider: 'route53', name });
+
+  test.each([
+    [{ api: { oidc } }, {}, [oidc.issuerUrl]],
+    [{ api: { oidc } }, { api: { oidc: { ...oidc, groupsClaim: 'teams' } } }, []],
+    [{}, { api: { allowedCidrs: ['10.0.0.0/8'] } }, ['0.0.0.0/0']],
+    [
+      { api: { allowedCidrs: ['10.1.0.0/16', 'pl-0123abcd'] } },
+      { api: { allowedCidrs: ['10.0.0.0/8'] } },
+      ['pl-0123abcd'],
+    ],
+    [{}, { api: { loadBalancer: 'internal' } }, ['public.elb.example']],
+    [{ dns: dns('a.example.com') }, { dns: dns('b.example.com') }, ['a.example.com']],
+    [{ iam: { serviceAccounts: [account] } }, {}, ['web/app']],
+  ])('a spec that goes from %j to %j loses %j', (before, after, lost) => {
+    const state = { 'load-balancer/public': { dnsName: 'public.elb.example' } };
+    expect(lostWaysIn(clusterOf(before), clusterOf(after), state).map(({ name }) => name)).toEqual(lost);
+  });
+
+  test.each([
+    ['public', 'internal', undefined, true],
+    ['public', 'both', dns('a.example.com'), false],
+    ['internal', 'both', undefined, false],
+    ['internal', 'both', dns('a.example.com'), true],
+  ])('from the load balancer %s to %s, with the DNS %j, the API is away: %s', (was, is, dns, away) => {
+    const [before, after] = [was, is].map((loadBalancer) => clusterOf({ api: { loadBalancer }, dns }));
+    expect(movesFront(before, after)).toBe(away);
+  });
 });

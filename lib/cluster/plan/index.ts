@@ -15,7 +15,7 @@ import { blueprintOf } from '../blueprint';
 import { type Decision, decide, decisionPermissions } from '../decision';
 import { etagOf } from '../etag';
 import { problemsOf } from '../operations/accept';
-import { expiryNote, onlyLiftsSafeguards } from '../operations/safeguards';
+import { expiryNote, isExpired, onlyLiftsSafeguards } from '../operations/safeguards';
 import { noFindings } from '../preflight/findings';
 import type { Findings, Problem } from '../preflight/types';
 import { isRestorePending } from '../restore/state';
@@ -27,6 +27,7 @@ import { type Difference, differences } from './differences';
 import { explain, type PlannedMachine } from './reasons';
 import { type Loss, takenAway } from './taken-away';
 import { unfinishedWork } from './unfinished';
+import { movesFront } from './ways-in';
 
 export interface PlanInput {
   name: string;
@@ -80,8 +81,9 @@ function refusalsOf({ spec, stack, record }: PlanInput): Problem[] {
 }
 
 /** Members go one at a time, so only an only member takes the API with it. A restore stops them all. */
-function isOutage({ cluster, state }: ReadContext, machines: PlannedMachine[]): boolean {
+function isOutage(now: ReadContext, { cluster, state }: ReadContext, machines: PlannedMachine[]): boolean {
   if (state.kubernetes?.version === undefined) return false;
+  if (movesFront(now.cluster, cluster)) return true;
   const replacesMember = machines.some(({ group }) => isMemberName(group));
   return isRestorePending({ ...cluster, state }) || (replacesMember && cluster.spec.controlPlane.count === 1);
 }
@@ -103,7 +105,7 @@ async function effectsOn(
   const newMachines = decision.work.flatMap(({ wanted, lacking }) =>
     lacking > 0 ? [{ group: wanted.name, count: lacking }] : [],
   );
-  return { changes, machines, newMachines, apiOutage: isOutage(next, machines), addons, takenAway: losses };
+  return { changes, machines, newMachines, apiOutage: isOutage(now, next, machines), addons, takenAway: losses };
 }
 
 /** The rule by which the Apply workflow stores a spec and does nothing else. */
@@ -153,6 +155,10 @@ export async function planCluster(input: PlanInput): Promise<Plan> {
   const costBefore = record?.resolved && (await monthlyCost(record.spec, record.resolved, stack.region));
   const specChanges = record ? differences('spec', record.spec, spec) : [];
   const expiry = record && problems.length === 0 && expiryNote(record, spec);
+  // Notes go to standard error, which a reviewer may never see.
+  if (expiry && isExpired({ ...record, spec })) {
+    lists.pending = [...lists.pending, 'the next sweep DELETES the cluster, since its ttl has ended'];
+  }
   if (record && ttlFromRequest && !record.ttlFromRequest && spec.lifecycle.ttl === record.spec.lifecycle.ttl) {
     lists.pending = [...lists.pending, 'the ttl is given beside the spec, and so will stay when a later spec has none'];
   }

@@ -8,10 +8,11 @@ import { decodeManifest, isKept, isSame, labelOf, type ObjectRef, readManifest }
 import { type AddonOutline, contentsOf, possibleContents } from '../addons/applied';
 import { manifestBody } from '../addons/manifests';
 import type { Findings } from '../preflight/types';
+import { lostWaysIn } from './ways-in';
 
 export interface Loss {
   kind: 'access' | 'addon' | 'object';
-  /** A principal, an add-on, or "Deployment web/app". */
+  /** A principal, an address, an add-on, or "Deployment web/app". */
   name: string;
   detail: string;
 }
@@ -111,6 +112,7 @@ export async function takenAway(now: ReadContext, next: ReadContext, findings: F
   const { addons } = contentsOf(next.cluster.spec);
   const losses = [
     ...lostAccess(before.access, entriesOf(next.cluster)),
+    ...lostWaysIn(now.cluster, next.cluster, now.state),
     ...lostAddons(before.addons, addons),
     ...(await lostObjects(next, before.addons, addons, findings)),
   ];

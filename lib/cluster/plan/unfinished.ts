@@ -8,6 +8,8 @@ import { few } from '../workflow/causes';
 
 /** The failures of validation that an apply's last stages mend. */
 const MENDED: Record<string, string> = { StrandedNode: 'removes that node', Backup: 'takes one' };
+/** Those that leave a cluster degraded after every apply of its spec. */
+const UNMENDED = ['Drill', 'Image', 'Key'];
 
 export async function unfinishedWork(record: ClusterRecord, findings: Findings): Promise<string[]> {
   const { leaseHolder, phase } = record;
@@ -20,11 +22,18 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
   if (phase === 'failed') return left;
 
   const { failures } = await validateCluster(record, { drift: false });
-  const others = failures.filter(({ kind }) => kind !== 'Pending' && !MENDED[kind]).map(({ message }) => message);
+  // Images and keys take many calls to check, so their failures are those of the last sweep or operation.
+  const last = phase === 'degraded' ? (record.validation?.failures ?? []) : [];
+  const staysDegraded = last.length > 0 && [...last, ...failures].every(({ kind }) => UNMENDED.includes(kind));
+  const others = [...failures, ...last.filter(({ kind }) => kind === 'Image' || kind === 'Key')]
+    .filter(({ kind }) => kind !== 'Pending' && !MENDED[kind])
+    .map(({ message }) => message);
   if (others.length > 0) findings.notes.push(`The cluster is not valid now: ${few(others)}.`);
   return [
     ...left,
     ...failures.flatMap(({ kind, message }) => (MENDED[kind] ? [`${message}; an apply ${MENDED[kind]}`] : [])),
-    ...(phase === 'degraded' ? ['the cluster is degraded; an apply mends what it can, and validates it again'] : []),
+    ...(phase === 'degraded' && !staysDegraded
+      ? ['the cluster is degraded; an apply mends what it can, and validates it again']
+      : []),
   ];
 }
