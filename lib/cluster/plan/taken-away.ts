@@ -45,7 +45,9 @@ function lostAddons(before: AddonOutline[], after: AddonOutline[]): Loss[] {
   return before.flatMap(({ name, manifest, namespace }): Loss[] => {
     const successor = after.find((each) => each.name === name);
     if (successor && successor.namespace === namespace) return [];
-    const how = manifest ? 'its objects are deleted' : 'it is uninstalled, with its objects';
+    const how = manifest
+      ? 'its objects are deleted, but for those that hold data or that another add-on has'
+      : 'it is uninstalled, with its objects';
     return [{ kind: 'addon', name, detail: successor ? `${how}, and it is installed from its new source` : how }];
   });
 }
