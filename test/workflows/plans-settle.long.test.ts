@@ -83,3 +83,11 @@ test.concurrent('a plan settles after a change of load balancer, service account
   ]);
   await expectNoChanges(fleet, 'moves', after);
 });
+
+test.concurrent('a plan never says "No changes." of a manifest that only the cluster can fetch', async () => {
+  const spec = withWorkers([], { addons: [{ name: 'web', manifest: 'https://example.com/web.yaml?token=hunter2' }] });
+  await apply(fleet, 'fetched', spec);
+  const { status, stdout, stderr } = await withSpec(fleet, 'plan', 'fetched', spec, '--detailed-exitcode');
+  expect([status, stdout]).toEqual([3, expect.stringMatching(/update +web/)]);
+  expect(stdout + stderr).not.toContain('hunter2');
+});

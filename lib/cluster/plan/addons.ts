@@ -30,21 +30,28 @@ async function wantedDigests(context: ReadContext, findings: Findings): Promise<
   return digestsOf([...systemAddons(context), ...own]);
 }
 
+/** Only the control plane fetches these, so a plan cannot say that they are as they were. */
+function fetchedEachTime({ cluster }: ReadContext): string[] {
+  return enabledAddons(cluster.spec)
+    .filter(({ manifest }) => manifest && kindOfReference(manifest) === 'https')
+    .map(({ name }) => name);
+}
+
 async function compare(now: ReadContext, next: ReadContext, findings: Findings): Promise<AddonChange[]> {
   const [system, own] = [appliedDigests(now, 'system'), appliedDigests(now, 'cluster')];
   if (!system || !own) {
     findings.unchecked.push('No apply has recorded the add-ons yet, so they are taken to be those of the stored spec');
   }
   const applied = system && own ? new Map([...system, ...own]) : await wantedDigests(now, findings);
+  const fetched = fetchedEachTime(next);
   return [...(await wantedDigests(next, findings))]
-    .filter(([name, digest]) => applied.get(name) !== digest)
+    .filter(([name, digest]) => applied.get(name) !== digest || fetched.includes(name))
     .map(([name]) => ({ name, action: applied.has(name) ? 'update' : 'install' }));
 }
 
 export async function addonChanges(now: ReadContext, next: ReadContext, findings: Findings): Promise<AddonChange[]> {
-  for (const { name, manifest } of enabledAddons(next.cluster.spec)) {
-    if (!manifest || kindOfReference(manifest) !== 'https') continue;
-    findings.unchecked.push(`Every apply fetches the add-on ${name} from ${manifest} again, which may have changed`);
+  for (const name of fetchedEachTime(next)) {
+    findings.unchecked.push(`Every apply fetches the add-on ${name} from its URL again, which may have changed`);
   }
   try {
     return await compare(now, next, findings);
