@@ -2,7 +2,7 @@ name: Nightly
 
 on:
   schedule:
-    - cron: '17 2 * * *'
+    - cron: "17 2 * * *"
   workflow_dispatch:
 
 permissions:
