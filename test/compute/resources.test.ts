@@ -18,6 +18,7 @@ afterAll(() => world.stop());
 const ONE_WORKER = { workers: [{ min: 1, max: 1 }] };
 const purge = (record) => tearDown(resources, record, { ...fast, purge: true });
 const groupOf = async (record, name) => (await listGroups([record.id])).find((group) => group.name === name);
+const due = async (record) => dueMachines(contextOf(record, stack), await listGroups([record.id]));
 const configOf = (record, group) => world.bucket.readJson(record.state[`machine-config/${group}`].id);
 const versions = ({ state }) =>
   Object.fromEntries(
@@ -206,19 +207,31 @@ describe('one cluster through its life', () => {
 
   test('a machine in a zone that its group has left is out of date', async () => {
     const running = async () => (await groupOf(record, 'default')).instances;
-    const due = async () => dueMachines(contextOf(record, stack), await listGroups([record.id]));
+    const dueWorkers = async () => (await due(record)).filter(({ group }) => group === 'default');
     await eventually(async () =>
       expect(await running()).toMatchObject([{ template: { version: versions(record).default } }]),
     );
-    expect(await due()).toEqual([]);
+    expect(await dueWorkers()).toEqual([]);
     const [{ id, zone }] = await running();
     const zones = world.network.zones.filter((each) => each !== zone);
     await world.apply(record, { ...spec, workers: [{ ...spec.workers[0], zones }, batch] });
-    expect(await due()).toMatchObject([{ id, action: 'replace', cause: 'zone' }]);
+    expect(await dueWorkers()).toMatchObject([{ id, action: 'replace', cause: 'zone' }]);
   });
 
-  test('what leaves the spec is removed', async () => {
-    await world.apply(record, { ...spec, workers: [spec.workers[0]], iam: {} });
+  test('what leaves the spec is removed, once no machine is out of date', async () => {
+    const smaller = { ...spec, workers: [spec.workers[0]], iam: {} };
+    await world.apply(record, smaller);
+    expect(await groupOf(record, 'batch')).toBeDefined();
+
+    // Nothing rolls here, and the members are from before the new generation.
+    for (const { id: InstanceId } of await due(record)) {
+      await world.aws.autoScaling.terminateInstanceInAutoScalingGroup({
+        InstanceId,
+        ShouldDecrementDesiredCapacity: false,
+      });
+    }
+    await eventually(async () => expect(await due(record)).toEqual([]));
+    await world.apply(record, smaller);
     expect(JSON.stringify({ ...beyond(await listAccount(), before), objects: [] })).not.toMatch(/batch|web-app|oidc/);
   });
 

@@ -42,7 +42,7 @@ test('F24: a blocked drain names the pod and its budget, and keeps the machine',
   await fleet.machineFaults(NAME, blocked('jobs'));
   const { status, error } = await fleet.tryRoll(NAME, { group: 'jobs' });
   expect(status).toBe('failed');
-  expect(error.message).toMatch(/shop\/db .*shop\/db-0/);
+  expect(error.message).toMatch(/pod shop\/db-0 .*budget shop\/db /);
   expect((await fleet.instance(id)).State.Name).toBe('running');
   expect((await fleet.validation(NAME)).warnings).toContainEqual(
     expect.objectContaining({ kind: 'Roll', name: 'jobs' }),
