@@ -150,6 +150,7 @@ export const validation = z
         ready: z.boolean(),
         instanceId: z.string().optional(),
         group: z.string().optional(),
+        version: z.string().optional().describe("Its kubelet's."),
       }),
     ),
     failures: z.array(finding),

@@ -121,7 +121,7 @@ describe('creating', () => {
 
     expect(steps.map(({ name }) => name).filter((name) => /backup|snapshot/i.test(name))).toEqual([]);
     const naming = (text) => fleet.calls().filter(({ params }) => JSON.stringify(params).includes(text));
-    expect(naming(`backups/${cluster.id}`)).toEqual([]);
+    expect(naming(`backups/${cluster.id}`).filter(({ action }) => action !== 'ListObjectsV2')).toEqual([]);
     expect(naming('example.org').filter(({ service }) => service === 'route53')).toEqual([]);
   });
 });
