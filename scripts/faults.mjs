@@ -7,14 +7,17 @@ import { join } from 'node:path';
 
 const FAULTS = ['throttling', '500', 'lost reply', 'death', 'empty'];
 const VERDICTS = ['lost', 'leaked', 'duplicated', 'falsely ready', 'unplanned', 'stuck', 'failed'];
-const JEST = ['--globalSetup', './test/support/global-setup.ts', '--maxWorkers=2', '--maxConcurrency=2'];
+const given = process.argv.slice(2);
+// A cloud waits about as long as it computes, so each core carries two.
+const workers = given.some((word) => /^(-i|-w|--runInBand|--maxWorkers)/.test(word)) ? [] : ['--maxWorkers=3'];
+const JEST = ['--globalSetup', './test/support/global-setup.ts', '--maxConcurrency=2', ...workers];
 
 const folder = mkdtempSync(join(tmpdir(), 'slipway-faults-'));
 const tally = join(folder, 'tally.jsonl');
 writeFileSync(tally, '');
 const began = Date.now();
 const jest = createRequire(import.meta.url).resolve('jest/bin/jest');
-const { status } = spawnSync(process.execPath, [jest, '--roots=test/faults', ...JEST, ...process.argv.slice(2)], {
+const { status } = spawnSync(process.execPath, [jest, '--roots=test/faults', ...JEST, ...given], {
   stdio: 'inherit',
   env: { ...process.env, SLIPWAY_FAULTS: 'all', SLIPWAY_FAULTS_TALLY: tally },
 });

@@ -3,15 +3,15 @@ import { FULL, seeded, shuffled } from './faults';
 import { type Named, SCENARIOS } from './operations';
 import type { Request } from './requests';
 import { onSite, type Site } from './site';
-import { Stages } from './stages';
+import { START, Stages } from './stages';
 import type { Subject } from './subject';
 import { Trials } from './trials';
 
 const SEQUELS = ['same request', 'earlier spec', 'delete'] as const;
 type Sequel = (typeof SEQUELS)[number];
 
-/** Before the workflow has stored anything. */
-const START = 'its start';
+/** A stage with no more writes than this lasts two or three steps. A cancel that lands in it on the way will do for it. */
+const SHORT_STAGE = 6;
 
 /** A cancel comes at the stage's nth write, or at its last if it has fewer this time. */
 interface Aim {
@@ -19,16 +19,15 @@ interface Aim {
   nth: number;
 }
 
-/** Gives the stages in which the cancel landed. */
+/** Gives the stages in which the cancel landed: none if the operation ended without coming to that stage. */
 async function cancelAt(subject: Subject, request: Request, { stage, nth }: Aim, hurried: boolean): Promise<string[]> {
   const stages = new Stages();
   let [seen, landed] = [0, undefined];
   const onWrite = async (write) => {
     const open = stages.at(write);
     const aimed = open.find(({ name }) => name === stage);
-    const due = stage === START || (aimed && (aimed.ends || seen++ === nth));
-    if (landed || !due) return;
-    landed = stage === START ? [START] : open.map(({ name }) => name);
+    if (landed || !aimed || (!aimed.ends && seen++ < nth)) return;
+    landed = open.map(({ name }) => name);
     await subject.cancel();
   };
   const { status, problem } = await subject.perform(request, { onWrite, hurried });
@@ -37,21 +36,26 @@ async function cancelAt(subject: Subject, request: Request, { stage, nth }: Aim,
   return landed ?? [];
 }
 
+/** A create is resumed with an apply. */
+const again = (subject: Subject, request: Request) =>
+  request.send === 'create' ? subject.asking(subject.shape) : request;
+
+/** Gives the request that is still to be finished, if any. That run is then the one to be cancelled in the next stage. */
 async function follow(subject: Subject, { oneWay }: Named, request: Request, sequel: Sequel) {
+  if (sequel === 'same request' && request.send !== 'sweep') return again(subject, request);
   const earlier = subject.asking(subject.shape);
-  // A create is resumed with an apply.
-  const same = request.send === 'create' ? earlier : request;
-  const next = { 'same request': same, 'earlier spec': earlier, delete: { send: 'delete', purge: false } }[sequel];
+  const next = { 'same request': request, 'earlier spec': earlier, delete: { send: 'delete', purge: false } }[sequel];
   const { status, problem } = await subject.perform(next as Request);
-  // The sweep pauses after a repair that did not finish, and a delete or a one-way change cannot be taken back.
-  const mayRefuse = next.send === 'sweep' || (sequel === 'earlier spec' && (oneWay || subject.doomed));
-  if (problem && !(mayRefuse && status === 'refused')) subject.report('failed', problem);
+  // A delete or a one-way change cannot be taken back, and the sweep pauses after a repair that did not finish.
+  if (status === 'refused' && sequel === 'earlier spec' && (oneWay || subject.doomed)) return request;
+  if (problem && !(status === 'refused' && next.send === 'sweep')) subject.report('failed', problem);
   if (problem) await subject.bringToRest();
+  return undefined;
 }
 
 /** How many writes each stage of a calm run has. */
 async function stagesOf(trials: Trials): Promise<Map<string, number>> {
-  const [stages, writes] = [new Stages(), new Map([[START, 1]])];
+  const [stages, writes] = [new Stages(), new Map<string, number>()];
   const onWrite = async (write) => {
     for (const { name } of stages.at(write)) writes.set(name, (writes.get(name) ?? 0) + 1);
   };
@@ -60,28 +64,41 @@ async function stagesOf(trials: Trials): Promise<Map<string, number>> {
   return writes;
 }
 
+/** Gives the stages in which no cancel could be made to land. */
+async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, writes: Map<string, number>) {
+  const all = [...writes.keys()];
+  const waiting = new Set(FULL ? all : [all[Math.floor(seeded(sequel) * all.length)]]);
+  const missed = [];
+  let unfinished: Request | undefined;
+  for (const stage of waiting) {
+    const aim = { stage, nth: Math.floor(seeded(scenario.name, stage, sequel) * writes.get(stage)) };
+    let landed = [];
+    // A resumed run may have no work left in this stage. Then a fresh one is cancelled there.
+    for (const resumed of unfinished ? [unfinished, undefined] : [undefined]) {
+      const request = resumed ?? (await trials.prepare());
+      landed = await cancelAt(trials.subject, request, aim, sequel === 'delete');
+      unfinished = landed.length > 0 ? await follow(trials.subject, scenario, request, sequel) : undefined;
+      trials.count({ cancelledIn: landed });
+      if (landed.length > 0) break;
+    }
+    if (landed.length === 0) missed.push(`${stage}, then ${sequel}`);
+    for (const each of landed) if (writes.get(each) <= SHORT_STAGE) waiting.delete(each);
+  }
+  if (unfinished) await trials.subject.expectSuccess(unfinished);
+  trials.count({ missed });
+  return missed;
+}
+
 async function cancelEverywhere(site: Site, scenario: Named) {
   const trials = new Trials(site, 'cancels', scenario);
   const writes = await stagesOf(trials);
-  const missed = [];
   // A create has no earlier spec, and after a delete another is the same request.
-  const idle = { create: 'earlier spec', delete: scenario.name === 'purge' ? undefined : 'delete' }[scenario.send];
+  const idle = { create: 'earlier spec', 'keeping delete': 'delete' }[scenario.name];
+  const missed = [];
   for (const sequel of SEQUELS.filter((each) => each !== idle)) {
-    const all = [...writes.keys()];
-    const waiting = new Set(FULL ? all : [all[Math.floor(seeded(sequel) * all.length)]]);
-    for (const stage of waiting) {
-      const request = await trials.prepare();
-      const nth = Math.floor(seeded(scenario.name, stage, sequel) * writes.get(stage));
-      const landed = await cancelAt(trials.subject, request, { stage, nth }, sequel === 'delete');
-      if (landed.length > 0) await follow(trials.subject, scenario, request, sequel);
-      else missed.push(`${stage}, then ${sequel}`);
-      // A stage that begins and ends in one write has no other place. Each longer one gets a cancel of its own.
-      for (const each of landed) if (writes.get(each) === 1) waiting.delete(each);
-      trials.count({ cancelledIn: landed });
-    }
+    missed.push(...(await cancelBefore(sequel, trials, scenario, writes)));
   }
   await trials.clear();
-  trials.count({ missed });
   expect([...trials.found, ...missed]).toEqual([]);
 }
 

@@ -15,6 +15,16 @@ const RESTLESS_MS = 45_000;
 /** The workflows that run operations. Each has a function of its name. */
 const isOperations = (workflow: string) => !['sweep', 'retire'].includes(workflow);
 
+const isHalted = ({ SuspendedProcesses = [] }) =>
+  SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch');
+
+function isAtRest(group): boolean {
+  const states = (group.Instances ?? [])
+    .map(({ LifecycleState }) => LifecycleState)
+    .filter((each) => each !== 'Standby');
+  return states.every((each) => each === 'InService') && (isHalted(group) || states.length === group.DesiredCapacity);
+}
+
 /** Gives the first truthy value, or nothing after the time. */
 export async function poll<T>(look: () => Promise<T>, milliseconds: number): Promise<T | undefined> {
   for (const deadline = Date.now() + milliseconds; ; await delay(POLL_MS)) {
@@ -64,12 +74,10 @@ export async function startSite() {
 
   async function isQuiet() {
     const { AutoScalingGroups: groups = [] } = await aws.autoScaling.describeAutoScalingGroups({});
-    const isAtRest = ({ Instances = [], DesiredCapacity, SuspendedProcesses = [] }) =>
-      Instances.every(({ LifecycleState }) => ['InService', 'Standby'].includes(LifecycleState)) &&
-      (SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch') ||
-        Instances.filter(({ LifecycleState }) => LifecycleState === 'InService').length === DesiredCapacity);
     if (!groups.every(isAtRest)) return false;
-    for (const stateMachineArn of Object.values(stack.stateMachines)) {
+    for (const [workflow, stateMachineArn] of Object.entries(stack.stateMachines)) {
+      // While a cancelled restore keeps the members from launching, nobody can remove a node.
+      if (workflow === 'retire' && groups.some(isHalted)) continue;
       const { executions } = await sfn.listExecutions({ stateMachineArn, statusFilter: 'RUNNING' });
       if (executions.length > 0) return false;
     }

@@ -1,5 +1,8 @@
 // Tells from a workflow's writes to the table which stages it is in. No stage's name is known beforehand.
 
+/** The first step's writes, before it has stored which stages it is in. */
+export const START = 'its start';
+
 type Step = { name: string; status: string };
 
 /** Whatever in a write, in DynamoDB's notation, has a name and a status. */
@@ -17,12 +20,13 @@ function stepsIn(value): Step[] {
  * ended before.
  */
 export class Stages {
-  private readonly running = new Set<string>();
+  private readonly running = new Set([START]);
   private readonly ended = new Set<string>();
 
   /** Call it for each write in turn. */
   at(write): { name: string; ends: boolean }[] {
     for (const { name, status } of stepsIn(write.ExpressionAttributeValues)) {
+      this.ended.add(START);
       if (!this.ended.has(name)) this.running.add(name);
       if (status !== 'running') this.ended.add(name);
     }

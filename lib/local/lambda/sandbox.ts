@@ -14,8 +14,8 @@ export interface Installed {
   logFile: string;
 }
 
-/** Most of these processes end before optimized code, or threads that collect garbage, repay their processor time. */
-const THRIFTY_V8 = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=8'];
+/** Many of these processes share few cores, so rarer collections on one thread cost less processor time. */
+const THRIFTY_V8 = ['--single-threaded-gc', '--min-semi-space-size=8'];
 
 function failed(errorType: string, errorMessage: string): Outcome {
   return { kind: 'failed', payload: { errorType, errorMessage } };
