@@ -34,13 +34,16 @@ test(
       expect(await seen()).toEqual([found('lost', `the volume ${kept}; the backup's file ${Key}`)]);
 
       // As if an apply had done nothing, and said that it succeeded.
-      const request = subject.asking({ ...SMALLEST, moved: true, workers: 2 });
+      const request = subject.asking({ ...SMALLEST, moves: 1, workers: 2 });
       await observer.before(request);
       await observer.after(request, 'succeeded');
       await observer.after(subject.asking({ ...SMALLEST, version: '1.33' }), 'succeeded');
       expect(findings()).toEqual([
         found('unplanned', 'was named, and still runs'),
-        { verdict: 'falsely ready', detail: expect.stringMatching(/1 machines, not 2.*not a t3.large.*not in second/) },
+        {
+          verdict: 'falsely ready',
+          detail: expect.stringMatching(/1 machines, not 2.*not a t3.large.*not in subnet-1/),
+        },
         found('falsely ready', 'not 1.33'),
       ]);
 

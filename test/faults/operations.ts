@@ -10,6 +10,8 @@ export interface Scenario {
   send: Request['send'];
   /** What the cluster must be like beforehand. */
   from?: Partial<Shape>;
+  /** What a new cluster must be like, so that its first run makes the same calls as later ones. */
+  created?: Partial<Shape>;
   /** The earlier spec may be refused once it has begun, and a cluster undergoes it only once. */
   oneWay?: boolean;
   /** Does what must come first, and gives the request. */
@@ -38,7 +40,7 @@ async function drift({ site, name, observer, story }: Subject): Promise<Request>
 export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
   create: { create: { send: 'create', prepare: (subject) => subject.asking(subject.shape, 'create') } },
   update: {
-    update: change(({ moved }) => ({ moved: !moved })),
+    update: change(({ moves }) => ({ moves: moves + 1 }), { created: { moves: 1 } }),
     upgrade: change(() => ({ version: '1.34' }), { from: { version: '1.33' }, oneWay: true }),
     growth: change(() => ({ members: 3, workers: 2 }), { from: { members: 1, workers: 1 }, oneWay: true }),
     'group removal': change(() => ({ spare: false }), { from: { spare: true } }),
@@ -66,4 +68,4 @@ export const SCENARIOS = Object.entries(OPERATIONS).flatMap(([kind, scenarios]) 
 );
 export type Named = (typeof SCENARIOS)[number];
 
-export const startingShape = ({ from }: Scenario): Shape => ({ ...SMALLEST, ...from });
+export const startingShape = ({ created, from }: Scenario): Shape => ({ ...SMALLEST, ...created, ...from });

@@ -4,29 +4,34 @@ export interface Shape {
   version: '1.33' | '1.34';
   members: 1 | 3;
   workers: number;
-  /** The workers have the other instance type, and the other subnet of their zone. */
-  moved: boolean;
+  /** Each move gives the workers the other instance type, a new label, and a new subnet in the place of their last. */
+  moves: number;
   /** There is a second worker group. */
   spare: boolean;
 }
 
-export const SMALLEST: Shape = { version: '1.34', members: 1, workers: 1, moved: false, spare: false };
+export const SMALLEST: Shape = { version: '1.34', members: 1, workers: 1, moves: 0, spare: false };
 
 /** It names all that the observer compares with the machines. */
-export function specOf({ version, members, workers, moved, spare }: Shape) {
-  const group = (name: string, size: number, elsewhere: boolean) => ({
+export function specOf({ version, members, workers, moves, spare }: Shape) {
+  const group = (name: string, size: number, move: number) => ({
     name,
     min: size,
     max: size,
-    instanceTypes: [elsewhere ? 't3.large' : 't3.medium'],
-    subnets: [elsewhere ? 'second' : 'first'],
+    instanceTypes: [move % 2 ? 't3.large' : 't3.medium'],
+    labels: { move: String(move) },
+    subnets: [`subnet-${move}`],
   });
-  const subnets = ['first', ...(moved ? ['second'] : [])].map((name) => ({ name, zone: 'us-east-1a', type: 'public' }));
+  const subnets = [...new Set([0, moves])].map((move) => ({
+    name: `subnet-${move}`,
+    zone: 'us-east-1a',
+    type: 'public',
+  }));
   return {
     kubernetesVersion: version,
     network: { egress: 'public', subnets },
-    controlPlane: { count: members, instanceType: 't3.medium', subnets: ['first'] },
-    workers: [group('default', workers, moved), ...(spare ? [group('spare', 1, false)] : [])],
+    controlPlane: { count: members, instanceType: 't3.medium', subnets: ['subnet-0'] },
+    workers: [group('default', workers, moves), ...(spare ? [group('spare', 1, 0)] : [])],
     lifecycle: { drift: 'repair' },
   };
 }
