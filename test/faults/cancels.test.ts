@@ -64,6 +64,11 @@ async function stagesOf(trials: Trials): Promise<Map<string, number>> {
   return writes;
 }
 
+/** How far into a stage the cancel comes. Of the three sequels, one follows an early cancel, and one a late one. */
+function shareOf({ name }: Named, stage: string, sequel: Sequel): number {
+  return (seeded(name, stage) + SEQUELS.indexOf(sequel) / SEQUELS.length) % 1;
+}
+
 /** Gives the stages in which no cancel could be made to land. */
 async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, writes: Map<string, number>) {
   const all = [...writes.keys()];
@@ -71,7 +76,7 @@ async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, wri
   const missed = [];
   let unfinished: Request | undefined;
   for (const stage of waiting) {
-    const aim = { stage, nth: Math.floor(seeded(scenario.name, stage, sequel) * writes.get(stage)) };
+    const aim = { stage, nth: Math.floor(shareOf(scenario, stage, sequel) * writes.get(stage)) };
     let landed = [];
     // A resumed run may have no work left in this stage. Then a fresh one is cancelled there.
     for (const resumed of unfinished ? [unfinished, undefined] : [undefined]) {
