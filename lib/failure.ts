@@ -26,6 +26,9 @@ export class Failure extends Error implements Cause {
   }
 }
 
+/** A thing that should exist was not found. One read does not prove that, so a task looks again before it fails. */
+export class Missing extends Failure {}
+
 /** A request that was turned down before anything was started. `status` is the API's answer. */
 export class Refusal extends Failure {
   override readonly name = 'Refusal';

@@ -13,12 +13,13 @@ const MOST_MISSED = 0.1;
 async function strike(trials: Trials, batch: Strike[]) {
   const request = await trials.prepare();
   const { subject } = trials;
-  const { problem, calls } = await subject.perform(request, { faults: faultsOf(batch) });
+  const { problem, calls, operation } = await subject.perform(request, { faults: faultsOf(batch) });
   const struck = calls.filter(faultOf);
   const last = struck.slice(-4).map((call) => [faultOf(call), call.caller, call.action, call.params.Key].join(' '));
   subject.story.push(`under ${struck.length} faults, the last of them: ${last.join(', ')}`);
-  // Told that a backup or an image does not exist, an operation may stop. It may do no harm, and must be able to go on.
-  const stopped = problem !== undefined && batch.every(({ fault }) => fault === 'empty');
+  // Told that a backup or an image does not exist, an operation may refuse, but only before it has changed anything.
+  const untouched = !operation || (operation.error?.code !== 'InternalError' && operation.steps.length === 1);
+  const stopped = problem !== undefined && untouched && batch.every(({ fault }) => fault === 'empty');
   if (stopped && FULL) say(`Stopped by an empty answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);
   if (problem && !subject.isReady) await subject.bringToRest();

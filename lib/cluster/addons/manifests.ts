@@ -2,7 +2,7 @@
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { errorName, isDenied, isError } from '../../aws/errors';
 import { s3Anywhere } from '../../aws/s3-anywhere';
-import { Failure } from '../../failure';
+import { Failure, Missing } from '../../failure';
 import { bucketArn } from '../../resources/identity/names';
 import type { ReadContext } from '../../resources/resource';
 import { sha256 } from '../../sha256';
@@ -17,7 +17,7 @@ async function readUpload({ bucket, cluster }: ReadContext, name: string, url: s
   const upload = hash ? await bucket.read(keys.upload(cluster.name, hash)) : undefined;
   if (upload && sha256(upload.body) === hash) return upload.body;
   const hint = 'Apply the spec with the CLI, which uploads the files that it names.';
-  throw new Failure('UploadMissing', `The manifest of the add-on ${name}, ${url}, is missing or damaged.`, hint);
+  throw new Missing('UploadMissing', `The manifest of the add-on ${name}, ${url}, is missing or damaged.`, hint);
 }
 
 async function readFromS3({ cluster }: ReadContext, name: string, url: string): Promise<Uint8Array> {

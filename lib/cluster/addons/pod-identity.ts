@@ -1,4 +1,4 @@
-import { Failure } from '../../failure';
+import { Failure, Missing } from '../../failure';
 import { serviceAccountRoleKey } from '../../resources/identity/service-account-role';
 import type { ReadContext } from '../../resources/resource';
 import type { Addon } from '../../store/bucket/commands';
@@ -57,5 +57,5 @@ export function webhookRegistration(caCertificate: string, port: number = WEBHOO
 export async function webhookAddon({ cluster, bucket }: ReadContext): Promise<Addon> {
   const ca = await bucket.read(keys.caCertificate(cluster.id));
   if (ca) return webhookRegistration(ca.body.toString());
-  throw new Failure('PkiMissing', "The cluster's CA certificate is not in the bucket.", RESUME);
+  throw new Missing('PkiMissing', "The cluster's CA certificate is not in the bucket.", RESUME);
 }

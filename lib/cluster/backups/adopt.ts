@@ -1,5 +1,6 @@
 import { CopyObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
+import { Missing } from '../../failure';
 import type { ReadContext } from '../../resources/resource';
 import { keys, newBackupId } from '../../store/bucket/layout';
 import type { Pki } from '../../store/bucket/machine-config';
@@ -25,7 +26,7 @@ export async function copyBackup(
   });
   // The reply comes only when the copy has ended.
   const copied = await unless(bucket.client.send(copy, { requestTimeout: 80_000 }), 'NoSuchKey');
-  if (!copied) throw damaged(backup, 'its snapshot is missing');
+  if (!copied) throw damaged(backup, 'its snapshot is missing', Missing);
   await bucket.writeJson(folder + PKI, pki, { keyArn });
   await bucket.writeJson(folder + MANIFEST, backup.manifest);
 }

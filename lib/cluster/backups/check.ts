@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
-import { Failure, Refusal } from '../../failure';
+import { Failure, Missing, Refusal } from '../../failure';
 import type { ClusterSpec } from '../../spec/schema';
 import { minorNumber, minorOf } from '../../spec/versions';
 import type { Pki } from '../../store/bucket/machine-config';
@@ -12,9 +12,9 @@ import type { FoundBackup } from './find';
 export const SNAPSHOT = 'snapshot.db.gz';
 export const PKI = 'pki.json';
 
-export function damaged({ manifest }: FoundBackup, what: string): Failure {
+export function damaged({ manifest }: FoundBackup, what: string, Kind = Failure): Failure {
   const hint = 'Nothing was touched. Choose another backup: see `slipway backups NAME`.';
-  return new Failure('DamagedBackup', `Backup ${manifest.id} is damaged: ${what}.`, hint);
+  return new Kind('DamagedBackup', `Backup ${manifest.id} is damaged: ${what}.`, hint);
 }
 
 /** A backup may be one minor version behind: starting on it is then what an upgrade does. */
@@ -42,7 +42,7 @@ export async function checkSnapshot(backup: FoundBackup): Promise<void> {
   const { bucket, folder, manifest } = backup;
   const get = new GetObjectCommand({ Bucket: bucket.name, Key: folder + SNAPSHOT });
   const body = (await unless(bucket.client.send(get), 'NoSuchKey'))?.Body;
-  if (!body) throw damaged(backup, 'its snapshot is missing');
+  if (!body) throw damaged(backup, 'its snapshot is missing', Missing);
   const hash = createHash('sha256');
   for await (const chunk of body as AsyncIterable<Uint8Array>) hash.update(chunk);
   if (hash.digest('hex') !== manifest.sha256) throw damaged(backup, "its snapshot's checksum is not the recorded one");
@@ -53,6 +53,6 @@ export async function readPki(backup: FoundBackup): Promise<Pki> {
     if (!(error instanceof SyntaxError)) throw error;
   });
   const parts = pki && [pki.ca?.key, pki.etcdCa?.key, pki.frontProxyCa?.key, pki.serviceAccount?.key, pki.secretsKey];
-  if (!parts?.every(Boolean)) throw damaged(backup, 'its keys are missing');
+  if (!parts?.every(Boolean)) throw damaged(backup, 'its keys are missing', pki ? Failure : Missing);
   return pki as Pki;
 }

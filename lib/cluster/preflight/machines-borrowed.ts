@@ -1,5 +1,5 @@
 // The user's own keys and security groups, which machines use.
-import { DescribeKeyCommand, type KeyMetadata } from '@aws-sdk/client-kms';
+import { DescribeKeyCommand, type DescribeKeyResponse, type KeyMetadata } from '@aws-sdk/client-kms';
 import { emptyAnswer, unless } from '../../aws/errors';
 import { kms } from '../../aws/kms';
 import { securityGroups } from '../../resources/network/kinds';
@@ -24,7 +24,10 @@ export function volumeKeyUses(spec: ClusterSpec): { path: string; keyId: string 
 
 /** Nothing only if KMS says that there is no such key. */
 export async function findKey(KeyId: string): Promise<KeyMetadata | undefined> {
-  const reply = await unless(kms().send(new DescribeKeyCommand({ KeyId })), 'NotFound');
+  const ask = (): Promise<DescribeKeyResponse | undefined> =>
+    unless(kms().send(new DescribeKeyCommand({ KeyId })), 'NotFound');
+  // KMS's reads can lag, and a key that is taken for lost stops an operation or degrades the cluster.
+  const reply = (await ask()) ?? (await ask());
   if (reply && !reply.KeyMetadata) throw emptyAnswer('DescribeKey');
   return reply?.KeyMetadata;
 }

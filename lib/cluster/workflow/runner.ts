@@ -1,5 +1,5 @@
-import type { Cause } from '../../failure';
-import type { Outcome } from '../../resources/resource';
+import { type Cause, Missing } from '../../failure';
+import { type Outcome, pending } from '../../resources/resource';
 import type { TaskRecord } from '../../store/table/records';
 import { log } from '../log';
 import { STEP_TIMEOUT_SECONDS, type StageName } from '../stage-names';
@@ -13,6 +13,8 @@ import type { Run, TaskContext, WorkflowPlan } from './task';
 const MAX_AT_ONCE = 16;
 /** No look starts after this, so that those in flight end before the function does. */
 const BUDGET_MILLISECONDS = (STEP_TIMEOUT_SECONDS * 1000) / 4;
+/** So many looks in a row must miss a thing before its task fails for the lack of it. */
+const LOOKS_FOR_MISSING = 4;
 
 export type Progress =
   | { status: 'done' }
@@ -43,11 +45,12 @@ export async function advance(plan: WorkflowPlan, run: Run, awaited: StageName):
     try {
       settle(record, await task.look(contextOf(run, task.key, record, clock())), clock());
       record.answered = record.endedAt === undefined || undefined;
+      delete record.memo?.missingLooks;
     } catch (error) {
       if (error instanceof LeaseLost) lost = error;
       else {
         log.warn(`${task.label} threw`, { error });
-        settle(record, outcomeOfError(task.label, error), clock());
+        settle(record, lookAgainFor(record, error) ?? outcomeOfError(task.label, error), clock());
       }
     }
     board.updateSteps();
@@ -73,11 +76,11 @@ export async function advance(plan: WorkflowPlan, run: Run, awaited: StageName):
   if (board.isComplete(awaited)) return { status: 'done' };
   if (open.length === 0) throw new Error(`"${awaited}" waits for a task that no stage has.`);
   const unstarted = open.some(({ task }) => !records[task.key]);
-  const pending = open.flatMap(({ task }) => records[task.key] ?? []);
+  const started = open.flatMap(({ task }) => records[task.key] ?? []);
   return {
     status: 'waiting',
-    waitSeconds: unstarted ? 1 : secondsUntilNextLook(pending, clock()),
-    waitingFor: run.operation.steps.find(({ name }) => name === awaited)?.waitingFor ?? pending[0]?.waitingFor ?? '',
+    waitSeconds: unstarted ? 1 : secondsUntilNextLook(started, clock()),
+    waitingFor: run.operation.steps.find(({ name }) => name === awaited)?.waitingFor ?? started[0]?.waitingFor ?? '',
   };
 }
 
@@ -92,6 +95,13 @@ function contextOf(run: Run, key: string, record: TaskRecord, clock: number): Ta
     remember: () => run.storeTask(key),
     progressed: () => Object.assign(record, { progressAt: clock }),
   };
+}
+
+function lookAgainFor({ memo = {} }: TaskRecord, error: unknown): Outcome | undefined {
+  if (!(error instanceof Missing)) return undefined;
+  const looks = Number(memo.missingLooks ?? 0) + 1;
+  memo.missingLooks = looks;
+  return looks < LOOKS_FOR_MISSING ? pending(`another look to bear this out: ${error.message}`, 1) : undefined;
 }
 
 function settle(record: TaskRecord, outcome: Outcome, clock: number): void {

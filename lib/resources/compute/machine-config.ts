@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { Failure } from '../../failure';
+import { Missing } from '../../failure';
 import { sha256 } from '../../sha256';
 import { uploadedSha256 } from '../../spec/files';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
@@ -72,7 +72,7 @@ async function readUpload({ bucket, cluster }: ReadContext, url: string, what: s
   const body = hash ? (await bucket.read(keys.upload(cluster.name, hash)))?.body : undefined;
   if (body && sha256(body) === hash) return body;
   const hint = 'Apply the spec with the CLI, which uploads the files that it names.';
-  throw new Failure('UploadMissing', `The upload for ${what}, ${url}, is missing or damaged.`, hint);
+  throw new Missing('UploadMissing', `The upload for ${what}, ${url}, is missing or damaged.`, hint);
 }
 
 /** Machines cannot read uploads, so their contents go into the configuration. */

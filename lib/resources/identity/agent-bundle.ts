@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Missing } from '../../failure';
 import { sha256 } from '../../sha256';
 import { keys } from '../../store/bucket/layout';
-import { done, failed, type Resource } from '../resource';
+import { done, type Resource } from '../resource';
 import { existing, removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 
@@ -46,7 +47,7 @@ export const agentBundle: Resource<{ objectKey: string; sha256: string }, SeenOb
       const agent = await deployedAgent();
       if (agent?.sha256 !== props.sha256) {
         const message = `The cluster's agent, ${props.objectKey}, is neither in the bucket nor the one that is deployed.`;
-        return failed('AgentMissing', message, 'Apply again, which takes the deployed agent.');
+        throw new Missing('AgentMissing', message, 'Apply again, which takes the deployed agent.');
       }
       await context.bucket.write(props.objectKey, agent.body);
     }

@@ -1,3 +1,4 @@
+import { Missing } from '../../failure';
 import { discoveryDocument, jwks } from '../../pki/issuer';
 import { keys, publicPrefix } from '../../store/bucket/layout';
 import type { Pki } from '../../store/bucket/machine-config';
@@ -27,7 +28,10 @@ export const issuer: Resource<{ url: string }, SeenObjects> = {
   async ensure(context, { props }) {
     const { bucket, cluster } = context;
     const pki = await bucket.readJson<Pki>(keys.pki(cluster.id));
-    if (!pki) throw new Error(`s3://${bucket.name}/${keys.pki(cluster.id)} has gone since it was written.`);
+    if (!pki) {
+      const message = `s3://${bucket.name}/${keys.pki(cluster.id)} has gone since it was written.`;
+      throw new Missing('PkiMissing', message, 'Apply again, which takes it from a backup.');
+    }
     await bucket.writeJson(keys.jwks(cluster.id), jwks(pki.serviceAccount.publicKey));
     await bucket.writeJson(keys.discovery(cluster.id), discoveryDocument(props.url));
     await context.save(KEY, { id: props.url });

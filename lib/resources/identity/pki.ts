@@ -1,4 +1,5 @@
-import { Failure } from '../../failure';
+import { emptyAnswer } from '../../aws/errors';
+import { Missing } from '../../failure';
 import { sha256 } from '../../sha256';
 import { backupsPrefix, keys } from '../../store/bucket/layout';
 import type { KeyPair, Pki } from '../../store/bucket/machine-config';
@@ -86,7 +87,7 @@ async function storedOnce<Value>(
   const made = await make();
   if (await bucket.writeJson(key, made, { keyArn: cluster.stack.keyArn, ifAbsent: true })) return made;
   const winner = await bucket.readJson<Value>(key);
-  if (!winner) throw new Error(`s3://${bucket.name}/${key} was written and deleted at the same time.`);
+  if (!winner) throw emptyAnswer(`a read of s3://${bucket.name}/${key}, which exists`);
   return winner;
 }
 
@@ -103,7 +104,7 @@ async function firstPki(context: Context, userCa: KeyPair, restoreFrom: string |
     context.note(`The cluster's keys were missing from the bucket, and have been taken from ${key}.`);
     return copy;
   }
-  throw new Failure(
+  throw new Missing(
     'PkiLost',
     `s3://${bucket.name}/${keys.pki(cluster.id)} has gone, and no backup holds a copy of it.`,
     'Put the object back from a copy, or delete the cluster and create it again.',
@@ -113,5 +114,5 @@ async function firstPki(context: Context, userCa: KeyPair, restoreFrom: string |
 async function pkiOfBackup({ bucket }: Context, backupId: string): Promise<Pki> {
   const found = await bucket.readJson<Pki>(keys.backup(backupId, 'pki.json'));
   if (found) return found;
-  throw new Failure('BackupDamaged', `Backup ${backupId} has no pki.json.`, 'Restore from another backup.');
+  throw new Missing('BackupDamaged', `Backup ${backupId} has no pki.json.`, 'Restore from another backup.');
 }
