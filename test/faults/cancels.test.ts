@@ -10,7 +10,7 @@ import { Trials } from './trials';
 const SEQUELS = ['same request', 'earlier spec', 'delete'] as const;
 type Sequel = (typeof SEQUELS)[number];
 
-/** A stage with no more writes than this lasts two or three steps. A cancel that lands in it on the way will do for it. */
+/** A stage with no more writes than this lasts two or three steps, so a cancel in its first will do for it. */
 const SHORT_STAGE = 6;
 
 /** A cancel comes at the stage's nth write, or at its last if it has fewer this time. */
@@ -20,18 +20,18 @@ interface Aim {
 }
 
 /** Gives the stages in which the cancel landed: none if the operation ended without coming to that stage. */
-async function cancelAt(subject: Subject, request: Request, { stage, nth }: Aim, hurried: boolean): Promise<string[]> {
+async function cancelAt(subject: Subject, request: Request, { stage, nth }: Aim, hurried: boolean) {
   const stages = new Stages();
   let [seen, landed] = [0, undefined];
   const onWrite = async (write) => {
     const open = stages.at(write);
     const aimed = open.find(({ name }) => name === stage);
     if (landed || !aimed || (!aimed.ends && seen++ < nth)) return;
-    landed = open.map(({ name }) => name);
+    landed = open;
     await subject.cancel();
   };
   const { status, problem } = await subject.perform(request, { onWrite, hurried });
-  if (landed) subject.story.push(`that cancel landed in: ${landed.join(', ')}`);
+  if (landed) subject.story.push(`that cancel landed in: ${landed.map(({ name }) => name).join(', ')}`);
   if (landed ? status !== 'cancelled' : problem) subject.report('failed', problem ?? 'the cancel had no effect');
   return landed ?? [];
 }
@@ -83,11 +83,12 @@ async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, wri
       const request = resumed ?? (await trials.prepare());
       landed = await cancelAt(trials.subject, request, aim, sequel === 'delete');
       unfinished = landed.length > 0 ? await follow(trials.subject, scenario, request, sequel) : undefined;
-      trials.count({ cancelledIn: landed });
+      trials.count({ cancelledIn: landed.map(({ name }) => name) });
       if (landed.length > 0) break;
     }
     if (landed.length === 0) missed.push(`${stage}, then ${sequel}`);
-    for (const each of landed) if (writes.get(each) <= SHORT_STAGE) waiting.delete(each);
+    // A long stage that had only just begun still gets a cancel of its own.
+    for (const { name, begins } of landed) if (!begins || writes.get(name) <= SHORT_STAGE) waiting.delete(name);
   }
   if (unfinished) await trials.subject.expectSuccess(unfinished);
   trials.count({ missed });

@@ -24,13 +24,14 @@ export class Stages {
   private readonly ended = new Set<string>();
 
   /** Call it for each write in turn. */
-  at(write): { name: string; ends: boolean }[] {
+  at(write): { name: string; begins: boolean; ends: boolean }[] {
+    const before = new Set(this.running);
     for (const { name, status } of stepsIn(write.ExpressionAttributeValues)) {
       this.ended.add(START);
       if (!this.ended.has(name)) this.running.add(name);
       if (status !== 'running') this.ended.add(name);
     }
-    const open = [...this.running].map((name) => ({ name, ends: this.ended.has(name) }));
+    const open = [...this.running].map((name) => ({ name, begins: !before.has(name), ends: this.ended.has(name) }));
     for (const name of this.ended) this.running.delete(name);
     return open;
   }
