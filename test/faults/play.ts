@@ -20,7 +20,8 @@ function faultsOf({ stack }: Site, { fault, meanwhile }: Step): object[] {
     ...faultOn({ service, action }, name),
     caller: `${stack.name}-*`,
     skip,
-    times: 1,
+    every: 3,
+    times: 3,
   }));
 }
 

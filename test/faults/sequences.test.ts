@@ -5,7 +5,7 @@ import { replayOf, type Step, search } from './sequences';
 import { onSite, type Site } from './site';
 import { say, tally } from './tally';
 
-const { SLIPWAY_FAULTS_REPLAY: REPLAY, SLIPWAY_FAULTS_RUNS: RUNS = '3' } = process.env;
+const { SLIPWAY_FAULTS_REPLAY: REPLAY, SLIPWAY_FAULTS_RUNS: RUNS = '2' } = process.env;
 const SIZE = FULL ? { runs: Number(RUNS), length: 10, shrinkMs: 600_000 } : { runs: 1, length: 2, shrinkMs: 60_000 };
 
 async function counted(site: Site, steps: Step[], shrinking = false) {

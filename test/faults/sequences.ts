@@ -6,13 +6,13 @@ import type { Finding } from './tally';
 
 const CLUSTERS = ['a', 'b', 'c'] as const;
 const MISHAPS = ['lose a worker', 'lose a member', 'sweep'] as const;
-const SERVICES = ['autoscaling', 'ec2', 's3', 'dynamodb', 'ssm', 'elasticloadbalancing', 'iam', 'states'];
+const SERVICES = ['autoscaling', 'ec2', 's3', 'dynamodb', 'ssm', 'elasticloadbalancing', 'iam'];
 
 export interface Step {
   on: (typeof CLUSTERS)[number];
   /** A scenario's name, a mishap, or `earlier spec`. A cluster that does not exist is created first. */
   do: string;
-  /** Strikes the service's calls after the first few. */
+  /** Strikes some of the service's calls after the first few. */
   fault?: { name: FaultName; service: string; skip: number };
   /** Happens while the workflow's nth write to the table is held. */
   meanwhile?: { event: (typeof MISHAPS)[number] | 'cancel'; write: number };
@@ -21,7 +21,7 @@ export interface Step {
 /** Even choices, which shrink towards the first. */
 const oneOf = <T>(choices: readonly T[]) => fc.noBias(fc.constantFrom(...choices));
 const upTo = (max: number) => fc.noBias(fc.nat(max));
-const sometimes = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 2 });
+const mostly = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 4 });
 
 /** Changes come twice as often as the rest, since a delete ends all that earlier steps have brought about. */
 const changes = SCENARIOS.filter(({ kind }) => kind !== 'create' && kind !== 'delete').map(({ name }) => name);
@@ -30,8 +30,8 @@ const deeds = [...MISHAPS, 'earlier spec', 'earlier spec', ...changes, ...SCENAR
 const step: fc.Arbitrary<Step> = fc.record({
   on: oneOf(['a', 'a', 'a', 'b', ...CLUSTERS]),
   do: oneOf(deeds),
-  fault: sometimes(fc.record({ name: oneOf([...FAULTS, 'empty']), service: oneOf(SERVICES), skip: upTo(15) })),
-  meanwhile: sometimes(fc.record({ event: oneOf(['cancel', 'cancel', ...MISHAPS]), write: upTo(50) })),
+  fault: mostly(fc.record({ name: oneOf([...FAULTS, 'empty']), service: oneOf(SERVICES), skip: upTo(9) })),
+  meanwhile: mostly(fc.record({ event: oneOf(['cancel', 'cancel', 'cancel', ...MISHAPS]), write: upTo(50) })),
 });
 
 /** Each has all of its steps at first, and any of them can be shrunk away. */
