@@ -8,9 +8,14 @@ import { join } from 'node:path';
 const FAULTS = ['throttling', '500', 'lost reply', 'death', 'empty'];
 const VERDICTS = ['lost', 'leaked', 'duplicated', 'falsely ready', 'unplanned', 'stuck', 'failed'];
 const given = process.argv.slice(2);
-// A cloud waits about as long as it computes, so each core carries two.
+// A cloud often waits, so it takes several to keep two cores busy.
 const workers = given.some((word) => /^(-i|-w|--runInBand|--maxWorkers)/.test(word)) ? [] : ['--maxWorkers=3'];
-const JEST = ['--globalSetup', './test/support/global-setup.ts', '--maxConcurrency=2', ...workers];
+const JEST = [
+  '--globalSetup=./test/support/global-setup.ts',
+  '--testSequencer=./test/faults/longest-first.js',
+  '--maxConcurrency=3',
+  ...workers,
+];
 
 const folder = mkdtempSync(join(tmpdir(), 'slipway-faults-'));
 const tally = join(folder, 'tally.jsonl');
@@ -37,7 +42,8 @@ function countsOf(some) {
     faults: faults.length,
     empty: times(faults, 'empty'),
     stopped: some.filter((line) => line.stopped).length,
-    cancels: some.filter((line) => line.cancelledIn.length > 0).length,
+    // A sequence lists each of its cancels. Any other run has one, which may land in several stages.
+    cancels: some.flatMap((line) => line.cancelledIn.slice(0, line.steps ? undefined : 1)).length,
     missed: some.flatMap((line) => line.missed).length,
     findings: some.flatMap((line) => line.verdicts).length,
   };

@@ -37,6 +37,8 @@ export async function startSite() {
   const cloud = await startFleet({ timeScale: 10 });
   const { stack, sfn, aws } = cloud;
   const retained: string[] = [];
+  /** The names of the clusters whose delete has been accepted. */
+  const doomed = new Set<string>();
 
   /** As the CLI does: again after a 5xx, with the same key. */
   async function ask(method: string, path: string, body?: object) {
@@ -74,7 +76,11 @@ export async function startSite() {
 
   async function isQuiet() {
     const { AutoScalingGroups: groups = [] } = await aws.autoScaling.describeAutoScalingGroups({});
-    if (!groups.every(isAtRest)) return false;
+    // Nobody drains the machines of a cluster whose delete has begun, so one that leaves waits out its hook.
+    const isDoomed = ({ Tags }) => Tags.some(({ Key, Value }) => Key === 'slipway:cluster-name' && doomed.has(Value));
+    const isHeld = ({ Instances = [] }) =>
+      Instances.some(({ LifecycleState }) => LifecycleState === 'Terminating:Wait');
+    if (!groups.every((group) => isAtRest(group) || (isDoomed(group) && isHeld(group)))) return false;
     for (const [workflow, stateMachineArn] of Object.entries(stack.stateMachines)) {
       // While a cancelled restore keeps the members from launching, nobody can remove a node.
       if (workflow === 'retire' && groups.some(isHalted)) continue;
@@ -139,6 +145,7 @@ export async function startSite() {
     ...cloud,
     /** The account with no cluster in it. */
     empty: await accountOf(cloud),
+    doomed,
     ask,
     sweep,
     follow,

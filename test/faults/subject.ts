@@ -34,8 +34,6 @@ export class Subject {
   readonly story: string[] = [];
   /** What its last successful create or apply asked for. */
   shape: Shape;
-  /** A delete has been accepted, so nothing else will be. */
-  doomed = false;
   /** What was asked for since, newest first. */
   private unfinished: Shape[] = [];
   private readonly shapes = new WeakMap<Request, Shape>();
@@ -47,6 +45,11 @@ export class Subject {
   ) {
     this.shape = shape;
     this.observer = new Observer(site, this.name);
+  }
+
+  /** A delete has been accepted, so nothing else will be. */
+  get doomed(): boolean {
+    return this.site.doomed.has(this.name);
   }
 
   get isReady(): boolean {
@@ -71,6 +74,7 @@ export class Subject {
     const recorded = site.record();
     const run = async () => {
       const { operation, refusal } = await send(site, name, request);
+      if (request.send === 'delete' && operation) site.doomed.add(name);
       const ended = operation && (await site.follow(operation));
       if (ended?.status === 'running') await this.cancel();
       if (!hurried) await site.settle();
@@ -83,7 +87,6 @@ export class Subject {
 
     if (shape && operation) this.unfinished.unshift(shape);
     if (shape && status === 'succeeded') Object.assign(this, { shape, unfinished: [] });
-    if (request.send === 'delete' && operation) this.doomed = true;
     if (request.send === 'delete' && request.purge && status === 'succeeded') this.purged = true;
     const problem = refusal ?? this.problemOf(operation);
     const asked = JSON.stringify(shape ?? { ...request, send: undefined });
