@@ -1,11 +1,9 @@
 // The Apply workflow: create, resume, update, roll and repair alike.
 import { wantedResources } from '../resources';
 import { done, type Outcome } from '../resources/resource';
-import { adoptBackup } from './backups/adopt';
-import { checkCompatible, checkSnapshot, readPki } from './backups/check';
-import { findBackup } from './backups/find';
 import { bootstrapStages } from './bootstrap/stages';
 import { expiryNote, onlyLiftsSafeguards } from './operations/safeguards';
+import { holdSeedTasks, takeSeed } from './restore/seed';
 import { undoTasks } from './restore/undo';
 import { rollStages } from './roll/stages';
 import { APPLY_STAGES } from './stage-names';
@@ -14,17 +12,6 @@ import { infrastructureStages } from './stages/infrastructure';
 import { preflightStage } from './stages/preflight';
 import { pruneTasks } from './stages/prune';
 import type { Run, Stage, Task, TaskContext, WorkflowPlan } from './workflow/task';
-
-async function takeSeed(context: TaskContext): Promise<Outcome> {
-  const { seedBackup } = context.record;
-  if (!seedBackup) return done;
-  const backup = await findBackup(seedBackup);
-  checkCompatible(context.cluster.spec, backup);
-  const [pki] = await Promise.all([readPki(backup), checkSnapshot(backup)]);
-  const backupId = await adoptBackup(context, backup, pki);
-  await context.update({ restoreFrom: { backupId }, seedBackup: undefined });
-  return done;
-}
 
 /**
  * A cluster that preflight refuses must still be able to lose its protection, or it could never be deleted. A cluster
@@ -55,13 +42,13 @@ async function checkOrLift(context: TaskContext, check: Task): Promise<Outcome> 
 }
 
 function firstTasks(run: Run): Task[] {
-  const undo = undoTasks(run);
+  const first = [...undoTasks(run), ...holdSeedTasks(run)];
   const checks = preflightStage.tasks(run).map((check) => ({
     ...check,
-    needs: [...(check.needs ?? []), ...undo.map(({ key }) => key)],
+    needs: [...(check.needs ?? []), ...first.map(({ key }) => key)],
     look: (context: TaskContext) => checkOrLift(context, check),
   }));
-  return [...undo, ...checks];
+  return [...first, ...checks];
 }
 
 const changingStages: Stage[] = [
