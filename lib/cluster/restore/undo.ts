@@ -3,11 +3,14 @@ import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
-import { done, failed, type Outcome, type ReadContext } from '../../resources/resource';
+import { canonicalJson } from '../../resources/identity/documents';
+import { done, failed, type Outcome, pending, type ReadContext } from '../../resources/resource';
+import { keys } from '../../store/bucket/layout';
+import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
 import type { ClusterRecord } from '../../store/table/records';
 import { readContextOf } from '../blueprint';
 import { isServing } from '../machines/instances';
-import { readStatuses } from '../machines/reports';
+import { readBoot, readStatuses } from '../machines/reports';
 import type { Run, Task, TaskContext } from '../workflow/task';
 import { groupsOfMembers } from './generation';
 import { isRestorePending, startedGeneration } from './state';
@@ -41,11 +44,30 @@ function lowered(record: ClusterRecord): Partial<ClusterRecord> {
   return { generation: startedGeneration(record), restoreFrom: undefined };
 }
 
+/** A member that has booted, and has no status in the pending generation. It may be an old one whose status is missing. */
+async function silentMember(context: ReadContext, groups: Group[]): Promise<string | undefined> {
+  const known = (await readStatuses(context)).map(({ instanceId }) => instanceId);
+  for (const { id } of groups.flatMap(({ instances }) => instances.filter(isServing))) {
+    if (!known.includes(id) && (await readBoot(context, id))?.status === 'done') return id;
+  }
+  return undefined;
+}
+
+/** Members go by their settings, which an operation that preflight then refuses would never reach. */
+async function lowerSettings({ cluster, bucket, record }: TaskContext): Promise<void> {
+  const stored = await bucket.readJson<ControlPlaneSettings>(keys.settings(cluster.id));
+  if (stored) await bucket.write(keys.settings(cluster.id), canonicalJson({ ...stored, ...lowered(record) }));
+}
+
 /** A record may name a new generation while the old members serve, if its restore did not stop them first. */
 async function lowerGeneration(context: TaskContext): Promise<Outcome> {
   const { cluster, record } = context;
-  const old = await oldMembers(context, await groupsOfMembers(context));
-  if (old.length === 0) return done;
+  const groups = await groupsOfMembers(context);
+  const old = await oldMembers(context, groups);
+  if (old.length === 0) {
+    const silent = await silentMember(context, groups);
+    return silent ? pending(`${silent} to say whether it is from before the unfinished restore`) : done;
+  }
   if (old.length < cluster.spec.controlPlane.count) {
     return failed(
       'RestorePending',
@@ -54,6 +76,7 @@ async function lowerGeneration(context: TaskContext): Promise<Outcome> {
     );
   }
   await context.save('kubernetes', { restoredAt: undefined });
+  await lowerSettings(context);
   await context.update(lowered(record));
   context.note('The restore that did not finish is undone: the members keep their data.');
   return done;
