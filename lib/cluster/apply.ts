@@ -11,6 +11,8 @@ import { finishingStages } from './stages/finishing';
 import { infrastructureStages } from './stages/infrastructure';
 import { preflightStage } from './stages/preflight';
 import { pruneTasks } from './stages/prune';
+import { outcomeOfError } from './workflow/causes';
+import { LeaseLost } from './workflow/errors';
 import type { Run, Stage, Task, TaskContext, WorkflowPlan } from './workflow/task';
 
 /**
@@ -30,7 +32,12 @@ async function checkOrLift(context: TaskContext, check: Task): Promise<Outcome> 
     if (context.memo.lifts || context.memo.expiry) await context.remember();
   }
   const { lifts, expiry } = context.memo;
-  const outcome = lifts && phaseBefore !== 'failed' ? undefined : await check.look(context);
+  const look = (): Promise<Outcome> =>
+    check.look(context).catch((error: unknown) => {
+      if (!lifts || error instanceof LeaseLost) throw error;
+      return outcomeOfError(check.label, error);
+    });
+  const outcome = lifts && phaseBefore !== 'failed' ? undefined : await look();
   if (outcome && outcome.status !== 'done' && !(lifts && outcome.status === 'failed')) return outcome;
   if (outcome?.status !== 'done') {
     await context.update({ spec, ttlFromRequest: options.ttlFromRequest });

@@ -18,13 +18,15 @@ export function deleteCluster(
     const left = options.purge && !exists(last) && (await leftToPurge(name, requester.caller, last));
     if (left) return { kind: 'delete', options, cluster: left };
     const cluster = exists(last) ? last : await requireCluster(name);
-    if (only && !only(cluster)) throw new Refusal(409, 'Changed', `${name} has changed.`, 'Look at it again.');
-    if (cluster.spec.lifecycle.deletionProtection) {
+    const running = await reconcileLease(cluster);
+    // An update's safeguards count from its request, and not only once it has passed preflight.
+    const views = running?.spec && !cluster.doomed ? [cluster, { ...cluster, spec: running.spec }] : [cluster];
+    if (only && !views.every(only)) throw new Refusal(409, 'Changed', `${name} has changed.`, 'Look at it again.');
+    if (views.some(({ spec }) => spec.lifecycle.deletionProtection)) {
       const hint = 'Apply its spec with `lifecycle.deletionProtection: false`, then delete it.';
       throw new Refusal(409, 'DeletionProtected', `${name} has deletion protection.`, hint);
     }
     if (!cluster.leaseHolder) return { kind: 'delete', options, cluster, changes: { phase: 'deleting', doomed: true } };
-    const running = await reconcileLease(cluster);
     const same = running?.kind === 'delete' && Boolean(running.options.purge) === Boolean(options.purge);
     // Only a user can change their mind about a delete that is under way.
     if (running && (same || only) && isDeleting(running)) return { running };
