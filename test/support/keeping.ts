@@ -1,4 +1,5 @@
 // Things that hold data, and looking at what a delete has left of them.
+import { randomUUID } from 'node:crypto';
 import { sha256 } from '../../lib/sha256';
 import { clusterKey } from '../../lib/store/table/schema';
 import { type Fleet, withWorkers } from './fleet';
@@ -24,7 +25,13 @@ export function keeping(fleet: Fleet) {
 
     /** While a member serves, the modelled cluster gets a persistent volume for it, whose policy is Delete. */
     claim: (clusterId: string, source?) =>
-      volume([{ Key: `kubernetes.io/cluster/${clusterId}`, Value: 'owned' }], source),
+      volume(
+        [
+          { Key: `kubernetes.io/cluster/${clusterId}`, Value: 'owned' },
+          { Key: 'CSIVolumeName', Value: `pvc-${randomUUID()}` },
+        ],
+        source,
+      ),
     retain: (id: string) => fleet.machineFaults(id, [{ kind: 'retained-volumes', volumeIds: [id] }]),
     snapshotOf: async (VolumeId: string) => ({ SnapshotId: (await ec2.createSnapshot({ VolumeId })).SnapshotId }),
     /** A volume with all the tags of another. */

@@ -10,7 +10,11 @@ import { servingCluster, type World } from './world';
 
 const OWNER_TAG = /^kubernetes\.io\/cluster\/(.+)$/;
 
+/** The driver gives each volume a name of its own in this tag. */
+const NAME_TAG = 'CSIVolumeName';
+
 export function claimRule(world: World): Rule {
+  const names = new Set<string>();
   return {
     service: 'ec2',
     actions: ['CreateVolume'],
@@ -18,6 +22,10 @@ export function claimRule(world: World): Rule {
       const reply = await next(call);
       const tags = requestedTags(call.params);
       if (!succeeded(reply) || RESOURCE_TAG in tags) return reply;
+      const name = tags[NAME_TAG];
+      // Someone's copy of a volume, with its tags. Kubernetes does not know it.
+      if (name ? names.has(name) : call.params.SnapshotId) return reply;
+      if (name) names.add(name);
       for (const [key, value] of Object.entries(tags)) {
         const clusterId = value === 'owned' && OWNER_TAG.exec(key)?.[1];
         const cluster = clusterId && servingCluster(world, clusterId);
