@@ -70,7 +70,8 @@ describe('with events', () => {
     expect(shared(survivors, await fleet.ids('zonal'))).toEqual(survivors);
   });
 
-  test.concurrent('a repair that makes a new load balancer replaces the member, whose certificate names it', async () => {
+  // Alone, since its sweep would call the other clusters degraded while they heal.
+  test('a repair that makes a new load balancer replaces the member, whose certificate names it', async () => {
     const spec = withWorkers([{ name: 'default' }], { lifecycle: { drift: 'repair' } });
     await apply(fleet, 'moved', spec);
     const [{ endpoint }, before] = [await clusterNow(fleet, 'moved'), await fleet.ids('moved')];

@@ -1,20 +1,8 @@
 // Rolls of three members, upgrades, and long rolls. The clusters run side by side, on modelled machines.
 import { paginateGetExecutionHistory } from '@aws-sdk/client-sfn';
 import { ROUNDS_PER_EXECUTION } from '../../lib/cluster/workflow/step';
-import { keys } from '../../lib/store/bucket/layout';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
-import {
-  apply,
-  clusterNow,
-  ended,
-  groupOf,
-  http,
-  operationNow,
-  specOf,
-  start,
-  succeed,
-  until,
-} from '../support/workflows';
+import { apply, ended, groupOf, http, operationNow, specOf, start, succeed, until } from '../support/workflows';
 
 jest.setTimeout(1_800_000);
 
@@ -28,10 +16,8 @@ const blocked = (instanceId) => [{ kind: 'drain-blocked', instanceId, pod: 'shop
 const only = (lines, ...words) => lines.filter((line) => words.includes(line.split(' ')[0]));
 
 async function versionsOf(name) {
-  await fleet.validation(name);
-  const { id } = await clusterNow(fleet, name);
-  const { nodes } = await fleet.read(keys.status(id, 'control-plane-1'));
-  return [...new Set(nodes.map(({ role, kubeletVersion }) => `${role} ${kubeletVersion}`))].sort();
+  const { nodes } = await fleet.validation(name);
+  return [...new Set(nodes.map(({ role, version }) => `${role} v${version}`))].sort();
 }
 
 async function historyOf({ arn }) {
