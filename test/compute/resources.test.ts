@@ -278,6 +278,19 @@ test('F04, F07: with a slow profile and the reply to each first write lost, one 
   expect(beyond(await listAccount(), before)).toEqual({});
 });
 
+test('a group that leaves the spec can return to it, time after time', async () => {
+  const record = world.newRecord({ workers: [{ min: 0, max: 1 }] });
+  const { workers } = record.spec;
+  const templates = new Set();
+  for (const wanted of [workers, [], workers, [], workers]) {
+    record.spec.workers = wanted;
+    await world.apply(record);
+    if (wanted.length > 0) templates.add(record.state['launch-template/default'].id);
+  }
+  expect(templates.size).toBe(3);
+  await purge(record);
+});
+
 test('a cluster from a backup has its keys and a new user CA, and neither delete touches the other', async () => {
   const [first, second] = [world.newRecord({ workers: [] }), world.newRecord({ workers: [] })];
   await world.apply(first);

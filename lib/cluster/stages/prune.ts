@@ -1,5 +1,5 @@
 import { done, type Outcome, pending, type Resource } from '../../resources/resource';
-import { secondsSince } from '../../resources/shared/create-once';
+import { forgetRemoved, secondsSince } from '../../resources/shared/create-once';
 import { isOfKind } from '../../resources/shared/keys';
 import { unwanted } from '../../resources/shared/unwanted';
 import { few } from '../workflow/causes';
@@ -43,7 +43,8 @@ async function prune(context: TaskContext, resource: Resource): Promise<Outcome>
     return pending(`proof that ${few(unlisted)} has gone`, UNLISTED_SECONDS / 3);
   }
   for (const sentence of (await resource.leftAlone?.(context)) ?? []) context.note(sentence);
-  await Promise.all(known.filter((key) => !wanted.includes(key)).map((key) => context.forget(key)));
+  const removed = known.filter((key) => !wanted.includes(key));
+  await forgetRemoved(context, resource.kind, removed);
   return done;
 }
 

@@ -8,6 +8,8 @@ export const SETTLE_SECONDS = 30;
 const APPEAR_SECONDS = 300;
 /** Our rights go by tag, so a call on a resource made a moment ago may be denied for this long. */
 const TAGS_SPREAD_SECONDS = 10;
+/** In the state: for each kind, the number of a new resource's first attempt. */
+const FIRST_ATTEMPTS = 'first-attempts';
 
 export interface Creation<Seen extends { id: string }> {
   /** `gone` if AWS itself says so, such as a NAT gateway in state `deleted`; `undefined` if it knows no such id. */
@@ -34,6 +36,17 @@ export function currentToken(context: ReadContext, key: string): string {
 export async function startNewAttempt(context: Context, key: string): Promise<void> {
   await context.save(key, { id: undefined, attempt: attemptOf(context, key) + 1 });
   for (const name of ['askedAt', 'createdAt', 'missingSince']) delete context.memo[name];
+}
+
+/**
+ * Forgets removed resources of one kind. One that returns to the spec then gets a client token that was never used,
+ * since AWS would answer its old one with the id of what has gone.
+ */
+export async function forgetRemoved(context: Context, kind: string, keys: string[]): Promise<void> {
+  if (keys.length === 0) return;
+  const used = [firstAttempt(context, kind), ...keys.map((key) => attemptOf(context, key))];
+  await context.save(FIRST_ATTEMPTS, { [kind]: Math.max(...used) + 1 });
+  await Promise.all(keys.map((key) => context.forget(key)));
 }
 
 /** Seconds since this was first asked with that name, in this task. */
@@ -91,8 +104,12 @@ export async function whileIdsSpread(context: Context, label: string, work: () =
 
 type Found<Seen> = { seen: Seen } | { outcome: Outcome };
 
-function attemptOf({ state }: ReadContext, key: string): number {
-  return Number(state[key]?.attempt ?? 0);
+function firstAttempt({ state }: ReadContext, kind = ''): number {
+  return Number(state[FIRST_ATTEMPTS]?.[kind] ?? 0);
+}
+
+function attemptOf(context: ReadContext, key: string): number {
+  return Number(context.state[key]?.attempt ?? firstAttempt(context, key.split('/')[0]));
 }
 
 async function findStored<Seen extends { id: string }>(
