@@ -255,7 +255,7 @@ test("a cluster comes from that one's backup, in a borrowed VPC with a borrowed 
 test('a cluster with public addresses joins a private zone, and the sweep deletes it when its time is up', async () => {
   const dns = { provider: 'route53', zone: 'other.example', private: true };
   const spec = { ...SMALL, dns, api: { loadBalancer: 'both' } };
-  await apply(cloud, 'brief', spec);
+  await apply(cloud, 'brief', { ...spec, lifecycle: { ttl: '1s', deletionProtection: true } });
   await start(cloud, 'PUT', '/clusters/brief', specOf('brief', { ...spec, lifecycle: { ttl: '1s' } }));
   await until(async () => (await http(cloud, 'GET', '/clusters/brief')).status === 404, 600);
 });

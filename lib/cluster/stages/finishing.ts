@@ -52,6 +52,15 @@ function blockingOf(context: TaskContext, failures: ValidationFailure[]): Valida
   return secondsSince(context, 'differsSince') > 2 * SETTLE_SECONDS ? [] : others;
 }
 
+/** EC2 answers for a deregistered image with an empty list, so it takes several in a row to call a cluster degraded. */
+const LOOKS_AT_LOST_IMAGE = 3;
+
+function doubtsImage({ memo }: TaskContext, failures: ValidationFailure[]): boolean {
+  if (!failures.some(({ kind }) => kind === 'Image')) return false;
+  memo.imageLooks = Number(memo.imageLooks ?? 0) + 1;
+  return Number(memo.imageLooks) < LOOKS_AT_LOST_IMAGE;
+}
+
 async function judgeStatus(context: TaskContext, status: MemberStatus): Promise<Outcome> {
   const { record, memo } = context;
   const dead = await removable(context, await findStranded(context, status));
@@ -67,6 +76,7 @@ async function judgeStatus(context: TaskContext, status: MemberStatus): Promise<
   if (blockingOf(context, validation.failures).length === 0) validation = await validateCluster(record, { groups });
   const blocking = blockingOf(context, validation.failures);
   if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
+  if (doubtsImage(context, validation.failures)) return pending('another look at an image that EC2 does not list');
   for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
   await context.update({ validation: summaryOf(validation, validation.checkedAt) });
   return done;

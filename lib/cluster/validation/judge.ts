@@ -104,14 +104,16 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
   const current = believable(facts, now);
   const view = current.find(({ nodes }) => nodes) ?? current[0];
   const expiring = expiries(facts.statuses ?? [], now);
+  const upgrade = upgradeFailures(record);
   const failures = [
     ...(groups ? groupFailures(machineGroups(spec), groups) : []),
     ...memberFailures(record, facts, current),
     ...insideFailures(record, facts, view),
-    ...(groups && facts.due ? versionFailures(record, groups, view?.nodes ?? [], due) : []),
+    // In an unfinished upgrade, the apply that finishes it is the remedy for every node.
+    ...(groups && facts.due && upgrade.length === 0 ? versionFailures(record, groups, view?.nodes ?? [], due) : []),
     ...withHeldBack(facts.findings, due),
     ...pendingOf(record),
-    ...upgradeFailures(record),
+    ...upgrade,
     ...dueFailures(due),
     ...drillFailures(record, facts.drill, now),
     ...expiring.failures,
