@@ -146,3 +146,14 @@ test("a dropped subnet keeps its way out while someone else's machine is in it, 
   expect(error).toMatchObject({ code: 'BlockedByForeignResource', message: expect.stringContaining(InstanceId) });
   expect(await wayOutOf(fleet, SubnetId)).toBe(gateway);
 });
+
+test('a machine that a cancelled roll had ended and not yet released goes without a sweep', async () => {
+  await apply(fleet, 'abandoned', withWorkers([{ name: 'left' }]));
+  const [old] = await fleet.ids('abandoned', 'left');
+  await fleet.faults([{ service: 'autoscaling', action: 'CompleteLifecycleAction', caller: 'Slipway-apply' }]);
+  await start(fleet, 'POST', '/clusters/abandoned/roll', { group: 'left' });
+  await until(async () => fleet.calls().some(({ fault, params }) => fault && params.InstanceId === old));
+  await http(fleet, 'POST', '/clusters/abandoned/cancel');
+  await until(async () => (await fleet.instance(old)).State.Name === 'terminated', 30).finally(() => fleet.faults());
+  expect(await fleet.ids('abandoned', 'left')).toHaveLength(1);
+});

@@ -1,15 +1,18 @@
 // Events are best effort. The sweep does whatever a lost one would have done.
+
+import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { CLUSTER_ID_TAG, CLUSTER_NAME_TAG, STACK_TAG, tagMap } from '../../resources/tags';
 import { stackSettings } from '../../store/stack-settings';
 import { getCluster } from '../../store/table/clusters';
 import { getOperation } from '../../store/table/operations';
+import { readContextOf } from '../blueprint';
 import { log } from '../log';
-import { findInstance } from '../machines/instances';
+import { findInstance, isHeld } from '../machines/instances';
 import type { OperationInput } from '../operations/executions';
 import { executionEnded } from '../operations/reconcile';
 import { undoRestore } from '../requests/undo-restore';
 import { startRetiring } from '../retire';
-import { isDrained } from '../roll/marks';
+import { isDrained, ROLL, storedList } from '../roll/marks';
 
 export interface Event {
   source: string;
@@ -24,6 +27,17 @@ async function onExecution({ executionArn, status, input, cause }: Event['detail
   if (!operation || !executionArn || !status) return;
   await executionEnded(operation, executionArn, { status, cause: cause ?? undefined });
   if (operation.kind === 'restore') await undoRestore(operation.cluster, { arn: executionArn });
+  if (status !== 'SUCCEEDED') await retireAbandoned(operation.cluster);
+}
+
+/** A roll that ends between terminating a machine and releasing its hook leaves that machine waiting. */
+async function retireAbandoned(name: string): Promise<void> {
+  const record = await getCluster(name);
+  if (!record || record.doomed || storedList(record, ROLL, 'drained').length === 0) return;
+  const instances = (await clusterGroups(readContextOf(record))).flatMap((group) => group.instances);
+  for (const { id } of instances.filter((each) => isHeld(each) && isDrained(record, each.id))) {
+    await startRetiring(record, id, 'leaving');
+  }
 }
 
 /** These events come for every instance in the account, and only its tags say whose it is. */
