@@ -13,7 +13,7 @@ const workers = given.some((word) => /^(-i|-w|--runInBand|--maxWorkers)/.test(wo
 const JEST = [
   '--globalSetup=./test/support/global-setup.ts',
   '--testSequencer=./test/faults/longest-first.js',
-  '--maxConcurrency=3',
+  '--maxConcurrency=2',
   ...workers,
 ];
 

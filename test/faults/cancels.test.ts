@@ -47,7 +47,9 @@ async function follow(subject: Subject, { oneWay }: Named, request: Request, seq
   const next = { 'same request': request, 'earlier spec': earlier, delete: { send: 'delete', purge: false } }[sequel];
   const { status, problem } = await subject.perform(next as Request);
   // A delete or a one-way change cannot be taken back, and the sweep pauses after a repair that did not finish.
-  if (status === 'refused' && sequel === 'earlier spec' && (oneWay || subject.doomed)) return request;
+  // Only the workflow can tell whether an upgrade's API server has started.
+  const refused = status === 'refused' || /PreflightFailed .*cannot downgrade|UpgradeStarted/.test(problem ?? '');
+  if (refused && sequel === 'earlier spec' && (oneWay || subject.doomed)) return request;
   if (problem && !(status === 'refused' && next.send === 'sweep')) subject.report('failed', problem);
   if (problem) await subject.bringToRest();
   return undefined;

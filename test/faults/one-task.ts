@@ -19,7 +19,7 @@ const CALLER = 'test';
 /** The table is held in memory here. Its writes are struck like any other call. */
 const TABLE_WRITE = { service: 'dynamodb', action: 'UpdateItem' };
 
-const stack = { ...testStack, allowed: { ...testStack.allowed, policies: [POLICY] } };
+const allowed = { ...testStack.allowed, policies: [POLICY] };
 
 export const pause = () => new Promise((resume) => setTimeout(resume, WAIT_MS));
 
@@ -69,7 +69,11 @@ export async function startBench() {
         operation: (fields) => write(() => Object.assign(stored, copy(fields))),
         task: (key) => write(() => Object.assign(stored.tasks, { [key]: copy(operation.tasks[key]) })),
       };
-      const progress = await advance(plan, newRun(copy(record), operation, writes, stack), 'Network');
+      const progress = await advance(
+        plan,
+        newRun(copy(record), operation, writes, { ...testStack, allowed }),
+        'Network',
+      );
       if (dead) {
         dead = false;
         endpoint.setFaults([]);

@@ -2,6 +2,7 @@
 // removed once for every call of a calm run and every fault.
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { KMS } from '@aws-sdk/client-kms';
 import { blueprintOf } from '../../lib/cluster/blueprint';
 import { preflightStage } from '../../lib/cluster/stages/preflight';
 import { removeListed } from '../../lib/cluster/stages/resource-tasks';
@@ -37,6 +38,7 @@ beforeAll(async () => {
   process.env.SLIPWAY_AGENT_BUNDLE = join(dirname(bench.endpoint.callLog), 'agent.js');
   writeFileSync(process.env.SLIPWAY_AGENT_BUNDLE, 'agent');
   await createTestBucket();
+  testStack.keyArn = (await new KMS(bench.endpoint.context.aws.config).createKey({})).KeyMetadata.Arn;
   const Statement = [{ Effect: 'Allow', Action: '*', Resource: '*' }];
   const PolicyDocument = JSON.stringify({ Version: '2012-10-17', Statement });
   await bench.endpoint.context.aws.iam.createPolicy({ PolicyName: 'slipway-boundary', PolicyDocument });
