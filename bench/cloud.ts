@@ -7,11 +7,11 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SFN } from '@aws-sdk/client-sfn';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
 import { SlipwayClient } from '../lib/client';
-import { type LocalOptions, type LocalState, localDown, localDropEvents, localUp } from '../lib/local';
-import { type Clients, clientsOf } from '../lib/local/endpoint/clients';
 import { Bucket } from '../lib/store/bucket/bucket';
 import type { OperationRecord } from '../lib/store/table/records';
 import { operationKey } from '../lib/store/table/schema';
+import { type LocalOptions, type LocalState, localDown, localDropEvents, localUp } from '../local-cloud';
+import { type Clients, clientsOf } from '../local-cloud/endpoint/clients';
 import { DOMAIN } from './cluster';
 
 const PATIENCE_MS = 15 * 60_000;

@@ -1,3 +1,3 @@
-import { runDaemon } from '../lib/local/daemon';
+import { runDaemon } from '../local-cloud/daemon';
 
 runDaemon(process.argv[2] ?? '');

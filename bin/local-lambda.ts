@@ -1,3 +1,3 @@
-import { serveInvocations } from '../lib/local/lambda/runtime';
+import { serveInvocations } from '../local-cloud/lambda/runtime';
 
 serveInvocations();

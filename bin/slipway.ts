@@ -10,6 +10,6 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-runCli(process.argv.slice(2), () => import('../lib/local')).then((status) => {
+runCli(process.argv.slice(2), () => import('../local-cloud')).then((status) => {
   process.exitCode = status;
 });

@@ -48,7 +48,7 @@ async function create(apiUrl) {
 
 async function getNodes() {
   const { loadSource } = await import('./load-source.mjs');
-  const { ensureKubernetes } = await loadSource('lib/local/tools/index.ts');
+  const { ensureKubernetes } = await loadSource('local-cloud/tools/index.ts');
   const kubectl = join(await ensureKubernetes(), 'kubectl');
   env.KUBECONFIG = join(home, 'kubeconfig');
   writeFileSync(env.KUBECONFIG, await slipway(['kubeconfig', NAME], { capture: true }), { mode: 0o600 });

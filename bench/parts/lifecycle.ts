@@ -1,6 +1,6 @@
 // A create and a delete for each seed, against the limit, with what one create costs.
 import { setTimeout as delay } from 'node:timers/promises';
-import { seededDurations } from '../../lib/local/endpoint/durations';
+import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, benchCloud, modelSeconds, succeeded } from '../cloud';
 import { NAME, SHAPE } from '../cluster';
 import { timedCreate } from '../create';

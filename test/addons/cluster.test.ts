@@ -12,9 +12,9 @@ import { clusterAddons, systemAddons } from '../../lib/cluster/addons';
 import { accessAddon } from '../../lib/cluster/addons/access';
 import { manifestOf } from '../../lib/cluster/addons/objects';
 import { serviceAccountsAddon, webhookRegistration } from '../../lib/cluster/addons/pod-identity';
-import { startMirror } from '../../lib/local/mirror';
 import { readManifest } from '../../lib/spec/manifests';
 import { CATALOGUE_NAMES } from '../../lib/spec/sections/addons';
+import { startMirror } from '../../local-cloud/mirror';
 import { contextOf, recordOf, testStack } from '../support/resources';
 import { startControlPlane, until } from './control-plane';
 

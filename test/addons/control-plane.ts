@@ -11,8 +11,8 @@ import { agentContext } from '../../lib/agent/context';
 import { Files } from '../../lib/agent/files';
 import { KubeApi } from '../../lib/agent/kubernetes/api';
 import { paths } from '../../lib/agent/paths';
-import { ensureEtcd, ensureHelm, ensureKubernetes, NEWEST_KUBERNETES_VERSION } from '../../lib/local/tools';
 import { newAuthority, newServerCertificate, signClientCertificate } from '../../lib/pki/certificates';
+import { ensureEtcd, ensureHelm, ensureKubernetes, NEWEST_KUBERNETES_VERSION } from '../../local-cloud/tools';
 
 export async function until(look, seconds = 100) {
   const deadline = Date.now() + seconds * 1000;

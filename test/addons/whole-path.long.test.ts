@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProgram } from '../../lib/agent/program';
 import { manifestOf } from '../../lib/cluster/addons/objects';
-import { ensureKubernetes } from '../../lib/local/tools';
+import { ensureKubernetes } from '../../local-cloud/tools';
 import { runCli, startCloud } from '../support/cloud';
 import { SMALL, specOf } from '../support/workflows';
 

@@ -20,12 +20,12 @@ import { upkeep } from '../../lib/agent/member/upkeep';
 import { paths } from '../../lib/agent/paths';
 import { s3 } from '../../lib/aws/s3';
 import { Failure } from '../../lib/failure';
-import { listen } from '../../lib/local/machines/sockets';
 import { newAuthority } from '../../lib/pki/certificates';
 import { sha256 } from '../../lib/sha256';
 import { Bucket } from '../../lib/store/bucket/bucket';
 import { instanceArn, keys, newBackupId } from '../../lib/store/bucket/layout';
 import type { BootReport, JoinInfo } from '../../lib/store/bucket/reports';
+import { listen } from '../../local-cloud/machines/sockets';
 import { startEndpoint, type TestEndpoint } from '../support/endpoint';
 import { AWKWARD, fakeHost, identity, memberConfig, seed, workerConfig } from './fixtures';
 

@@ -9,10 +9,10 @@ import { writeEtcdPod } from '../../lib/agent/etcd/pod';
 import { certificateExpiries, prepareCredentials, renewCertificates } from '../../lib/agent/member/certificates';
 import { initPhase, writeControlPlaneFiles } from '../../lib/agent/member/control-plane-files';
 import { paths } from '../../lib/agent/paths';
-import { ensureKubernetes } from '../../lib/local/tools';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
 import { Bucket } from '../../lib/store/bucket/bucket';
 import type { Pki } from '../../lib/store/bucket/machine-config';
+import { ensureKubernetes } from '../../local-cloud/tools';
 import { AWKWARD, fakeHost, identity, memberConfig } from './fixtures';
 
 const DAY = 86_400_000;

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { readIdentity } from '../../lib/agent/linux/metadata';
 import { runProgram } from '../../lib/agent/program';
-import { ensureShellcheck } from '../../lib/local/tools';
 import { sha256 } from '../../lib/sha256';
 import { AGENT_PATH } from '../../lib/store/bucket/commands';
 import { keys } from '../../lib/store/bucket/layout';
 import { seedOf, userData } from '../../lib/store/bucket/user-data';
+import { ensureShellcheck } from '../../local-cloud/tools';
 import { AWKWARD, seed, serve, temporaryFolder } from './fixtures';
 
 const ARN = 'arn:aws:ec2:us-east-1:123456789012:instance/i-0abc';

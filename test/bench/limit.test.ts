@@ -1,6 +1,6 @@
 import { lengthOf, longestPath, schedule } from '../../bench/graph';
 import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/limit';
-import { SPANS } from '../../lib/local/endpoint/durations';
+import { SPANS } from '../../local-cloud/endpoint/durations';
 
 const zones = ['a', 'b', 'c'];
 const shape = { zones, members: zones.map((zone) => ({ name: `m-${zone}`, zone })), workerGroup: 'default' };

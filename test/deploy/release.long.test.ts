@@ -3,10 +3,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { localDown, localDropEvents, localFaults, requireLocalState } from '../../lib/local';
-import { clientsOf } from '../../lib/local/endpoint/clients';
-import { setMachineFaults } from '../../lib/local/machines/faults';
-import { readData, writeData } from '../../lib/local/machines/modelled/data';
+import { localDown, localDropEvents, localFaults, requireLocalState } from '../../local-cloud';
+import { clientsOf } from '../../local-cloud/endpoint/clients';
+import { setMachineFaults } from '../../local-cloud/machines/faults';
+import { readData, writeData } from '../../local-cloud/machines/modelled/data';
 import { beyond } from '../support/account';
 import { runCli } from '../support/cloud';
 import { hasRelease, installRelease, RELEASE } from '../support/release';

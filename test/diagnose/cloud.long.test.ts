@@ -1,7 +1,7 @@
 // `slipway diagnose` against failed creates, through the deployed functions, on modelled machines.
 import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
-import { setMachineFaults } from '../../lib/local/machines/faults';
+import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { type Cloud, startCloud } from '../support/cloud';
 import { accountOf, clusterNow, ended, expectAccount, http, purge, SMALL, specOf, start } from '../support/workflows';
 

@@ -7,9 +7,9 @@ import { promisify } from 'node:util';
 import { parse, stringify } from 'yaml';
 import { Output } from '../../lib/cli/output';
 import { buildProgram } from '../../lib/cli/program';
-import { localDown } from '../../lib/local';
 import { built } from '../../lib/package-root';
 import { parseCluster } from '../../lib/spec/parse';
+import { localDown } from '../../local-cloud';
 
 const root = join(__dirname, '../..');
 const read = (path) => readFileSync(join(root, path), 'utf8');

@@ -2,7 +2,7 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Clients, clientsOf } from '../../lib/local/endpoint/clients';
+import { type Clients, clientsOf } from '../../local-cloud/endpoint/clients';
 import { beyond, shapeOf } from '../support/account';
 import { type Cloud, startCloud } from '../support/cloud';
 import { tofuIn } from '../support/tofu';

@@ -1,5 +1,5 @@
 // The faults, the seed that chooses among them, and how much of the suite runs.
-import { draw } from '../../lib/local/endpoint/durations';
+import { draw } from '../../local-cloud/endpoint/durations';
 
 /** `npm run test:faults` runs everything, and `npm test` a sample. */
 export const FULL = process.env.SLIPWAY_FAULTS === 'all';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import type { Clients } from '../../lib/local/endpoint/clients';
+import type { Clients } from '../../local-cloud/endpoint/clients';
 import { hostedZone } from '../network/fixtures';
 
 /** The stack must allow it. */

@@ -26,7 +26,7 @@ test('the observer imports none of the product, but for the local cloud', () => 
   const imports = readdirSync(folder).flatMap(
     (file) => readFileSync(join(folder, file), 'utf8').match(/(?<=from '[./]+)lib\/[^']+/g) ?? [],
   );
-  expect(imports).toEqual(['lib/local/machines/modelled/data']);
+  expect(imports).toEqual(['local-cloud/machines/modelled/data']);
 });
 
 describe('batches', () => {

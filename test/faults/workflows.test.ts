@@ -1,7 +1,7 @@
 // Faults in batches, through the deployed API, state machines and functions, on modelled machines.
 import { randomUUID } from 'node:crypto';
-import { clientsOf } from '../../lib/local/endpoint/clients';
 import { keys } from '../../lib/store/bucket/layout';
+import { clientsOf } from '../../local-cloud/endpoint/clients';
 import { type Cloud, startCloud } from '../support/cloud';
 import { makeAllAsKubernetes, siteOf } from '../support/kubernetes-made';
 import { accountOf, clusterNow, ended, http, specOf, until } from '../support/workflows';

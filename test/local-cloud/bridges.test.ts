@@ -3,8 +3,8 @@ import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { SFN } from '@aws-sdk/client-sfn';
 import { strToU8, zipSync } from 'fflate';
-import { matchesPattern } from '../../lib/local/bridges/event-pattern';
 import { packageRoot } from '../../lib/package-root';
+import { matchesPattern } from '../../local-cloud/bridges/event-pattern';
 import { type Cloud, startCloud } from '../support/cloud';
 import { eventually } from '../support/eventually';
 

@@ -2,10 +2,10 @@ import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { localDown, localFaults, localState, localUp } from '../../lib/local';
-import { localPaths, runningDaemon, writeDaemon } from '../../lib/local/state';
-import { cached } from '../../lib/local/tools/cache';
-import { ensureCondaPackages } from '../../lib/local/tools/conda';
+import { localDown, localFaults, localState, localUp } from '../../local-cloud';
+import { localPaths, runningDaemon, writeDaemon } from '../../local-cloud/state';
+import { cached } from '../../local-cloud/tools/cache';
+import { ensureCondaPackages } from '../../local-cloud/tools/conda';
 import { eventually } from '../support/eventually';
 
 const scratch = mkdtempSync(join(tmpdir(), 'slipway-lifecycle-'));

@@ -1,4 +1,4 @@
-import { setMachineFaults } from '../../lib/local/machines/faults';
+import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { startEndpoint } from '../support/endpoint';
 import { eventually } from './support';
 

@@ -1,7 +1,8 @@
 // Three modelled members and their workers. The tests are the steps of one cluster's life, in order.
-import { setMachineFaults } from '../../lib/local/machines/faults';
-import { readData, writeData } from '../../lib/local/machines/modelled/data';
+
 import { keys } from '../../lib/store/bucket/layout';
+import { setMachineFaults } from '../../local-cloud/machines/faults';
+import { readData, writeData } from '../../local-cloud/machines/modelled/data';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
 import { eventually, launchCluster, prepareAccount } from './support';

@@ -5,10 +5,10 @@ import { mkdtempSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { runProgram } from '../../lib/agent/program';
-import { whyNoProcessMachines } from '../../lib/local/machines/process/support';
-import { ensureKubernetes } from '../../lib/local/tools';
 import { signClientCertificate } from '../../lib/pki/certificates';
 import { keys } from '../../lib/store/bucket/layout';
+import { whyNoProcessMachines } from '../../local-cloud/machines/process/support';
+import { ensureKubernetes } from '../../local-cloud/tools';
 import { startEndpoint } from '../support/endpoint';
 import { eventually, launchCluster, prepareAccount } from './support';
 

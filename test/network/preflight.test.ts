@@ -2,7 +2,7 @@ import { planCluster } from '../../lib/cluster/plan';
 import { resolveDns } from '../../lib/cluster/preflight/dns';
 import { noFindings } from '../../lib/cluster/preflight/findings';
 import { preflight } from '../../lib/cluster/preflight/index';
-import type { Clients } from '../../lib/local/endpoint/clients';
+import type { Clients } from '../../local-cloud/endpoint/clients';
 import { beyond, listAccount } from '../support/account';
 import { startEndpoint, type TestEndpoint } from '../support/endpoint';
 import { contextOf, createTestBucket, recordOf, testStack } from '../support/resources';

@@ -3,8 +3,8 @@ import { createHash, generateKeyPairSync } from 'node:crypto';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { KMS } from '@aws-sdk/client-kms';
 import { routes } from '../../lib/api/routes';
-import { setMachineFaults } from '../../lib/local/machines/faults';
 import { clusterKey } from '../../lib/store/table/schema';
+import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { hostedZone, tagged, theirVpc } from '../network/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
 import {

@@ -5,11 +5,11 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as x509 from '@peculiar/x509';
-import { ensureKubernetes } from '../../lib/local/tools';
 import { newServerCertificate, signClientCertificate, UnusableKey } from '../../lib/pki/certificates';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
 import { discoveryDocument, jwks } from '../../lib/pki/issuer';
 import type { KeyPair, Pki } from '../../lib/store/bucket/machine-config';
+import { ensureKubernetes } from '../../local-cloud/tools';
 
 const spki = { type: 'spki', format: 'pem' } as const;
 const caller = generateKeyPairSync('ec', { namedCurve: 'P-256' });

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import { runProgram } from '../../lib/agent/program';
-import { ensureKubernetes } from '../../lib/local/tools';
+import { ensureKubernetes } from '../../local-cloud/tools';
 import { type Cloud, runCli } from '../support/cloud';
 import { groupOf, specOf, until } from '../support/workflows';
 

@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { specYaml } from '../../lib/cli/spec-file';
-import { ensureHelm } from '../../lib/local/tools';
 import { jsonForGo } from '../../lib/spec/go-yaml';
 import { parseCluster } from '../../lib/spec/parse';
+import { ensureHelm } from '../../local-cloud/tools';
 import { problemsOf, SEED } from './support';
 
 let helm: string;

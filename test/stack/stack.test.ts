@@ -4,11 +4,11 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { routes } from '../../lib/api/routes';
-import { ensureCfnLint } from '../../lib/local/tools';
 import { bucketPolicyStatements } from '../../lib/resources/identity/boundary';
 import { Slipway, SlipwayStack } from '../../lib/stack';
 import { choicesOf, MAX_LIST_BYTES } from '../../lib/stack/props';
 import { compact } from '../../lib/stack/statements';
+import { ensureCfnLint } from '../../local-cloud/tools';
 import { newApp, type Resource, removeApps, resourcesOf } from './synthesize';
 
 const LONGEST_NAME = 'S'.padEnd(40, 'x');

@@ -5,7 +5,7 @@ import * as elbv2 from '@aws-sdk/client-elastic-load-balancing-v2';
 import * as iam from '@aws-sdk/client-iam';
 import { paginateListHostedZones } from '@aws-sdk/client-route-53';
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
-import { type Clients, clientsOf } from '../../lib/local/endpoint/clients';
+import { type Clients, clientsOf } from '../../local-cloud/endpoint/clients';
 
 export type Account = Record<string, Record<string, unknown>[]>;
 

@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { localDown, localDropEvents, localFaults, localUp, type UpOptions } from '../../lib/local';
-import { clientsOf } from '../../lib/local/endpoint/clients';
 import { built } from '../../lib/package-root';
+import { localDown, localDropEvents, localFaults, localUp, type UpOptions } from '../../local-cloud';
+import { clientsOf } from '../../local-cloud/endpoint/clients';
 import { requireAllowed } from '../permissions/judge';
 import { gatherEvidence, readDeployed } from '../permissions/judge/evidence';
 

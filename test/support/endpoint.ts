@@ -1,11 +1,11 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readCallLog } from '../../lib/local/endpoint/call-log';
-import { clientsOf } from '../../lib/local/endpoint/clients';
-import { type EndpointOptions, serveEndpoint } from '../../lib/local/endpoint/server';
-import { type FleetOptions, startFleet } from '../../lib/local/machines/fleet';
-import { startMoto } from '../../lib/local/moto';
+import { readCallLog } from '../../local-cloud/endpoint/call-log';
+import { clientsOf } from '../../local-cloud/endpoint/clients';
+import { type EndpointOptions, serveEndpoint } from '../../local-cloud/endpoint/server';
+import { type FleetOptions, startFleet } from '../../local-cloud/machines/fleet';
+import { startMoto } from '../../local-cloud/moto';
 
 interface Options extends Partial<EndpointOptions>, Pick<FleetOptions, 'onEvent'> {
   /** Default: `none`, with which groups launch instances and nothing runs on them. */

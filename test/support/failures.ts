@@ -1,9 +1,9 @@
 // One local cloud for a test file whose clusters fail side by side. Importing this starts it.
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { SFN } from '@aws-sdk/client-sfn';
-import { type Clients, clientsOf } from '../../lib/local/endpoint/clients';
-import type { FaultInput } from '../../lib/local/endpoint/faults';
-import { type MachineFault, setMachineFaults } from '../../lib/local/machines/faults';
+import { type Clients, clientsOf } from '../../local-cloud/endpoint/clients';
+import type { FaultInput } from '../../local-cloud/endpoint/faults';
+import { type MachineFault, setMachineFaults } from '../../local-cloud/machines/faults';
 import type { Account } from './account';
 import { type Cloud, startCloud } from './cloud';
 import { accountOf, clusterNow, operationNow, SMALL, specOf, start, until } from './workflows';

@@ -2,10 +2,10 @@
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { SFN } from '@aws-sdk/client-sfn';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
-import { clientsOf } from '../../lib/local/endpoint/clients';
-import { type MachineFault, setMachineFaults } from '../../lib/local/machines/faults';
 import { keys } from '../../lib/store/bucket/layout';
 import { clusterKey } from '../../lib/store/table/schema';
+import { clientsOf } from '../../local-cloud/endpoint/clients';
+import { type MachineFault, setMachineFaults } from '../../local-cloud/machines/faults';
 import { type Cloud, startCloud } from './cloud';
 import { clusterNow, ended, groupOf, http, specOf, start, until } from './workflows';
 

@@ -1,6 +1,7 @@
 // Runs once before all tests, so that no test's time-out has to cover a build or a download.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { packageRoot } from '../../lib/package-root';
 import {
   ensureCfnLint,
   ensureEtcd,
@@ -9,8 +10,7 @@ import {
   ensureMoto,
   ensureOpenTofu,
   ensureShellcheck,
-} from '../../lib/local/tools';
-import { packageRoot } from '../../lib/package-root';
+} from '../../local-cloud/tools';
 
 export default async function setUp() {
   execFileSync(process.execPath, [join(packageRoot(), 'scripts/build.mjs')], { stdio: 'inherit' });

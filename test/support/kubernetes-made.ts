@@ -1,5 +1,5 @@
 // What a cluster's cloud controller, volume driver and network plugin leave in the account.
-import type { Clients } from '../../lib/local/endpoint/clients';
+import type { Clients } from '../../local-cloud/endpoint/clients';
 
 export interface Site {
   /** The name in `kubernetes.io/cluster/<owner>`. */

@@ -2,8 +2,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached } from '../../lib/local/tools/cache';
 import { built, packageRoot } from '../../lib/package-root';
+import { cached } from '../../local-cloud/tools/cache';
 
 export const RELEASE = '97150ce';
 

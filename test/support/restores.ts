@@ -1,5 +1,5 @@
 // A cluster with a backup, and a write that the backup lacks, in the cloud that `failures` starts.
-import { readData, writeData } from '../../lib/local/machines/modelled/data';
+import { readData, writeData } from '../../local-cloud/machines/modelled/data';
 import { aws, cloud, inject, small } from './failures';
 import { clusterNow, http, start, succeed, until } from './workflows';
 

@@ -1,6 +1,6 @@
 // Runs OpenTofu on a folder, against a local cloud's AWS endpoint. It needs no jest, so a benchmark can use it.
 import { execFile } from 'node:child_process';
-import { ensureOpenTofu } from '../../lib/local/tools';
+import { ensureOpenTofu } from '../../local-cloud/tools';
 
 export interface TofuTarget {
   awsEndpoint: string;

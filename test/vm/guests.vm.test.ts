@@ -1,6 +1,7 @@
 // One cluster's life on QEMU guests, in order: the launch template's user data, on a real kernel.
-import { GUEST_MIRROR_URL } from '../../lib/local/machines/vm/support';
+
 import { keys } from '../../lib/store/bucket/layout';
+import { GUEST_MIRROR_URL } from '../../local-cloud/machines/vm/support';
 import { instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
 import { type Cloud, startCloud } from '../support/cloud';
 import { accountOf, clusterNow, expectAccount, until } from '../support/workflows';

@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { setImmediate as tick } from 'node:timers/promises';
-import { Hub } from '../../lib/local/machines/vm/hub';
-import { qemuArguments } from '../../lib/local/machines/vm/qemu';
-import { startMirror } from '../../lib/local/mirror';
+import { Hub } from '../../local-cloud/machines/vm/hub';
+import { qemuArguments } from '../../local-cloud/machines/vm/qemu';
+import { startMirror } from '../../local-cloud/mirror';
 
 test('a guest is emulated, and reaches only the endpoint and the mirror', () => {
   const args = qemuArguments({

@@ -1,9 +1,9 @@
 // Data and safeguards when two things go wrong together, on modelled machines. Each test has a cluster of its own.
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
-import { readData } from '../../lib/local/machines/modelled/data';
 import { controlPlanePrefix, keys } from '../../lib/store/bucket/layout';
 import { clusterKey } from '../../lib/store/table/schema';
+import { readData } from '../../local-cloud/machines/modelled/data';
 import { aws, cloud, inject, LONG, put, small } from '../support/failures';
 import { keeping } from '../support/keeping';
 import { backedUp } from '../support/restores';

@@ -1,5 +1,5 @@
 // The writes that a cluster's API has acknowledged, and what it may therefore hold.
-import { readData, writeData } from '../../../lib/local/machines/modelled/data';
+import { readData, writeData } from '../../../local-cloud/machines/modelled/data';
 import type { Site } from '../site';
 
 type History = Set<string>;

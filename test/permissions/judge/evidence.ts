@@ -1,11 +1,11 @@
 // What a local cloud has to hand over before it stops, for its calls to be judged.
 import { paginateDescribeTags } from '@aws-sdk/client-ec2';
 import { Lambda } from '@aws-sdk/client-lambda';
-import type { LocalState } from '../../../lib/local';
-import { type LoggedCall, readCallLog } from '../../../lib/local/endpoint/call-log';
-import { type Clients, clientsOf } from '../../../lib/local/endpoint/clients';
 import type { PolicyDocument } from '../../../lib/resources/identity/documents';
 import type { StackSettings } from '../../../lib/store/stack-settings';
+import type { LocalState } from '../../../local-cloud';
+import { type LoggedCall, readCallLog } from '../../../local-cloud/endpoint/call-log';
+import { type Clients, clientsOf } from '../../../local-cloud/endpoint/clients';
 
 export type Tags = Record<string, string>;
 

@@ -1,4 +1,4 @@
-import { type Params, requestedTags } from '../../../lib/local/endpoint/call';
+import { type Params, requestedTags } from '../../../local-cloud/endpoint/call';
 import { type Check, requestTags, resourceTags } from './check';
 import { iamKey, type Ledger } from './ledger';
 

@@ -1,7 +1,7 @@
 // The local cloud enforces no IAM. This judges its log afterwards, against the policies that were deployed.
 import { messageOf } from '../../../lib/failure';
-import type { LoggedCall } from '../../../lib/local/endpoint/call-log';
 import { instanceArn } from '../../../lib/store/bucket/layout';
+import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import { bucketOf, isAllowed, type Principal, prefixed } from './check';
 import type { Evidence } from './evidence';
 import { Ledger } from './ledger';

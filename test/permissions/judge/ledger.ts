@@ -1,9 +1,10 @@
 // What IAM would know about each resource at the time of a call, rebuilt by replaying the log. A deleted resource is
 // not forgotten: the code expects a refusal for what has gone, and a repeated delete is judged like the first.
-import { list, type Params, requestedTags, structures, under } from '../../../lib/local/endpoint/call';
-import type { LoggedCall } from '../../../lib/local/endpoint/call-log';
+
 import type { PolicyDocument } from '../../../lib/resources/identity/documents';
 import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../../lib/resources/tags';
+import { list, type Params, requestedTags, structures, under } from '../../../local-cloud/endpoint/call';
+import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import { type Evidence, parsePolicy, type Tags } from './evidence';
 
 interface Role {

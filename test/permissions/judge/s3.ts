@@ -1,5 +1,5 @@
 // S3's calls are not named like its actions, and it uses an object's KMS key with the caller's rights.
-import type { LoggedCall } from '../../../lib/local/endpoint/call-log';
+import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import type { Check } from './check';
 import type { Ledger } from './ledger';
 

@@ -1,6 +1,6 @@
 // Turns a call into the questions that AWS would put to IAM. A call that is not known here throws.
-import type { Params } from '../../../lib/local/endpoint/call';
-import type { LoggedCall } from '../../../lib/local/endpoint/call-log';
+import type { Params } from '../../../local-cloud/endpoint/call';
+import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import { type Check, prefixed, resourceTags } from './check';
 import { autoScalingChecks, ec2Checks, loadBalancerChecks } from './ec2';
 import { iamChecks } from './iam';

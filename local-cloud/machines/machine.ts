@@ -1,0 +1,40 @@
+import type { Duplex } from 'node:stream';
+import type { MachineSeed } from '../../lib/store/bucket/machine-config';
+import type { Rule } from '../endpoint/rule';
+import type { Instance } from './instances';
+
+export interface CommandOutcome {
+  exitCode: number;
+  output: string;
+}
+
+/** What runs on an instance. */
+export interface Machine {
+  /** Runs `slipway-agent run ID`. */
+  run(commandId: string): Promise<CommandOutcome>;
+  /** Whether its API server answers a health check at this path, or accepts a connection if there is no path. */
+  isHealthy(path?: string): Promise<boolean>;
+  /** Connects to its API server. Absent where there is none. */
+  connect?(): Promise<Duplex>;
+  consoleOutput(): string;
+  /** Ends it abruptly, as a power cut does. */
+  stop(): Promise<void>;
+}
+
+/** One kind of machine. */
+export interface MachineKind {
+  start(instance: Instance, seed: MachineSeed): Machine;
+  /** What the endpoint does for this kind alone. */
+  rules?(): Rule[];
+  /** Drops the data of a volume that was deleted. */
+  forgetVolume(volumeId: string): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** The machines that have booted and reach AWS. */
+export interface Machines {
+  of(instanceId: string): Machine | undefined;
+  at(vpcId: string, address: string): Machine | undefined;
+  /** The instances whose SSM Agent has registered. */
+  managed(): Instance[];
+}

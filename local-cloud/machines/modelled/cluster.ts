@@ -1,0 +1,101 @@
+// A model of what a cluster's etcd holds, and of what its API would say about nodes.
+import type { Addon } from '../../../lib/store/bucket/commands';
+import type { MachineConfig, MachineRole } from '../../../lib/store/bucket/machine-config';
+import type { JoinInfo, MemberStatus, NodeStatus } from '../../../lib/store/bucket/reports';
+
+export interface ModelledNode {
+  role: MachineRole;
+  group: string;
+  version: string;
+  unschedulable: boolean;
+}
+
+/** What a snapshot keeps. */
+export interface Contents {
+  /** By instance id, which is also a node's name. */
+  nodes: Record<string, ModelledNode>;
+  /** By set. */
+  addons: Record<string, Addon[]>;
+  /** What tests have written. */
+  data: Record<string, string>;
+  /** The EBS volumes that have a persistent volume. */
+  volumeIds: string[];
+  revision: number;
+}
+
+export function emptyContents(): Contents {
+  return { nodes: {}, addons: {}, data: {}, volumeIds: [], revision: 1 };
+}
+
+/** One generation of a cluster. Its members' volumes point to it, so it lasts as long as one of them does. */
+export class ModelledCluster {
+  /** The addresses of etcd's voting members, by name. */
+  readonly voters = new Map<string, string>();
+  /** The members whose etcd runs. */
+  readonly running = new Set<string>();
+  /** The instances whose kubelet reports to this generation. */
+  readonly reporting = new Set<string>();
+  /** The member that holds the membership lock. */
+  joining?: string;
+  /** Workers that look for the join token at the same time share one read. */
+  joinInfoRead?: Promise<JoinInfo | undefined>;
+
+  constructor(
+    readonly generation: number,
+    readonly contents: Contents = emptyContents(),
+  ) {}
+
+  hasQuorum(): boolean {
+    return [...this.voters.keys()].filter((name) => this.running.has(name)).length > this.voters.size / 2;
+  }
+
+  register(instanceId: string, config: MachineConfig): void {
+    const { role, group } = config;
+    this.contents.nodes[instanceId] = { role, group, version: config.cluster.kubernetesVersion, unschedulable: false };
+    this.reporting.add(instanceId);
+    this.contents.revision++;
+  }
+
+  /** After a restore, removes what the snapshot remembers of machines that have gone. */
+  forgetSilentNodes(): void {
+    for (const instanceId of Object.keys(this.contents.nodes)) {
+      if (!this.reporting.has(instanceId)) delete this.contents.nodes[instanceId];
+    }
+  }
+
+  etcd(): NonNullable<MemberStatus['etcd']> {
+    // Without a majority etcd does not even list its members.
+    if (!this.hasQuorum()) return { quorum: false, members: [] };
+    const members = [...this.voters.keys()].map((name) => ({
+      name,
+      healthy: this.running.has(name),
+      learner: false,
+    }));
+    return { quorum: true, members };
+  }
+
+  nodes(): NodeStatus[] {
+    const network = this.hasAddon(/cilium|calico|tigera|flannel/);
+    const uninitialized = !this.hasAddon(/cloud-controller/);
+    return Object.entries(this.contents.nodes).map(([instanceId, node]) => {
+      const reports = this.reporting.has(instanceId);
+      const trouble = reports ? 'cni plugin not initialized' : 'Kubelet stopped posting node status.';
+      return {
+        name: instanceId,
+        instanceId,
+        role: node.role,
+        ready: reports && network,
+        reason: reports && network ? undefined : `${trouble} (modelled)`,
+        lacksOnlyNetwork: reports && !network,
+        uninitialized,
+        unschedulable: node.unschedulable,
+        kubeletVersion: `v${node.version}`,
+      };
+    });
+  }
+
+  private hasAddon(pattern: RegExp): boolean {
+    const addons = Object.values(this.contents.addons).flat();
+    return addons.some(({ name, source }) => pattern.test(source.kind === 'chart' ? `${name} ${source.name}` : name));
+  }
+}

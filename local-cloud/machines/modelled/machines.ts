@@ -1,0 +1,144 @@
+// Modelled machines speak the agent's protocol from inside this process, with no Kubernetes behind them.
+import { setTimeout as delay } from 'node:timers/promises';
+import { runDueBackups } from '../../../lib/agent/backup/schedule';
+import { runCommand } from '../../../lib/agent/commands';
+import { readSettings } from '../../../lib/agent/stored';
+import { Failure, messageOf } from '../../../lib/failure';
+import { sha256 } from '../../../lib/sha256';
+import { Bucket } from '../../../lib/store/bucket/bucket';
+import type { MachineConfig, MachineSeed } from '../../../lib/store/bucket/machine-config';
+import type { Rule, RuleContext } from '../../endpoint/rule';
+import type { MachineFaults } from '../faults';
+import type { Instance } from '../instances';
+import type { CommandOutcome, Machine, MachineKind } from '../machine';
+import { backupMachineOf } from './backups';
+import { boot } from './boot';
+import { claimRule } from './claims';
+import { dataRule } from './data';
+import { stopEtcd } from './etcd';
+import { fenceRule } from './fence';
+import { Progress } from './progress';
+import { newSelf } from './self';
+import { publishStatus } from './status';
+import { verbs } from './verbs';
+import { type Self, served, servingCluster, type World } from './world';
+
+/** Of the wall clock, by which a status is judged stale. */
+const STATUS_SECONDS = 60;
+
+class ModelledMachine implements Machine {
+  private readonly power = new AbortController();
+  private readonly configured: Promise<Self>;
+  private readonly lines = ['[modelled] This machine is a model: no operating system or Kubernetes runs on it.'];
+  private self?: Self;
+  private progress?: Progress;
+
+  constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>) {
+    const log = (message: string): void => this.note(message);
+    this.configured = config.then((config) =>
+      newSelf({ world, instance, power: this.power.signal, log }, bucket, config),
+    );
+    this.live().catch((error) => this.note(error));
+  }
+
+  async run(commandId: string): Promise<CommandOutcome> {
+    const { status } = await runCommand(await this.configured, commandId, verbs);
+    return { exitCode: 0, output: `[modelled] Command ${commandId} ${status}.` };
+  }
+
+  async isHealthy(): Promise<boolean> {
+    return this.self !== undefined && served(this.self) !== undefined;
+  }
+
+  consoleOutput(): string {
+    return [...this.lines, ...(this.progress?.lines() ?? [])].join('\n');
+  }
+
+  async stop(): Promise<void> {
+    if (this.power.signal.aborted) return;
+    // A `Failure` ends the agent's waits and retries at once.
+    this.power.abort(new Failure('PoweredOff', 'The machine has stopped.', ''));
+    if (!this.self) return;
+    const { world, config, instance, cluster } = this.self;
+    world.members.delete(this.self);
+    const newest = world.clusters.get(config.cluster.id);
+    for (const generation of [cluster, newest]) generation?.reporting.delete(instance.id);
+    if (config.role === 'worker') return;
+    if (newest?.joining === config.group) newest.joining = undefined;
+    stopEtcd(this.self);
+  }
+
+  private note(error: unknown): void {
+    if (!this.power.signal.aborted) this.lines.push(`[modelled] ${messageOf(error)}`);
+  }
+
+  private async live(): Promise<void> {
+    const self = await this.configured;
+    self.power.throwIfAborted();
+    this.self = self;
+    if (self.config.controlPlane) self.world.members.add(self);
+    this.progress = new Progress(self);
+    try {
+      await boot(self, this.progress);
+    } catch (error) {
+      await this.progress.fail(error);
+      return;
+    }
+    while (self.cluster) {
+      const settings = await readSettings(self).catch(() => undefined);
+      const seconds = Math.min(STATUS_SECONDS, settings?.backup?.everySeconds ?? STATUS_SECONDS);
+      await delay(seconds * 1000, undefined, { signal: self.power, ref: false });
+      await runDueBackups(backupMachineOf(self)).catch((error) => this.note(error));
+      await publishStatus(self).catch((error) => this.note(error));
+    }
+  }
+}
+
+async function readConfig(bucket: Bucket, seed: MachineSeed): Promise<MachineConfig> {
+  const object = await bucket.read(seed.configKey);
+  if (!object) throw new Error(`s3://${bucket.name}/${seed.configKey} does not exist.`);
+  if (sha256(object.body) !== seed.configSha256) throw new Error(`${seed.configKey} does not match its checksum.`);
+  return JSON.parse(object.body.toString());
+}
+
+export class ModelledMachines implements MachineKind {
+  private readonly world: World;
+  /** A configuration never changes under its key, so a group's machines share one read. */
+  private readonly configs = new Map<string, Promise<MachineConfig>>();
+
+  constructor(context: RuleContext, faults: MachineFaults) {
+    this.world = {
+      context,
+      faults,
+      volumes: new Map(),
+      clusters: new Map(),
+      members: new Set(),
+      claimed: new Set(),
+      changes: new Map(),
+    };
+  }
+
+  rules(): Rule[] {
+    return [
+      dataRule((clusterId) => servingCluster(this.world, clusterId)),
+      claimRule(this.world),
+      fenceRule(this.world),
+    ];
+  }
+
+  start(instance: Instance, seed: MachineSeed): Machine {
+    const bucket = new Bucket(seed.bucket, this.world.context.aws.s3);
+    const config = this.configs.get(seed.configKey) ?? readConfig(bucket, seed);
+    this.configs.set(seed.configKey, config);
+    config.catch(() => this.configs.delete(seed.configKey));
+    return new ModelledMachine(this.world, instance, bucket, config);
+  }
+
+  async forgetVolume(volumeId: string): Promise<void> {
+    this.world.volumes.delete(volumeId);
+  }
+
+  async stop(): Promise<void> {
+    this.configs.clear();
+  }
+}

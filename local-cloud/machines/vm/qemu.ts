@@ -1,0 +1,125 @@
+// One QEMU process, under software emulation.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
+import { API_PORT } from '../../../lib/store/bucket/machine-config';
+import type { CommandOutcome } from '../machine';
+import { ended } from '../process/network';
+import { Channel } from './channel';
+import type { GuestImage } from './image';
+import { GUEST_PATH, hostLink, QEMU } from './support';
+
+export const CONSOLE = 'console.log';
+export const SEED_DISK = 'seed';
+const POLL_MS = 500;
+const PING_MS = 5_000;
+
+export interface GuestLaunch {
+  /** Holds the seed disk's files. It gets the console's output and the root disk's changes. */
+  folder: string;
+  image: GuestImage;
+  processors: number;
+  hardwareAddress: string;
+  /** For every service in the guest. */
+  environment: Record<string, string>;
+  /** Where this computer reaches the guest's API server. */
+  loopbackAddress: string;
+  /** What the guest may reach on this computer. */
+  awsUrl: string;
+  mirrorUrl: string;
+}
+
+/** In QEMU's options, a comma of a value is written twice. */
+const escaped = (value: string): string => value.replaceAll(',', ',,');
+
+export function qemuArguments(launch: GuestLaunch): string[] {
+  const { image, environment, loopbackAddress } = launch;
+  const forward = (address: string, url: string): string =>
+    `guestfwd=tcp:${address}:80-cmd:socat -t 600 - TCP4:127.0.0.1:${new URL(url).port}`;
+  const host = [
+    // `restrict` drops every packet that none of these three rules takes.
+    `user,id=host,restrict=on,ipv6=off,net=${hostLink.network}`,
+    forward(hostLink.aws, launch.awsUrl),
+    forward(hostLink.mirror, launch.mirrorUrl),
+    `hostfwd=tcp:${loopbackAddress}:${API_PORT}-${hostLink.guest}:${API_PORT}`,
+  ];
+  const kernelLine = [
+    'root=LABEL=root rw console=ttyS0 quiet net.ifnames=0 tsc=reliable',
+    // QEMU reuses what it has translated only if a program comes back at the same address.
+    'norandmaps mitigations=off',
+    ...Object.entries(environment).map(([name, value]) => `systemd.setenv=${name}=${value}`),
+  ];
+  return [
+    // Emulating newer vector instructions is slower than doing without them.
+    ['-accel', 'tcg,thread=multi', '-machine', 'pc', '-cpu', 'Westmere', '-smp', String(launch.processors), '-m', '3G'],
+    ['-nodefaults', '-no-user-config', '-display', 'none', '-serial', 'stdio', '-device', 'virtio-rng-pci'],
+    ['-kernel', image.kernel, '-initrd', image.initrd, '-append', kernelLine.join(' ')],
+    ['-drive', `id=root,if=none,format=raw,snapshot=on,file=${escaped(image.disk)}`],
+    ['-device', 'nvme,drive=root,serial=root'],
+    ['-drive', `if=virtio,format=raw,readonly=on,file.driver=vvfat,file.dir=${SEED_DISK},file.label=CIDATA`],
+    ['-netdev', 'socket,id=vpc,fd=3', '-device', `virtio-net-pci,netdev=vpc,romfile=,mac=${launch.hardwareAddress}`],
+    ['-netdev', host.join(','), '-device', 'virtio-net-pci,netdev=host,romfile='],
+    ['-chardev', 'socket,id=monitor,fd=4', '-mon', 'monitor,mode=control'],
+    ['-chardev', 'socket,id=agent,fd=5', '-device', 'virtio-serial'],
+    ['-device', 'virtserialport,chardev=agent,name=org.qemu.guest_agent.0'],
+  ].flat();
+}
+
+export class Guest {
+  /** Carries the frames of the guest's VPC interface. */
+  readonly wire: Duplex;
+  private readonly child: ChildProcess;
+  private readonly gone: Promise<void>;
+  private readonly monitor: Promise<Channel>;
+  private readonly agent: Channel;
+
+  constructor(launch: GuestLaunch) {
+    const output = openSync(join(launch.folder, CONSOLE), 'a');
+    // The kernel ends QEMU if the local cloud crashes.
+    this.child = spawn('setpriv', ['--pdeathsig', 'KILL', QEMU, ...qemuArguments(launch)], {
+      cwd: launch.folder,
+      env: { PATH: GUEST_PATH, TMPDIR: launch.folder },
+      stdio: ['ignore', output, output, 'pipe', 'pipe', 'pipe'],
+    });
+    closeSync(output);
+    this.gone = ended(this.child);
+    const [wire, monitor, agent] = this.child.stdio.slice(3) as [Duplex, Duplex, Duplex];
+    this.wire = wire;
+    this.agent = new Channel(agent);
+    const channel = new Channel(monitor);
+    this.monitor = channel.call('qmp_capabilities').then(() => channel);
+    this.monitor.catch(() => undefined);
+  }
+
+  get isRunning(): boolean {
+    return this.child.pid !== undefined && this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  /** As EBS does: an NVMe disk appears, whose serial is the volume's id without its hyphen. */
+  async attach(volumeId: string, filename: string): Promise<void> {
+    const monitor = await this.monitor;
+    await monitor.call('blockdev-add', { 'node-name': volumeId, driver: 'raw', file: { driver: 'file', filename } });
+    await monitor.call('device_add', { driver: 'nvme', drive: volumeId, serial: volumeId.replace('-', '') });
+  }
+
+  /** Runs a program as root, once the guest has come far enough. */
+  async run(path: string, arg: string[]): Promise<CommandOutcome> {
+    const answers = (): Promise<unknown> => this.agent.call('guest-ping', {}, PING_MS).catch(() => delay(POLL_MS));
+    while (this.isRunning && !(await answers()));
+    const { pid } = await this.agent.call<{ pid: number }>('guest-exec', { path, arg, 'capture-output': true });
+    for (;;) {
+      await delay(POLL_MS);
+      const status = await this.agent.call<Record<string, unknown>>('guest-exec-status', { pid });
+      if (!status.exited) continue;
+      const texts = [status['out-data'], status['err-data']].map((data = '') => Buffer.from(String(data), 'base64'));
+      return { exitCode: Number(status.exitcode ?? 1), output: texts.join('') };
+    }
+  }
+
+  stop(): Promise<void> {
+    this.child.kill('SIGKILL');
+    return this.gone;
+  }
+}

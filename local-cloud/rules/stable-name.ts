@@ -1,0 +1,6 @@
+import { RESOURCE_TAG } from '../../lib/resources/tags';
+
+/** The name by which a resource's durations are drawn: its key in the cluster, whichever client made it. */
+export function stableName(tags: Record<string, string>, fallback = ''): string {
+  return tags[RESOURCE_TAG] ?? fallback;
+}
