@@ -1,8 +1,9 @@
 // Fills a local cloud with copies of one real cluster, without running their creates.
+
+import { keys } from '../lib/protocol/layout';
+import type { MemberStatus } from '../lib/protocol/reports';
 import { chunks } from '../lib/resources/shared/pages';
 import { machineGroups, memberGroups } from '../lib/spec/groups';
-import { keys } from '../lib/store/bucket/layout';
-import type { MemberStatus } from '../lib/store/bucket/reports';
 import { clusterItem } from '../lib/store/table/clusters';
 import type { ClusterRecord } from '../lib/store/table/records';
 import { clusterKey } from '../lib/store/table/schema';

@@ -1,5 +1,5 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult, Context } from 'aws-lambda';
-import { answerCredential } from '../lib/access/credential';
+import { answerCredential } from '../lib/api/endpoints/credential';
 import { log } from '../lib/cluster/log';
 
 export async function handler(event: APIGatewayProxyEvent, context: Context): Promise<APIGatewayProxyResult> {

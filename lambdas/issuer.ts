@@ -1,5 +1,5 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult, Context } from 'aws-lambda';
-import { answerIssuer } from '../lib/access/issuer';
+import { answerIssuer } from '../lib/api/endpoints/issuer';
 import { log } from '../lib/cluster/log';
 
 export async function handler(event: APIGatewayProxyEvent, context: Context): Promise<APIGatewayProxyResult> {

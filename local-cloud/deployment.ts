@@ -2,7 +2,7 @@ import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { outputOf } from '../lib/deploy/find';
 import { DEFAULT_STACK_NAME, type DeploySettings } from '../lib/deploy/settings';
-import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../lib/store/stack-settings';
+import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../lib/stack-settings';
 import { type Assembly, QUALIFIER } from './assembly';
 import type { Clients } from './endpoint/clients';
 import { ACCOUNT_ID } from './moto';

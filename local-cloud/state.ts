@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { StackSettings } from '../lib/store/stack-settings';
+import type { StackSettings } from '../lib/stack-settings';
 import type { Latency } from './endpoint/durations';
 import type { LocalOptions, MachineMode } from './options';
 

@@ -5,9 +5,9 @@ import {
   type CommandResult,
   type Verb,
   type Verbs,
-} from '../store/bucket/commands';
-import { keys } from '../store/bucket/layout';
-import type { LeaseMark } from '../store/bucket/machine-config';
+} from '../protocol/commands';
+import { keys } from '../protocol/layout';
+import type { LeaseMark } from '../protocol/machine-config';
 import { withPatience } from './boot/progress';
 import type { MachineContext } from './context';
 import { causeOf, isRetryable, NotReady } from './errors';

@@ -3,11 +3,11 @@
 
 import { findBackup, listBackups } from '../cluster/backups/find';
 import { Refusal } from '../failure';
+import { clusterIdOfBackup, isBackupId } from '../protocol/layout';
+import type { BackupManifest } from '../protocol/reports';
+import { stackSettings } from '../stack-settings';
 import { markersOf } from '../store/bucket/backup-folders';
 import { Bucket } from '../store/bucket/bucket';
-import { clusterIdOfBackup, isBackupId } from '../store/bucket/layout';
-import type { BackupManifest } from '../store/bucket/reports';
-import { stackSettings } from '../store/stack-settings';
 import { getLastCluster } from '../store/table/clusters';
 import type { Page, PageRequest } from '../store/table/table';
 import { MAX_PAGE_SIZE } from './limits';

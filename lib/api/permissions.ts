@@ -1,8 +1,8 @@
 import type { Permission } from '../aws/permission';
 import { exportPermission } from '../export/live';
+import { keys } from '../protocol/layout';
 import { listBucket, onObjects } from '../resources/identity/permissions';
-import { keys } from '../store/bucket/layout';
-import type { StackSettings } from '../store/stack-settings';
+import type { StackSettings } from '../stack-settings';
 
 /** What the handlers' own calls need. `functionPermissions` has the rest: what the decisions behind them need. */
 export function apiPermissions(stack: StackSettings): Permission[] {

@@ -4,10 +4,10 @@ import type { APIGatewayProxyEvent } from 'aws-lambda';
 import * as z from 'zod';
 import type { Requester } from '../cluster/requests';
 import { Refusal } from '../failure';
+import { COMMAND_ID_PATTERN } from '../protocol/commands';
 import { LIMITS } from '../spec/limits';
 import { formatPath, printable } from '../spec/problems';
 import { clusterNameSchema } from '../spec/sections/values';
-import { COMMAND_ID_PATTERN } from '../store/bucket/commands';
 import type { Answer, Body, Contract, Query } from './contracts';
 import type { RouteName } from './routes';
 

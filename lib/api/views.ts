@@ -4,8 +4,8 @@ import { taskStatus } from '../cluster/operations/close';
 import { expiryOf } from '../cluster/operations/safeguards';
 import { pendingOf } from '../cluster/pending';
 import { runningVersionsOf } from '../cluster/roll/versions';
+import type { BackupManifest } from '../protocol/reports';
 import { endpointsOf } from '../resources/load-balancer/endpoints';
-import type { BackupManifest } from '../store/bucket/reports';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';
 import type { Backup, ClusterView, Operation } from './schemas';
 

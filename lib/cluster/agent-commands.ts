@@ -2,13 +2,13 @@
 import { GetCommandInvocationCommand, SendCommandCommand } from '@aws-sdk/client-ssm';
 import { unless } from '../aws/errors';
 import { ssm } from '../aws/ssm';
+import type { CommandRequest, CommandResult, Verb } from '../protocol/commands';
+import { keys } from '../protocol/layout';
+import type { LeaseMark } from '../protocol/machine-config';
 import { clusterGroups } from '../resources/compute/cluster-groups';
 import type { Group } from '../resources/compute/instances';
-import type { ReadContext } from '../resources/resource';
+import type { ReadContext } from '../resources/shared/resource';
 import { memberGroups } from '../spec/groups';
-import type { CommandRequest, CommandResult, Verb } from '../store/bucket/commands';
-import { keys } from '../store/bucket/layout';
-import type { LeaseMark } from '../store/bucket/machine-config';
 import { groupNamed, isServing } from './machines/instances';
 import { isFresh, readStatuses } from './machines/reports';
 

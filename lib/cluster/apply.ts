@@ -1,6 +1,6 @@
 // The Apply workflow: create, resume, update, roll and repair alike.
 import { wantedResources } from '../resources';
-import { done, type Outcome } from '../resources/resource';
+import { done, type Outcome } from '../resources/shared/resource';
 import { bootstrapStages } from './bootstrap/stages';
 import { expiryNote, onlyLiftsSafeguards } from './operations/safeguards';
 import { holdSeedTasks, takeSeed } from './restore/seed';

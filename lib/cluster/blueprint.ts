@@ -1,6 +1,6 @@
-import type { Blueprint, ReadContext } from '../resources/resource';
+import type { Blueprint, ReadContext } from '../resources/shared/resource';
+import { type StackSettings, stackSettings } from '../stack-settings';
 import { Bucket } from '../store/bucket/bucket';
-import { type StackSettings, stackSettings } from '../store/stack-settings';
 import type { ClusterRecord, Resolved } from '../store/table/records';
 
 /** Stands in for a cluster that has not passed preflight, and so has nothing. */

@@ -1,19 +1,19 @@
 // What each function may do, put together from what the code that it runs declares.
 import type { Permission } from '../aws/permission';
+import { PHASE_EVENT } from '../protocol/events';
+import { keys } from '../protocol/layout';
 import { allResources, wantedResources } from '../resources';
 import { instancePermissions } from '../resources/compute/instances';
 import { listBucket, onObjects } from '../resources/identity/permissions';
 import { targetHealthPermission } from '../resources/load-balancer/target-health';
-import type { Resource } from '../resources/resource';
 import { anywhere, onOwned, regionalArn } from '../resources/shared/permissions';
-import { STACK_TAG } from '../resources/tags';
-import { keys } from '../store/bucket/layout';
-import type { StackSettings } from '../store/stack-settings';
+import type { Resource } from '../resources/shared/resource';
+import { STACK_TAG } from '../resources/shared/tags';
+import type { StackSettings } from '../stack-settings';
 import { LIST_INDEX } from '../store/table/schema';
 import { addonPermissions } from './addons/permissions';
 import { decisionPermissions } from './decision';
 import { expiryPermissions, purgePermissions } from './delete/permissions';
-import { PHASE_EVENT } from './events/patterns';
 import { executionArn } from './operations/executions';
 import { planPermissions } from './plan';
 import { launchablePermissions } from './preflight/launchable';

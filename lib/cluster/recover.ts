@@ -1,10 +1,10 @@
 // Rebuilds a lost table from the copies of records in the bucket, and from the tags on resources.
 import { messageOf } from '../failure';
+import { keys } from '../protocol/layout';
+import type { LeaseMark } from '../protocol/machine-config';
 import { wantedResources } from '../resources';
+import { stackSettings } from '../stack-settings';
 import { Bucket } from '../store/bucket/bucket';
-import { keys } from '../store/bucket/layout';
-import type { LeaseMark } from '../store/bucket/machine-config';
-import { stackSettings } from '../store/stack-settings';
 import { addCluster, allEntries, getLastCluster } from '../store/table/clusters';
 import type { ClusterRecord } from '../store/table/records';
 import { opened } from '../store/table/table';

@@ -1,9 +1,9 @@
 // The Retire workflow: one instance leaves its cluster. It takes no lease, and keeps its little state in its payload.
 import { clusterGroups } from '../resources/compute/cluster-groups';
 import type { Group } from '../resources/compute/instances';
-import { done, type Outcome, pending, type ReadContext } from '../resources/resource';
+import { done, type Outcome, pending, type ReadContext } from '../resources/shared/resource';
 import { seconds } from '../spec/durations';
-import { stackSettings } from '../store/stack-settings';
+import { stackSettings } from '../stack-settings';
 import { getCluster } from '../store/table/clusters';
 import type { ClusterRecord } from '../store/table/records';
 import { readContextOf } from './blueprint';

@@ -2,10 +2,10 @@
 import { paginateDescribeSecurityGroupRules, type SecurityGroupRule } from '@aws-sdk/client-ec2';
 import { ec2 } from '../aws/ec2';
 import type { Permission } from '../aws/permission';
-import type { Observed, ReadContext } from '../resources/resource';
 import { storedIds } from '../resources/shared/keys';
 import { chunks, together } from '../resources/shared/pages';
 import { anywhere } from '../resources/shared/permissions';
+import type { Observed, ReadContext } from '../resources/shared/resource';
 import { renderers } from './renderers';
 
 export interface Live {

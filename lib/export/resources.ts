@@ -1,6 +1,6 @@
 // Turns the resources' `desired` into Terraform's resource and import blocks. Pure.
-import { isRef, knownValue } from '../resources/refs';
-import type { Blueprint, Desired, Observed, Ref } from '../resources/resource';
+import { isRef, knownValue } from '../resources/shared/refs';
+import type { Blueprint, Desired, Observed, Ref } from '../resources/shared/resource';
 import { type Body, block, comment, Expression, type Nested, nested } from './hcl';
 import type { Live } from './live';
 import { identifier, nameGiver, restOfKey } from './names';

@@ -1,8 +1,8 @@
 // The files of an export. Pure.
 import { schemesOf } from '../resources/load-balancer/endpoints';
 import { vpcRef } from '../resources/network/refs';
-import { isRef } from '../resources/refs';
-import { type Blueprint, ref } from '../resources/resource';
+import { isRef } from '../resources/shared/refs';
+import { type Blueprint, ref } from '../resources/shared/resource';
 import { block, comment, nested } from './hcl';
 import type { Live } from './live';
 import { EXPORT_MARK } from './mark';

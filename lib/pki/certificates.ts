@@ -9,7 +9,7 @@ import {
 } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
-import type { KeyPair } from '../store/bucket/machine-config';
+import type { KeyPair } from '../protocol/machine-config';
 
 // Elliptic-curve keys take a millisecond to make, where RSA takes up to a second of a small Lambda's CPU.
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };

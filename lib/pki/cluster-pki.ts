@@ -1,6 +1,6 @@
 import { generateKeyPair, randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
-import type { KeyPair, Pki } from '../store/bucket/machine-config';
+import type { KeyPair, Pki } from '../protocol/machine-config';
 import { newAuthority } from './certificates';
 
 /** Signs people's certificates. Its key stays apart from `Pki`, which machines read. */

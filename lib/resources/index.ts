@@ -5,7 +5,7 @@ import { identityResources } from './identity';
 import { kubernetesResources } from './kubernetes';
 import { loadBalancerResources } from './load-balancer';
 import { networkResources } from './network';
-import type { Resource } from './resource';
+import type { Resource } from './shared/resource';
 
 /** All that a spec can ask for. */
 export const wantedResources: Resource[] = [

@@ -1,6 +1,6 @@
 import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
 import type { Construct } from 'constructs';
-import { AGENT_PATH, COMMAND_ID_PATTERN } from '../store/bucket/commands';
+import { AGENT_PATH, COMMAND_ID_PATTERN } from '../protocol/commands';
 
 // Each verb keeps its own deadline. SSM's default of an hour would cut a long drain short.
 const TIMEOUT_SECONDS = 24 * 3600;

@@ -3,13 +3,13 @@ import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { credentialPermissions, issuerPermissions } from '../access/permissions';
+import { credentialPermissions, issuerPermissions } from '../api/endpoints/permissions';
 import { apiPermissions } from '../api/permissions';
 import type { Permission } from '../aws/permission';
 import { functionPermissions } from '../cluster/permissions';
 import { STEP_TIMEOUT_SECONDS } from '../cluster/stage-names';
 import { built } from '../package-root';
-import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../store/stack-settings';
+import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../stack-settings';
 import { acknowledge } from './nag';
 import { statementsOf } from './statements';
 

@@ -15,7 +15,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { type ITopic, Topic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../cluster/events/patterns';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../protocol/events';
 import type { Functions } from './functions';
 import { acknowledge } from './nag';
 import type { StateMachines } from './workflows';

@@ -16,7 +16,7 @@ import {
   NEWEST_VERSION,
   OLDEST_VERSION,
 } from '../spec/versions';
-import type { StackSettings } from '../store/stack-settings';
+import type { StackSettings } from '../stack-settings';
 
 /** ARN patterns, in which `*` stands for any text. A spec that names anything else is refused. */
 export interface Allowed {

@@ -11,7 +11,7 @@ import { OUTPUTS, type OutputName } from '../deploy/settings';
 import { built } from '../package-root';
 import { boundaryStatements, bucketPolicyStatements } from '../resources/identity/boundary';
 import { sha256 } from '../sha256';
-import type { StackSettings } from '../store/stack-settings';
+import type { StackSettings } from '../stack-settings';
 import { createApi, createIssuerApi, serveIssuer, urlOf } from './apis';
 import { type Caller, callerStatements } from './callers';
 import { createCommandDocument } from './command-document';

@@ -8,8 +8,8 @@ import { deleteDefinition } from '../../statemachines/delete';
 import { restoreDefinition } from '../../statemachines/restore';
 import { retireDefinition } from '../../statemachines/retire';
 import { sweepDefinition } from '../../statemachines/sweep';
-import { eventPatterns } from '../cluster/events/patterns';
-import type { StackSettings } from '../store/stack-settings';
+import { eventPatterns } from '../protocol/events';
+import type { StackSettings } from '../stack-settings';
 import { capitalized, type Functions } from './functions';
 import { acknowledge } from './nag';
 

@@ -1,8 +1,8 @@
 // Gives each running instance a machine, once it has booted and can download, and ends it with the instance.
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../lib/failure';
-import type { MachineSeed } from '../../lib/store/bucket/machine-config';
-import { seedOf } from '../../lib/store/bucket/user-data';
+import type { MachineSeed } from '../../lib/protocol/machine-config';
+import { seedOf } from '../../lib/protocol/user-data';
 import type { RuleContext } from '../endpoint/rule';
 import { Egress } from './egress';
 import { durationName, type Instance } from './instances';

@@ -1,6 +1,6 @@
 // EC2 instances with states that take time. moto makes an instance `running` and `terminated` at once.
 import { EventEmitter } from 'node:events';
-import { RESOURCE_TAG } from '../../lib/resources/tags';
+import { RESOURCE_TAG } from '../../lib/resources/shared/tags';
 import { type Call, list, structures, withParams } from '../endpoint/call';
 import { AwsError, editXml, type Reply, succeeded, xmlReply } from '../endpoint/reply';
 import type { Next, Rule, RuleContext } from '../endpoint/rule';

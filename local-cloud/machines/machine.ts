@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import type { MachineSeed } from '../../lib/store/bucket/machine-config';
+import type { MachineSeed } from '../../lib/protocol/machine-config';
 import type { Rule } from '../endpoint/rule';
 import type { Instance } from './instances';
 

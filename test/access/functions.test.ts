@@ -1,11 +1,11 @@
 // The credential and issuer functions, with their table and bucket in memory.
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
-import { answerCredential } from '../../lib/access/credential';
-import { answerIssuer } from '../../lib/access/issuer';
+import { answerCredential } from '../../lib/api/endpoints/credential';
+import { answerIssuer } from '../../lib/api/endpoints/issuer';
 import { newAuthority } from '../../lib/pki/certificates';
+import { keys } from '../../lib/protocol/layout';
+import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { keys } from '../../lib/store/bucket/layout';
-import { STACK_SETTINGS_VARIABLE } from '../../lib/store/stack-settings';
 import { recordOf, testStack } from '../support/resources';
 
 const mockClusters = new Map();

@@ -5,10 +5,10 @@ import { patchFor } from '../../lib/agent/webhook/mutation';
 import { s3 } from '../../lib/aws/s3';
 import { clusterAddons, systemAddons } from '../../lib/cluster/addons';
 import { CATALOGUE } from '../../lib/cluster/addons/catalogue';
+import { keys } from '../../lib/protocol/layout';
 import { readManifest } from '../../lib/spec/manifests';
 import { CATALOGUE_NAMES } from '../../lib/spec/sections/addons';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { keys } from '../../lib/store/bucket/layout';
 import { startEndpoint } from '../support/endpoint';
 import { contextOf, createTestBucket, recordOf, testStack } from '../support/resources';
 

@@ -9,10 +9,10 @@ import { hostsWith } from '../../lib/agent/kubernetes/endpoint';
 import { startKubelet } from '../../lib/agent/kubernetes/kubelet';
 import { nodeStatus } from '../../lib/agent/member/status';
 import { paths } from '../../lib/agent/paths';
+import { keys, newBackupId } from '../../lib/protocol/layout';
+import type { DrillReport } from '../../lib/protocol/reports';
 import { redact } from '../../lib/redact';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { keys, newBackupId } from '../../lib/store/bucket/layout';
-import type { DrillReport } from '../../lib/store/bucket/reports';
 import { fakeHost, identity, workerConfig } from './fixtures';
 
 const vote = (index: number, lost: boolean): Vote => ({

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Host } from '../../lib/agent/host';
-import type { MachineConfig, MachineSeed } from '../../lib/store/bucket/machine-config';
+import type { MachineConfig, MachineSeed } from '../../lib/protocol/machine-config';
 
 export const AWKWARD = `it's "$HOME" $(id) \`id\` %n \\ ; #x: no`;
 

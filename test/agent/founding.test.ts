@@ -1,7 +1,7 @@
 // What a member with a blank volume does when the founder's record is missing. etcd is a stand-in.
 import { startEtcd } from '../../lib/agent/etcd/start';
 import { Failure } from '../../lib/failure';
-import { keys, newBackupId } from '../../lib/store/bucket/layout';
+import { keys, newBackupId } from '../../lib/protocol/layout';
 import { identity, seed } from './fixtures';
 import { MemoryBucket, memberOn } from './memory';
 

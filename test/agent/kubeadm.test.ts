@@ -10,8 +10,8 @@ import { certificateExpiries, prepareCredentials, renewCertificates } from '../.
 import { initPhase, writeControlPlaneFiles } from '../../lib/agent/member/control-plane-files';
 import { paths } from '../../lib/agent/paths';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
+import type { Pki } from '../../lib/protocol/machine-config';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import type { Pki } from '../../lib/store/bucket/machine-config';
 import { ensureKubernetes } from '../../local-cloud/tools';
 import { AWKWARD, fakeHost, identity, memberConfig } from './fixtures';
 

@@ -8,8 +8,8 @@ import { LinuxHost } from '../../lib/agent/linux/host';
 import type { System } from '../../lib/agent/linux/system';
 import { containerdUnit, jobUnits, kubeletUnit, quoted } from '../../lib/agent/linux/units';
 import { runProgram } from '../../lib/agent/program';
+import { userData } from '../../lib/protocol/user-data';
 import { sha256 } from '../../lib/sha256';
-import { userData } from '../../lib/store/bucket/user-data';
 import { AWKWARD, memberConfig, seed, serve, temporaryFolder, workerConfig } from './fixtures';
 
 /** Programs that would change this computer are only noted. */

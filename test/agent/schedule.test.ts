@@ -3,7 +3,7 @@ import { damaged } from '../../lib/agent/backup/damage';
 import { drill } from '../../lib/agent/backup/drill';
 import { runDueBackups } from '../../lib/agent/backup/schedule';
 import { listBackups } from '../../lib/agent/backup/store';
-import { keys, newBackupId } from '../../lib/store/bucket/layout';
+import { keys, newBackupId } from '../../lib/protocol/layout';
 import { seed } from './fixtures';
 import { MemoryBucket, memberOn } from './memory';
 

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { readIdentity } from '../../lib/agent/linux/metadata';
 import { runProgram } from '../../lib/agent/program';
+import { AGENT_PATH } from '../../lib/protocol/commands';
+import { keys } from '../../lib/protocol/layout';
+import { seedOf, userData } from '../../lib/protocol/user-data';
 import { sha256 } from '../../lib/sha256';
-import { AGENT_PATH } from '../../lib/store/bucket/commands';
-import { keys } from '../../lib/store/bucket/layout';
-import { seedOf, userData } from '../../lib/store/bucket/user-data';
 import { ensureShellcheck } from '../../local-cloud/tools';
 import { AWKWARD, seed, serve, temporaryFolder } from './fixtures';
 

@@ -1,5 +1,5 @@
 import { Missing } from '../../lib/failure';
-import { done, pending } from '../../lib/resources/resource';
+import { done, pending } from '../../lib/resources/shared/resource';
 import { drive, recordOf } from '../support/resources';
 
 /** Runs one task, whose looks answer in turn: `-` misses its object, `w` waits, and then it is done. */

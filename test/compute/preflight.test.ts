@@ -1,6 +1,6 @@
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { KMS } from '@aws-sdk/client-kms';
-import { STACK_SETTINGS_VARIABLE } from '../../lib/store/stack-settings';
+import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
 import { addCluster } from '../../lib/store/table/clusters';
 import { LIST_INDEX, PARTITION_KEY, SORT_KEY } from '../../lib/store/table/schema';
 import { converge, tearDown } from '../support/resources';

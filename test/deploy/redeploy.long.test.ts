@@ -4,8 +4,8 @@ import { appendFileSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { packageRoot } from '../../lib/package-root';
+import { keys } from '../../lib/protocol/layout';
 import { sha256 } from '../../lib/sha256';
-import { keys } from '../../lib/store/bucket/layout';
 import { type Cloud, startCloud } from '../support/cloud';
 import { apply, clusterNow, ended, http, operationNow, SMALL, specOf, start, until } from '../support/workflows';
 

@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 import { Progress } from '../../lib/agent/boot/progress';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 
 test('a machine whose boot phase hangs sends its logs, without their secrets', async () => {
   const stored = {};

@@ -1,6 +1,6 @@
 // Faults in batches, through the deployed API, state machines and functions, on modelled machines.
 import { randomUUID } from 'node:crypto';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { clientsOf } from '../../local-cloud/endpoint/clients';
 import { type Cloud, startCloud } from '../support/cloud';
 import { makeAllAsKubernetes, siteOf } from '../support/kubernetes-made';

@@ -1,6 +1,6 @@
 // Three modelled members and their workers. The tests are the steps of one cluster's life, in order.
 
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { readData, writeData } from '../../local-cloud/machines/modelled/data';
 import { startEndpoint } from '../support/endpoint';

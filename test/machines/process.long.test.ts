@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { runProgram } from '../../lib/agent/program';
 import { signClientCertificate } from '../../lib/pki/certificates';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { whyNoProcessMachines } from '../../local-cloud/machines/process/support';
 import { ensureKubernetes } from '../../local-cloud/tools';
 import { startEndpoint } from '../support/endpoint';

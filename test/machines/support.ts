@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { preflight } from '../../lib/cluster/preflight';
+import { AGENT_PATH, COMMAND_ID_PATTERN } from '../../lib/protocol/commands';
+import { instanceArn, keys } from '../../lib/protocol/layout';
 import { wantedResources } from '../../lib/resources';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { AGENT_PATH, COMMAND_ID_PATTERN } from '../../lib/store/bucket/commands';
-import { instanceArn, keys } from '../../lib/store/bucket/layout';
 import { converge, createTestBucket, recordOf, testStack } from '../support/resources';
 
 export async function eventually(check, seconds = 60) {

@@ -1,9 +1,10 @@
 // A spec may name a boundary of the company's. Here that one and the attached policies allow everything.
+
+import { instanceArn, keys, newBackupId } from '../../lib/protocol/layout';
 import { type PolicyDocument, policyDocument } from '../../lib/resources/identity/documents';
 import { machineRole } from '../../lib/resources/identity/role';
 import { serviceAccountRole } from '../../lib/resources/identity/service-account-role';
 import { clusterIdPattern, newClusterId } from '../../lib/spec/names';
-import { instanceArn, keys, newBackupId } from '../../lib/store/bucket/layout';
 import { recordOf, testStack as stack } from '../support/resources';
 import { bucketOf, isAllowed, prefixed, resourceTags } from './judge/check';
 

@@ -8,7 +8,7 @@ import * as x509 from '@peculiar/x509';
 import { newServerCertificate, signClientCertificate, UnusableKey } from '../../lib/pki/certificates';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
 import { discoveryDocument, jwks } from '../../lib/pki/issuer';
-import type { KeyPair, Pki } from '../../lib/store/bucket/machine-config';
+import type { KeyPair, Pki } from '../../lib/protocol/machine-config';
 import { ensureKubernetes } from '../../local-cloud/tools';
 
 const spki = { type: 'spki', format: 'pem' } as const;

@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { instanceArn, keys } from '../../lib/protocol/layout';
 import { sha256 } from '../../lib/sha256';
 import { Bucket } from '../../lib/store/bucket/bucket';
-import { instanceArn, keys } from '../../lib/store/bucket/layout';
 import { startCloud } from '../support/cloud';
 import { clusterNow, SMALL, until } from '../support/workflows';
 import { apiOf, exits, instancesOf, lose, MINUTES, slipway, specFile, valid } from './support';

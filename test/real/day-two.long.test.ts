@@ -1,5 +1,5 @@
 // What can befall a cluster of one member and its backups, in order, through the CLI, on real etcd.
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { startCloud } from '../support/cloud';
 import { accountOf, expectAccount, until } from '../support/workflows';
 import {

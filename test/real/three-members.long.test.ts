@@ -4,7 +4,7 @@ import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import { runProgram } from '../../lib/agent/program';
 import { packageRoot } from '../../lib/package-root';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { startCloud } from '../support/cloud';
 import { accountOf, expectAccount, groupOf, specOf, until } from '../support/workflows';
 import {

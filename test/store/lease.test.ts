@@ -1,6 +1,6 @@
 import { CreateTableCommand } from '@aws-sdk/client-dynamodb';
 import { dynamodb } from '../../lib/aws/dynamodb';
-import { STACK_SETTINGS_VARIABLE } from '../../lib/store/stack-settings';
+import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
 import { getCluster } from '../../lib/store/table/clusters';
 import { enterStep, leaveStep, releaseLease, saveState, takeLease } from '../../lib/store/table/lease';
 import { getOperation, updateRunningOperation } from '../../lib/store/table/operations';

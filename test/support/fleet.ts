@@ -2,7 +2,7 @@
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { SFN } from '@aws-sdk/client-sfn';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { clusterKey } from '../../lib/store/table/schema';
 import { clientsOf } from '../../local-cloud/endpoint/clients';
 import { type MachineFault, setMachineFaults } from '../../local-cloud/machines/faults';

@@ -1,5 +1,5 @@
 // For tests of changes that stop halfway. Their clusters run side by side in one fleet.
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { type Fleet, withWorkers } from './fleet';
 import { clusterNow, http, specOf } from './workflows';
 

@@ -1,6 +1,6 @@
 // One cluster's life on QEMU guests, in order: the launch template's user data, on a real kernel.
 
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { GUEST_MIRROR_URL } from '../../local-cloud/machines/vm/support';
 import { instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
 import { type Cloud, startCloud } from '../support/cloud';

@@ -1,7 +1,7 @@
 // Data and safeguards when two things go wrong together, on modelled machines. Each test has a cluster of its own.
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
-import { controlPlanePrefix, keys } from '../../lib/store/bucket/layout';
+import { controlPlanePrefix, keys } from '../../lib/protocol/layout';
 import { clusterKey } from '../../lib/store/table/schema';
 import { readData } from '../../local-cloud/machines/modelled/data';
 import { aws, cloud, inject, LONG, put, small } from '../support/failures';

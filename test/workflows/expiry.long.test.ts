@@ -1,5 +1,5 @@
 // What deletes and plans leave behind expires, and nothing that is in use does. On modelled machines.
-import { backupsPrefix, keys } from '../../lib/store/bucket/layout';
+import { backupsPrefix, keys } from '../../lib/protocol/layout';
 import { clusterKey } from '../../lib/store/table/schema';
 import { type Fleet, startFleet } from '../support/fleet';
 import { expectForgotten, type Keeping, keeping, named, withFiles } from '../support/keeping';

@@ -1,7 +1,7 @@
 // Names and values that `check` accepts, and that JavaScript, DynamoDB or AWS treat specially. The machines are modelled.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { apply, clusterNow, http, purge, SMALL, succeed } from '../support/workflows';
 

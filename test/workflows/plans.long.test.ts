@@ -1,5 +1,5 @@
 // Plans of clusters that are in the middle of something, and rolls that must not begin. They run side by side.
-import { controlPlanePrefix } from '../../lib/store/bucket/layout';
+import { controlPlanePrefix } from '../../lib/protocol/layout';
 import { type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { applyAsPlanned, expectNoChanges, expectRefused, withSpec } from '../support/plans';
 import { blocked } from '../support/unfinished';

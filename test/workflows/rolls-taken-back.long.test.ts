@@ -1,6 +1,7 @@
 // Until when an upgrade can be taken back. The tests run in turn, since a machine fault goes by a group's name.
+
+import { keys } from '../../lib/protocol/layout';
 import { sha256 } from '../../lib/sha256';
-import { keys } from '../../lib/store/bucket/layout';
 import { clusterKey } from '../../lib/store/table/schema';
 import { expectSettled, type Fleet, shared, startFleet } from '../support/fleet';
 import { at, blocked, NEW, nodeVersions, OLD, put } from '../support/unfinished';

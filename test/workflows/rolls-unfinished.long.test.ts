@@ -1,5 +1,5 @@
 // What a stopped change leaves, and what other operations then do with it. The clusters run side by side.
-import { keys } from '../../lib/store/bucket/layout';
+import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
 import { blocked, inSubnets, pendingIn, put, subnetExists, wayOutOf } from '../support/unfinished';
 import { apply, clusterNow, ended, groupOf, http, operationNow, start, succeed, until } from '../support/workflows';

@@ -1,8 +1,8 @@
 // Tells helm where a chart is.
 import { parse } from 'yaml';
 import { Failure } from '../../failure';
+import type { ChartSource } from '../../protocol/commands';
 import { sha256 } from '../../sha256';
-import type { ChartSource } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { paths } from '../paths';
 import { download, throughMirror } from './fetch';

@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../../failure';
-import { mirrored } from '../../store/bucket/user-data';
+import { mirrored } from '../../protocol/user-data';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 

@@ -1,8 +1,8 @@
 // The `addons` verb.
 import { Failure, messageOf } from '../../failure';
+import type { ChartSource, Verbs } from '../../protocol/commands';
 import { sha256 } from '../../sha256';
 import { type ObjectRef, readManifest } from '../../spec/manifests';
-import type { ChartSource, Verbs } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { isRetryable, NotReady } from '../errors';
 import { isUnavailable, KubeApi } from '../kubernetes/api';

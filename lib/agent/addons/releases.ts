@@ -1,8 +1,8 @@
 // Helm releases, named after their add-ons.
 import { Failure, messageOf } from '../../failure';
+import type { ChartSource } from '../../protocol/commands';
 import { jsonForGo } from '../../spec/go-yaml';
 import { readManifest } from '../../spec/manifests';
-import type { ChartSource } from '../../store/bucket/commands';
 import type { AgentContext } from '../context';
 import { isRetryable, NotReady } from '../errors';
 import { ProgramError } from '../program';

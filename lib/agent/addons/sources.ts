@@ -1,6 +1,6 @@
 import { Failure } from '../../failure';
+import { type Addon, type ChartSource, MAX_MANIFEST_BYTES } from '../../protocol/commands';
 import { decodeManifest, type ManifestDocument, readManifest } from '../../spec/manifests';
-import { type Addon, type ChartSource, MAX_MANIFEST_BYTES } from '../../store/bucket/commands';
 import type { AgentContext, MachineContext } from '../context';
 import { download } from './fetch';
 import { render } from './releases';

@@ -1,8 +1,8 @@
 // The ways in which a stored backup can be bad.
 import { Failure } from '../../failure';
-import { keys } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
-import type { BackupManifest } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import type { BackupManifest } from '../../protocol/reports';
 import type { MachineContext } from '../context';
 
 export function damaged(backupId: string, why: string): Failure {

@@ -1,7 +1,7 @@
 // A drill restores a backup as a real restore would, reads it back, and stores a report that validation judges.
 import { Failure } from '../../failure';
-import { keys } from '../../store/bucket/layout';
-import type { DrillReport } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { DrillReport } from '../../protocol/reports';
 import type { MachineContext } from '../context';
 import { causeOf } from '../errors';
 import type { BackupMachine } from './machine';

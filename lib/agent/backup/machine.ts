@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
+import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
-import type { BackupManifest } from '../../store/bucket/reports';
 import type { MachineContext } from '../context';
 
 export interface Snapshot {

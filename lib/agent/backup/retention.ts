@@ -1,6 +1,6 @@
 // Which backups may go.
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
-import type { DrillReport } from '../../store/bucket/reports';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
+import type { DrillReport } from '../../protocol/reports';
 import type { MachineContext } from '../context';
 import { readSettings } from '../stored';
 import { readDrill } from './drill';

@@ -1,6 +1,6 @@
-import { keys } from '../../store/bucket/layout';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
-import type { BackupManifest, DrillReport } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
+import type { BackupManifest, DrillReport } from '../../protocol/reports';
 import type { MachineContext } from '../context';
 import { causeOf } from '../errors';
 import { BucketLock } from '../locks';

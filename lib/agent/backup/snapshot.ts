@@ -1,10 +1,10 @@
 // Taking a backup: a snapshot, the cluster's keys and a manifest, in the bucket and in the user's copy.
 import { Upload } from '@aws-sdk/lib-storage';
 import { Failure, messageOf } from '../../failure';
+import { keys, newBackupId } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
-import { keys, newBackupId } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
-import type { BackupManifest } from '../../store/bucket/reports';
 import { readPki, readSettings } from '../stored';
 import type { BackupMachine, Snapshot } from './machine';
 

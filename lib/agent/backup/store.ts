@@ -1,7 +1,7 @@
 import { Failure } from '../../failure';
+import { backupsPrefix, isBackupId, keys, newBackupId } from '../../protocol/layout';
+import type { BackupManifest } from '../../protocol/reports';
 import type { Listed } from '../../store/bucket/bucket';
-import { backupsPrefix, isBackupId, keys, newBackupId } from '../../store/bucket/layout';
-import type { BackupManifest } from '../../store/bucket/reports';
 import type { MachineContext } from '../context';
 
 export interface StoredBackup {

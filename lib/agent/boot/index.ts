@@ -1,8 +1,8 @@
 import { Failure, messageOf } from '../../failure';
+import { instanceArn } from '../../protocol/layout';
+import type { MachineConfig } from '../../protocol/machine-config';
+import { roleOfSeed } from '../../protocol/user-data';
 import { Bucket } from '../../store/bucket/bucket';
-import { instanceArn } from '../../store/bucket/layout';
-import type { MachineConfig } from '../../store/bucket/machine-config';
-import { roleOfSeed } from '../../store/bucket/user-data';
 import { type AgentContext, agentContext } from '../context';
 import { Files } from '../files';
 import type { Host } from '../host';

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDenied } from '../../aws/errors';
 import { Failure, messageOf } from '../../failure';
+import { keys } from '../../protocol/layout';
+import type { BootReport } from '../../protocol/reports';
 import { redact } from '../../redact';
-import { keys } from '../../store/bucket/layout';
-import type { BootReport } from '../../store/bucket/reports';
 import { log } from '../context';
 import { causeOf, isRetryable } from '../errors';
 import { Files } from '../files';

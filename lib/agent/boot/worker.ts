@@ -1,6 +1,6 @@
 import { Failure } from '../../failure';
-import { keys } from '../../store/bucket/layout';
-import type { JoinInfo } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { JoinInfo } from '../../protocol/reports';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 import { apiStatus, pointAtHealthy } from '../kubernetes/endpoint';

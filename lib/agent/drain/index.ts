@@ -1,7 +1,7 @@
 // The `drain` verb.
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../../failure';
-import type { Verbs } from '../../store/bucket/commands';
+import type { Verbs } from '../../protocol/commands';
 import type { LeaseCheck } from '../commands';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';

@@ -1,4 +1,4 @@
-import type { MemberStatus } from '../../store/bucket/reports';
+import type { MemberStatus } from '../../protocol/reports';
 import type { AgentContext } from '../context';
 import { paths } from '../paths';
 import { httpsStatus } from '../probe';

@@ -1,5 +1,5 @@
 // Whether a generation has started, for a member whose volume is blank and who finds no founder's record that says so.
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { listBackups } from '../backup/store';
 import { NotReady } from '../errors';
 import { readJoinInfo } from '../kubernetes/join-info';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../failure';
-import { keys } from '../../store/bucket/layout';
+import { keys } from '../../protocol/layout';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 import { BucketLock } from '../locks';

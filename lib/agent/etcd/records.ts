@@ -1,7 +1,7 @@
 // What members tell each other about etcd, through the bucket. A record that is missing says nothing.
-import { keys } from '../../store/bucket/layout';
-import type { Member } from '../../store/bucket/machine-config';
-import type { MemberStatus } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { Member } from '../../protocol/machine-config';
+import type { MemberStatus } from '../../protocol/reports';
 import type { MachineContext } from '../context';
 import { memberName, readSettings } from '../stored';
 

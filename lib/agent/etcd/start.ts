@@ -1,6 +1,6 @@
 // The one decision that can lose a cluster: resume, found, restore or join.
 import { Failure } from '../../failure';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { memberName } from '../stored';
 import { hasStarted } from './history';
 import { amendLabel } from './label';

@@ -2,7 +2,7 @@
 import { lookup } from 'node:dns/promises';
 import { open } from 'node:fs/promises';
 import { isIP } from 'node:net';
-import { API_PORT } from '../../store/bucket/machine-config';
+import { API_PORT } from '../../protocol/machine-config';
 import type { AgentContext } from '../context';
 import { ENDPOINT_NAME, paths } from '../paths';
 import { httpsStatus } from '../probe';

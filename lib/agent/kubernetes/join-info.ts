@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
+import { keys } from '../../protocol/layout';
+import type { JoinInfo } from '../../protocol/reports';
 import { sha256 } from '../../sha256';
-import { keys } from '../../store/bucket/layout';
-import type { JoinInfo } from '../../store/bucket/reports';
 import type { AgentContext, MachineContext } from '../context';
 import { paths } from '../paths';
 

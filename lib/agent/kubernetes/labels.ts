@@ -1,6 +1,6 @@
 // A kubelet may not give itself the labels that Kubernetes reserves, so the control plane sets those.
-import { sharedPrefix } from '../../store/bucket/layout';
-import type { MachineConfig } from '../../store/bucket/machine-config';
+import { sharedPrefix } from '../../protocol/layout';
+import type { MachineConfig } from '../../protocol/machine-config';
 import type { AgentContext } from '../context';
 import { liveInstances } from '../member/instances';
 import { deleteNodes, type KubeNode, listNodes } from './objects';

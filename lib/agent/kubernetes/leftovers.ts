@@ -1,5 +1,5 @@
 // What outlives a machine or a cluster.
-import type { Verbs } from '../../store/bucket/commands';
+import type { Verbs } from '../../protocol/commands';
 import type { AgentContext } from '../context';
 import { deleteNodes, instanceIdOf, listNodes, listObjects } from './objects';
 

@@ -1,6 +1,7 @@
 // What a machine downloads, and where each maker publishes its checksum.
+
+import type { MachineConfig } from '../../protocol/machine-config';
 import { compareVersions, minorOf } from '../../spec/versions';
-import type { MachineConfig } from '../../store/bucket/machine-config';
 import { BIN, CREDENTIAL_PROVIDERS, type System } from './system';
 
 const VERSIONS = {

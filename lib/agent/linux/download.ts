@@ -1,8 +1,8 @@
 import { chmod, copyFile, mkdir, rename } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { Failure } from '../../failure';
+import { mirrored } from '../../protocol/user-data';
 import { sha256 } from '../../sha256';
-import { mirrored } from '../../store/bucket/user-data';
 import { fileSha256 } from '../backup/scratch';
 import { NotReady } from '../errors';
 import { paths } from '../paths';

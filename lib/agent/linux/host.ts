@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { Failure, messageOf } from '../../failure';
-import type { MachineConfig, MachineSeed } from '../../store/bucket/machine-config';
+import type { MachineConfig, MachineSeed } from '../../protocol/machine-config';
 import { log } from '../context';
 import { ETCD_DEVICE } from '../etcd/volume';
 import { Files } from '../files';

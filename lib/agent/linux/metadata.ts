@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { instanceArn } from '../../store/bucket/layout';
-import { partitionOf } from '../../store/bucket/user-data';
+import { instanceArn } from '../../protocol/layout';
+import { partitionOf } from '../../protocol/user-data';
 import { NotReady } from '../errors';
 import type { Identity } from '../host';
 

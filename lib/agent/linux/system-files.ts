@@ -1,6 +1,6 @@
 // The settings of the kernel and the container runtime, as plain data.
-import type { MachineConfig } from '../../store/bucket/machine-config';
-import { mirrored } from '../../store/bucket/user-data';
+import type { MachineConfig } from '../../protocol/machine-config';
+import { mirrored } from '../../protocol/user-data';
 import { CRI_SOCKET } from '../kubernetes/kubelet';
 import { toYaml } from '../kubernetes/objects';
 import { CREDENTIAL_PROVIDER_CONFIG } from './system';

@@ -1,5 +1,5 @@
 // systemd units, by file name.
-import { AGENT_PATH } from '../../store/bucket/commands';
+import { AGENT_PATH } from '../../protocol/commands';
 import type { Job, KubeletLaunch } from '../host';
 import { paths } from '../paths';
 import { BIN, CREDENTIAL_PROVIDER_CONFIG, CREDENTIAL_PROVIDERS } from './system';

@@ -1,4 +1,4 @@
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { readManifest } from '../backup/store';
 import type { Progress } from '../boot/progress';
 import type { AgentContext } from '../context';

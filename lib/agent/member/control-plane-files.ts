@@ -1,4 +1,4 @@
-import type { Pki } from '../../store/bucket/machine-config';
+import type { Pki } from '../../protocol/machine-config';
 import type { AgentContext } from '../context';
 import { toYaml } from '../kubernetes/objects';
 import { paths } from '../paths';

@@ -1,7 +1,7 @@
 // A restore drops every write that the generation before it takes from now on, so that generation must take none.
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { AgentContext } from '../context';
 import { volumeGeneration } from '../etcd/volume';
 import { paths } from '../paths';

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
-import { keys } from '../../store/bucket/layout';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
-import type { JoinInfo } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
+import type { JoinInfo } from '../../protocol/reports';
 import type { AgentContext } from '../context';
 import { caCertHash, readJoinInfo } from '../kubernetes/join-info';
 import { applyObject, listObjects } from '../kubernetes/objects';

@@ -1,4 +1,4 @@
-import { API_PORT, type MachineConfig } from '../../store/bucket/machine-config';
+import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
 import type { Identity } from '../host';
 import { CRI_SOCKET } from '../kubernetes/kubelet';
 import { toYaml } from '../kubernetes/objects';

@@ -1,5 +1,5 @@
 // How nodes and the system's workloads look, in the form that members publish.
-import type { MemberStatus, NodeStatus } from '../../store/bucket/reports';
+import type { MemberStatus, NodeStatus } from '../../protocol/reports';
 import type { AgentContext } from '../context';
 import { CONTROL_PLANE_LABEL } from '../kubernetes/labels';
 import { instanceIdOf, type KubeNode, listObjects } from '../kubernetes/objects';

@@ -1,7 +1,7 @@
 import { messageOf } from '../../failure';
+import { instanceArn, keys } from '../../protocol/layout';
+import type { MemberStatus } from '../../protocol/reports';
 import { redact } from '../../redact';
-import { instanceArn, keys } from '../../store/bucket/layout';
-import type { MemberStatus } from '../../store/bucket/reports';
 import { backupProblems } from '../backup/schedule';
 import { newestBackup } from '../backup/store';
 import type { AgentContext } from '../context';

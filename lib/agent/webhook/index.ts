@@ -4,7 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../failure';
-import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../store/bucket/pod-identity';
+import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
 import type { AgentContext } from '../context';
 import { ifFound, KubeApi } from '../kubernetes/api';
 import { paths } from '../paths';

@@ -1,5 +1,5 @@
 // What a pod gets when its service account names an IAM role. The names and paths are those of EKS.
-import { ROLE_ANNOTATION } from '../../store/bucket/pod-identity';
+import { ROLE_ANNOTATION } from '../../protocol/pod-identity';
 
 const VOLUME = 'aws-iam-token';
 const FOLDER = '/var/run/secrets/eks.amazonaws.com/serviceaccount';

@@ -1,9 +1,9 @@
 import { requireCluster } from '../../cluster/refusal';
 import * as requests from '../../cluster/requests';
 import { Refusal } from '../../failure';
+import { keys } from '../../protocol/layout';
+import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
-import { keys } from '../../store/bucket/layout';
-import { stackSettings } from '../../store/stack-settings';
 import * as table from '../../store/table/clusters';
 import { requireOwnBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';

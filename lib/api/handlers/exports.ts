@@ -1,5 +1,5 @@
 import { exportTerraform as terraformOf } from '../../export';
-import { stackSettings } from '../../store/stack-settings';
+import { stackSettings } from '../../stack-settings';
 import { getCluster } from '../../store/table/clusters';
 import type { Handler } from '../request';
 

@@ -1,7 +1,7 @@
 import { recoverClusters as recover } from '../../cluster/recover';
 import * as sweeps from '../../cluster/sweep/requested';
 import { Refusal } from '../../failure';
-import { stackSettings } from '../../store/stack-settings';
+import { stackSettings } from '../../stack-settings';
 import type { Handler } from '../request';
 
 export const getInfo: Handler<'getInfo'> = async ({ requester: { caller } }) => {

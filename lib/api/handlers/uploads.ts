@@ -1,10 +1,10 @@
 import { Refusal } from '../../failure';
+import { keys, uploadsPrefix } from '../../protocol/layout';
 import { sha256 } from '../../sha256';
 import { fileReferences, uploadedSha256, uploadUrl } from '../../spec/files';
 import type { Cluster } from '../../spec/schema';
+import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
-import { keys, uploadsPrefix } from '../../store/bucket/layout';
-import { stackSettings } from '../../store/stack-settings';
 import { type Handler, invalidSpec } from '../request';
 
 export const putUpload: Handler<'putUpload'> = async ({ params, body }) => {

@@ -1,5 +1,5 @@
 import { type Grant, type Guarded, grantsOf } from '../../access/grants';
-import type { Addon } from '../../store/bucket/commands';
+import type { Addon } from '../../protocol/commands';
 import { namespaceObjects, ownAddon } from './objects';
 
 const RBAC = 'rbac.authorization.k8s.io';

@@ -1,11 +1,11 @@
 // What the cluster's record knows of the add-ons inside the cluster. A spec is stored long before its add-ons are
 // applied, and a release or a manifest in S3 may change them under the same spec, so the spec alone cannot tell.
 import { isDeepStrictEqual } from 'node:util';
+import type { Addon } from '../../protocol/commands';
 import { canonicalJson } from '../../resources/identity/documents';
-import type { Outcome, ReadContext } from '../../resources/resource';
+import type { Outcome, ReadContext } from '../../resources/shared/resource';
 import { sha256 } from '../../sha256';
 import type { AccessEntry, AddonSpec, ClusterSpec } from '../../spec/schema';
-import type { Addon } from '../../store/bucket/commands';
 import { runCommand } from '../machines/command';
 import { storedList } from '../roll/marks';
 import type { Run, TaskContext } from '../workflow/task';

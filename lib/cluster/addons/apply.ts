@@ -1,4 +1,4 @@
-import type { Outcome } from '../../resources/resource';
+import type { Outcome } from '../../resources/shared/resource';
 import type { TaskContext } from '../workflow/task';
 import { clusterAddons } from '.';
 import { applySet } from './applied';

@@ -1,7 +1,8 @@
 // The add-ons that need only a name.
-import type { Blueprint } from '../../resources/resource';
+
+import type { Addon } from '../../protocol/commands';
+import type { Blueprint } from '../../resources/shared/resource';
 import { EBS_CSI_ADDON } from '../../spec/terms';
-import type { Addon } from '../../store/bucket/commands';
 import { CHARTS, chartAddon, tagFor } from './charts';
 import { manifestOf, onControlPlane, ownAddon } from './objects';
 

@@ -1,5 +1,5 @@
 // The charts that Slipway installs, at the versions that it installs.
-import type { Addon, ChartSource } from '../../store/bucket/commands';
+import type { Addon, ChartSource } from '../../protocol/commands';
 
 export type Chart = Pick<ChartSource, 'repo' | 'name' | 'version' | 'namespace'>;
 

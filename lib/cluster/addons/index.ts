@@ -1,8 +1,8 @@
 import { Failure } from '../../failure';
-import type { ReadContext } from '../../resources/resource';
+import type { Addon } from '../../protocol/commands';
+import type { ReadContext } from '../../resources/shared/resource';
 import type { AddonSpec, ClusterSpec } from '../../spec/schema';
 import { EBS_CSI_ADDON } from '../../spec/terms';
-import type { Addon } from '../../store/bucket/commands';
 import { accessAddon } from './access';
 import { CATALOGUE, type CatalogueEntry } from './catalogue';
 import { chartAddon } from './charts';

@@ -3,14 +3,14 @@ import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { errorName, isDenied, isError } from '../../aws/errors';
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Failure, Missing } from '../../failure';
+import type { AddonSource } from '../../protocol/commands';
+import { MAX_MANIFEST_BYTES } from '../../protocol/commands';
+import { keys } from '../../protocol/layout';
 import { bucketArn } from '../../resources/identity/names';
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { sha256 } from '../../sha256';
 import { kindOfReference, uploadedSha256 } from '../../spec/files';
-import type { AddonSource } from '../../store/bucket/commands';
-import { MAX_MANIFEST_BYTES } from '../../store/bucket/commands';
-import { keys } from '../../store/bucket/layout';
-import { isAllowed } from '../../store/stack-settings';
+import { isAllowed } from '../../stack-settings';
 
 async function readUpload({ bucket, cluster }: ReadContext, name: string, url: string): Promise<Uint8Array> {
   const hash = uploadedSha256(url);

@@ -1,5 +1,5 @@
-import type { Blueprint } from '../../resources/resource';
-import type { Addon } from '../../store/bucket/commands';
+import type { Addon } from '../../protocol/commands';
+import type { Blueprint } from '../../resources/shared/resource';
 
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 

@@ -1,9 +1,9 @@
 import { Failure, Missing } from '../../failure';
+import type { Addon } from '../../protocol/commands';
+import { keys } from '../../protocol/layout';
+import { ROLE_ANNOTATION, WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
 import { serviceAccountRoleKey } from '../../resources/identity/service-account-role';
-import type { ReadContext } from '../../resources/resource';
-import type { Addon } from '../../store/bucket/commands';
-import { keys } from '../../store/bucket/layout';
-import { ROLE_ANNOTATION, WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../store/bucket/pod-identity';
+import type { ReadContext } from '../../resources/shared/resource';
 import { namespaceObjects, ownAddon } from './objects';
 
 const RESUME = 'Run `slipway apply` again.';

@@ -1,6 +1,7 @@
 // What nodes need before they can run anything else.
-import type { Blueprint, ReadContext } from '../../resources/resource';
-import type { Addon } from '../../store/bucket/commands';
+
+import type { Addon } from '../../protocol/commands';
+import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { CHARTS, chartAddon, tagFor } from './charts';
 import { onControlPlane } from './objects';
 

@@ -1,10 +1,10 @@
 import { CopyObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { Missing } from '../../failure';
-import type { ReadContext } from '../../resources/resource';
-import { keys, newBackupId } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
-import type { BackupManifest } from '../../store/bucket/reports';
+import { keys, newBackupId } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import type { BackupManifest } from '../../protocol/reports';
+import type { ReadContext } from '../../resources/shared/resource';
 import { damaged, PKI, SNAPSHOT } from './check';
 import { type FoundBackup, MANIFEST } from './find';
 

@@ -4,9 +4,9 @@ import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { Failure, Missing, Refusal } from '../../failure';
+import type { Pki } from '../../protocol/machine-config';
 import type { ClusterSpec } from '../../spec/schema';
 import { minorNumber, minorOf } from '../../spec/versions';
-import type { Pki } from '../../store/bucket/machine-config';
 import type { FoundBackup } from './find';
 
 export const SNAPSHOT = 'snapshot.db.gz';

@@ -1,7 +1,7 @@
+import { backupsPrefix } from '../../protocol/layout';
 import { keptBackupsNote } from '../../resources/backup/backup-store';
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { expiryOf, startExpiry } from '../../store/bucket/backup-folders';
-import { backupsPrefix } from '../../store/bucket/layout';
 import type { Run, Task, TaskContext } from '../workflow/task';
 
 async function letExpire(context: TaskContext): Promise<Outcome> {

@@ -1,10 +1,10 @@
 import { isDenied, isError } from '../../aws/errors';
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Refusal } from '../../failure';
+import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
+import type { BackupManifest } from '../../protocol/reports';
+import { isAllowed, stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
-import { backupsPrefix, isBackupId, keys } from '../../store/bucket/layout';
-import type { BackupManifest } from '../../store/bucket/reports';
-import { isAllowed, stackSettings } from '../../store/stack-settings';
 
 export interface FoundBackup {
   bucket: Bucket;

@@ -1,9 +1,9 @@
 // Commands that are worth a try on a cluster that may be broken, and that must not hold up its restore or delete.
 
-import { done, type Outcome, pending } from '../../resources/resource';
+import type { Verbs } from '../../protocol/commands';
 import { secondsSince } from '../../resources/shared/create-once';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
-import type { Verbs } from '../../store/bucket/commands';
 import { servingMachines } from '../bootstrap/boots';
 import { type Answer, type CommandMemo, runCommand } from '../machines/command';
 import { groupsOf } from '../machines/instances';

@@ -1,5 +1,5 @@
+import { clusterIdOfBackup, isBackupId } from '../../protocol/layout';
 import { chunks } from '../../resources/shared/pages';
-import { clusterIdOfBackup, isBackupId } from '../../store/bucket/layout';
 import { allEntries, getClusters } from '../../store/table/clusters';
 import { getOperation } from '../../store/table/operations';
 import type { ClusterRecord } from '../../store/table/records';

@@ -1,8 +1,8 @@
+import type { BootReport } from '../../protocol/reports';
 import { type Group, launchFailure } from '../../resources/compute/instances';
-import { done, failed, type Outcome, pending } from '../../resources/resource';
 import { secondsSince } from '../../resources/shared/create-once';
+import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
-import type { BootReport } from '../../store/bucket/reports';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';
 import { bootProgress, readBoot } from '../machines/reports';
 import { isBegun } from '../roll/marks';

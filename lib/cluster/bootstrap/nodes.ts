@@ -1,6 +1,6 @@
-import { done, type Outcome, pending } from '../../resources/resource';
+import type { MemberStatus } from '../../protocol/reports';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
-import type { MemberStatus } from '../../store/bucket/reports';
 import { groupsOf } from '../machines/instances';
 import { nodeFailures } from '../validation/machines';
 import { few } from '../workflow/causes';

@@ -1,8 +1,9 @@
 // From instance groups that exist to a cluster that works.
-import { done, type Outcome, pending } from '../../resources/resource';
+
+import type { MemberStatus } from '../../protocol/reports';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { seconds } from '../../spec/durations';
 import { machineGroups, memberGroups, workerGroups } from '../../spec/groups';
-import type { MemberStatus } from '../../store/bucket/reports';
 import { systemAddons } from '../addons';
 import { applySet } from '../addons/applied';
 import { applyClusterAddons } from '../addons/apply';

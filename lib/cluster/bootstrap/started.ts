@@ -1,6 +1,6 @@
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { canonicalJson } from '../../resources/identity/documents';
-import { keys } from '../../store/bucket/layout';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
 import { readStatuses } from '../machines/reports';
 import type { TaskContext } from '../workflow/task';
 

@@ -1,10 +1,11 @@
 // Machines from an earlier operation that will never become well. Waiting for them would block the very apply that
 // is meant to mend them, and as they serve nothing, they are replaced without a drain.
+
+import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { targetHealth } from '../../resources/load-balancer/target-health';
-import { done, type Outcome, pending, type ReadContext } from '../../resources/resource';
+import { done, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
-import type { MemberStatus } from '../../store/bucket/reports';
 import type { OperationRecord } from '../../store/table/records';
 import { groupNamed, groupsOf, isHeld, isLeaving, releaseInstance, replaceInstance } from '../machines/instances';
 import { isFresh, readBoot, readStatuses } from '../machines/reports';

@@ -1,12 +1,12 @@
 // What an operation will do to a cluster, and whether it can. The Preflight stage acts on this decision and a plan
 // prints it, so the two cannot disagree. It writes nothing.
 import type { Permission } from '../../aws/permission';
+import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
-import type { ReadContext } from '../../resources/resource';
 import { anywhere } from '../../resources/shared/permissions';
+import type { ReadContext } from '../../resources/shared/resource';
 import type { ClusterSpec } from '../../spec/schema';
-import { keys } from '../../store/bucket/layout';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { OperationRecord, ResolvedNetwork } from '../../store/table/records';
 import { examine, preflightPermissions } from '../preflight';
 import { keyPermissions } from '../preflight/keys';

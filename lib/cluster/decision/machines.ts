@@ -1,6 +1,6 @@
 // What an operation will do to the machines of a cluster that exists, and whether their replacements can be launched.
 import { clusterGroups } from '../../resources/compute/cluster-groups';
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import type { OperationRecord } from '../../store/table/records';
 import { stuckMachines } from '../bootstrap/stuck';

@@ -6,8 +6,8 @@ import { machineConfig, predictConfig } from '../../resources/compute/machine-co
 import { networkInterface } from '../../resources/compute/network-interface';
 import { loadBalancer } from '../../resources/load-balancer/load-balancer';
 import { securityGroup } from '../../resources/network/security-group';
-import type { ReadContext, Resource } from '../../resources/resource';
 import { together } from '../../resources/shared/pages';
+import type { ReadContext, Resource } from '../../resources/shared/resource';
 
 /** What machines are launched with, and AWS names anew if it has to be made again. */
 const NAMED_BY_AWS: Resource[] = [securityGroup, networkInterface, etcdVolume, loadBalancer, launchTemplate];

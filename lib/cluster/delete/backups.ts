@@ -1,10 +1,11 @@
 // What a delete does about backups, beyond the cluster's own folder's removal.
+
+import { backupsPrefix } from '../../protocol/layout';
 import { backupStore, keptBackupsNote } from '../../resources/backup/backup-store';
 import { leftover } from '../../resources/kubernetes/leftover';
-import { done, type Observed, type ReadContext } from '../../resources/resource';
+import { done, type Observed, type ReadContext } from '../../resources/shared/resource';
 import { expiryOf, markersOf, removeBackups } from '../../store/bucket/backup-folders';
 import type { Bucket } from '../../store/bucket/bucket';
-import { backupsPrefix } from '../../store/bucket/layout';
 import { copiedRecordIds } from '../operations/record-copy';
 import { few } from '../workflow/causes';
 import type { TaskContext } from '../workflow/task';

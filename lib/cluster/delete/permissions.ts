@@ -1,7 +1,7 @@
 import type { Permission } from '../../aws/permission';
+import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
-import { keys } from '../../store/bucket/layout';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import { searchesTable } from '../../store/table/expiry';
 
 /** What a purge needs, beyond the removal of resources. */

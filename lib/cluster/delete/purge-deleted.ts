@@ -1,9 +1,10 @@
 // A purge of a name that has no cluster. The name gets a record again for as long as the purge takes, so that it is
 // leased, followed, cancelled and resumed like any other delete.
+
+import { uploadsPrefix } from '../../protocol/layout';
 import { kubernetesVolume, verdictOf } from '../../resources/kubernetes/volumes';
 import { newClusterId } from '../../spec/names';
 import { clusterSchema } from '../../spec/schema';
-import { uploadsPrefix } from '../../store/bucket/layout';
 import { type Caller, type ClusterRecord, SCHEMA_VERSION } from '../../store/table/records';
 import { readContextOf } from '../blueprint';
 import { copiedRecordIds } from '../operations/record-copy';

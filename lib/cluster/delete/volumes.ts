@@ -1,8 +1,8 @@
 // Only the cluster knows which of its claims' volumes may go. A delete asks it, and says what it left.
 import { instanceGroup } from '../../resources/compute/instance-group';
 import { isShared, keptVolumes, VOLUMES_KEY, type VolumeVerdict, verdictOf } from '../../resources/kubernetes/volumes';
-import { done, type Outcome, type Resource } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
+import { done, type Outcome, type Resource } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
 import { attempt } from '../backups/if-possible';
 import type { Run, TaskContext } from '../workflow/task';

@@ -1,10 +1,10 @@
 // What is gathered about a cluster. Any part may be missing, and `gaps` then says why.
 import type { Activity } from '@aws-sdk/client-auto-scaling';
 import type { HistoryEvent } from '@aws-sdk/client-sfn';
+import type { BootReport, MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import type { MemberHealth } from '../../resources/load-balancer/target-health';
 import { isMemberName } from '../../spec/groups';
-import type { BootReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, OperationRecord, Validation } from '../../store/table/records';
 
 export interface MachineEvidence {

@@ -2,10 +2,10 @@
 import { GetConsoleOutputCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
-import type { ReadContext } from '../../resources/resource';
+import { instanceArn, keys } from '../../protocol/layout';
+import type { BootReport } from '../../protocol/reports';
+import type { ReadContext } from '../../resources/shared/resource';
 import type { Listed } from '../../store/bucket/bucket';
-import { instanceArn, keys } from '../../store/bucket/layout';
-import type { BootReport } from '../../store/bucket/reports';
 import { readBoot } from '../machines/reports';
 import type { Collector } from './collector';
 import { type Evidence, isMember, type MachineEvidence } from './evidence';

@@ -1,10 +1,10 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { eventBridge } from '../../aws/eventbridge';
-import { stackSettings } from '../../store/stack-settings';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName, PHASE_EVENT } from '../../protocol/events';
+import { stackSettings } from '../../stack-settings';
 import type { ClusterRecord, Phase } from '../../store/table/records';
 import { log } from '../log';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName, PHASE_EVENT } from './patterns';
 
 /** Metrics go out through the log, so they need no call and no permission. */
 export function count(counts: Partial<Record<MetricName, number>>, metadata: Record<string, string> = {}): void {

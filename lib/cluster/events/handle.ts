@@ -1,8 +1,8 @@
 // Events are best effort. The sweep does whatever a lost one would have done.
 
 import { clusterGroups } from '../../resources/compute/cluster-groups';
-import { CLUSTER_ID_TAG, CLUSTER_NAME_TAG, STACK_TAG, tagMap } from '../../resources/tags';
-import { stackSettings } from '../../store/stack-settings';
+import { CLUSTER_ID_TAG, CLUSTER_NAME_TAG, STACK_TAG, tagMap } from '../../resources/shared/tags';
+import { stackSettings } from '../../stack-settings';
 import { getCluster } from '../../store/table/clusters';
 import { getOperation } from '../../store/table/operations';
 import { readContextOf } from '../blueprint';

@@ -1,9 +1,10 @@
 // Seeing one agent command through, over as many looks as it takes.
+
+import type { Verb, Verbs } from '../../protocol/commands';
+import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
-import { type Outcome, pending, type ReadContext } from '../../resources/resource';
+import { type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
 import { sha256 } from '../../sha256';
-import type { Verb, Verbs } from '../../store/bucket/commands';
-import type { MemberStatus } from '../../store/bucket/reports';
 import { type Delivery, deliveryEnd, readCommand, sendCommand } from '../agent-commands';
 import type { TaskContext } from '../workflow/task';
 import { groupsOf, isServing } from './instances';

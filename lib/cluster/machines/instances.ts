@@ -8,8 +8,8 @@ import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group, GroupInstance } from '../../resources/compute/instances';
-import type { ReadContext } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
+import type { ReadContext } from '../../resources/shared/resource';
 import { DRAIN_HOOK } from '../../spec/terms';
 import type { Run } from '../workflow/task';
 

@@ -1,8 +1,9 @@
 // Reading what machines have reported.
-import type { Blueprint, ReadContext } from '../../resources/resource';
+
+import { instanceArn, keys } from '../../protocol/layout';
+import type { BootReport, MemberStatus } from '../../protocol/reports';
+import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
-import { instanceArn, keys } from '../../store/bucket/layout';
-import type { BootReport, MemberStatus } from '../../store/bucket/reports';
 
 /** Members publish every minute. */
 export const STATUS_LIFETIME_SECONDS = 180;

@@ -1,5 +1,5 @@
 // Keeps the record's versions true while an operation changes them.
-import type { MemberStatus } from '../../store/bucket/reports';
+import type { MemberStatus } from '../../protocol/reports';
 import { UPGRADE, upgradeOf, versionOfNode, versionsAmong } from '../roll/versions';
 import type { Run } from '../workflow/task';
 import { groupsOf, isLeaving } from './instances';

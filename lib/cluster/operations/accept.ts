@@ -2,7 +2,7 @@ import type { Refusal } from '../../failure';
 import { refusedChanges } from '../../spec/changes';
 import type { Cluster, ClusterSpec } from '../../spec/schema';
 import { minorOf } from '../../spec/versions';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 import { specRefusal } from '../refusal';
 import { placementProblems } from './accept-placement';

@@ -1,7 +1,7 @@
+import { keys } from '../../protocol/layout';
+import type { LeaseMark } from '../../protocol/machine-config';
+import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
-import { keys } from '../../store/bucket/layout';
-import type { LeaseMark } from '../../store/bucket/machine-config';
-import { stackSettings } from '../../store/stack-settings';
 import type { OperationRecord } from '../../store/table/records';
 import { log } from '../log';
 import { currentExecution } from './executions';

@@ -1,7 +1,7 @@
 import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { unless } from '../../aws/errors';
 import { sfn } from '../../aws/sfn';
-import { stackSettings, type Workflow } from '../../store/stack-settings';
+import { stackSettings, type Workflow } from '../../stack-settings';
 import type { OperationRecord } from '../../store/table/records';
 
 export type Execution = OperationRecord['executions'][number];

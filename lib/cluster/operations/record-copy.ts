@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
+import { keys } from '../../protocol/layout';
 import { clusterIdPattern } from '../../spec/names';
+import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
-import { keys } from '../../store/bucket/layout';
-import { stackSettings } from '../../store/stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
 
 /** Keeps the copy from which `recover` rebuilds a lost table. */

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isThrottling, isTransient } from '../../aws/errors';
 import { messageOf, Refusal } from '../../failure';
 import { sha256 } from '../../sha256';
-import type { Workflow } from '../../store/stack-settings';
+import type { Workflow } from '../../stack-settings';
 import { getLastCluster } from '../../store/table/clusters';
 import { takeLease } from '../../store/table/lease';
 import { getOperation, getRequest, type RequestRecord } from '../../store/table/operations';

@@ -1,7 +1,7 @@
 // The add-ons that an apply installs or changes, also where the spec has not changed.
 import { Failure } from '../../failure';
 import { serviceAccountRoleKey } from '../../resources/identity/service-account-role';
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { kindOfReference } from '../../spec/files';
 import { clusterAddons, enabledAddons, systemAddons } from '../addons';
 import { appliedDigests, type Digests, digestsOf } from '../addons/applied';

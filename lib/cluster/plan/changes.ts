@@ -1,7 +1,7 @@
 // Compares what a spec wants with what AWS has. Plan and drift both use it, so they cannot disagree with apply.
 import { wantedResources } from '../../resources';
-import type { Observed, ReadContext, Resource } from '../../resources/resource';
 import { chunks, together } from '../../resources/shared/pages';
+import type { Observed, ReadContext, Resource } from '../../resources/shared/resource';
 import { unwanted } from '../../resources/shared/unwanted';
 
 export interface Change {

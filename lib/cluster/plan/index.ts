@@ -1,15 +1,15 @@
 // The decision that an apply would act on, set out for whoever has to approve it.
 import type { Permission } from '../../aws/permission';
+import { keys } from '../../protocol/layout';
 import { wantedResources } from '../../resources';
 import { onObjects } from '../../resources/identity/permissions';
-import type { ReadContext } from '../../resources/resource';
 import { anywhere } from '../../resources/shared/permissions';
+import type { ReadContext } from '../../resources/shared/resource';
 import { isMemberName } from '../../spec/groups';
 import { newClusterId } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
+import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
-import { keys } from '../../store/bucket/layout';
-import type { StackSettings } from '../../store/stack-settings';
 import type { Caller, ClusterRecord } from '../../store/table/records';
 import { blueprintOf } from '../blueprint';
 import { type Decision, decide, decisionPermissions } from '../decision';

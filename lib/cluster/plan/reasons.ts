@@ -1,7 +1,7 @@
 // Why machines are replaced, in the words of the spec. Pure.
 import { launchTemplate } from '../../resources/compute/launch-template';
 import { machineConfig } from '../../resources/compute/machine-config';
-import type { Blueprint } from '../../resources/resource';
+import type { Blueprint } from '../../resources/shared/resource';
 import type { DecidedMachine, MachineDecision } from '../decision/machines';
 import type { Change } from './changes';
 import { type Difference, differences } from './differences';

@@ -2,7 +2,7 @@
 import { type AccessEntry, covers, entriesOf } from '../../access/grants';
 import { principalOf } from '../../access/principals';
 import { Failure } from '../../failure';
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { kindOfReference } from '../../spec/files';
 import { decodeManifest, isKept, isSame, labelOf, type ObjectRef, readManifest } from '../../spec/manifests';
 import { type AddonOutline, contentsOf, possibleContents } from '../addons/applied';

@@ -1,6 +1,6 @@
 // The ways into a cluster, and out of it to AWS, that an apply closes besides the entries of `access`. Pure.
 import { frontScheme, schemesOf } from '../../resources/load-balancer/endpoints';
-import type { Blueprint, ReadContext } from '../../resources/resource';
+import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { contains, isCidr } from '../../spec/cidr';
 import type { Loss } from './taken-away';
 

@@ -3,7 +3,7 @@ import type { Subnet } from '@aws-sdk/client-ec2';
 import { internetGateways, subnets, vpcs } from '../../resources/network/kinds';
 import { dnsAttributesOff, rangesOf } from '../../resources/network/vpc';
 import { type Ec2Seen, filter, findEc2, listEc2 } from '../../resources/shared/ec2-kind';
-import { CLUSTER_ID_TAG } from '../../resources/tags';
+import { CLUSTER_ID_TAG } from '../../resources/shared/tags';
 import { contains, overlaps } from '../../spec/cidr';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';

@@ -2,7 +2,7 @@
 import type { Permission } from '../../aws/permission';
 import { onZones } from '../../resources/dns/route53';
 import { anywhere } from '../../resources/shared/permissions';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { Resolved, ResolvedNetwork } from '../../store/table/records';
 import { checkApiAccess } from './api-access';
 import { resolveDns } from './dns';

@@ -1,18 +1,18 @@
 // Whether a group could launch a machine now. What it launches with was checked once, and may have gone since.
 import type { Permission } from '../../aws/permission';
+import { keys } from '../../protocol/layout';
 import { subnetsOf } from '../../resources/compute/placement';
 import { actions } from '../../resources/identity/documents';
 import { findProfile } from '../../resources/identity/instance-profile';
 import { profileName } from '../../resources/identity/names';
 import { existing } from '../../resources/identity/objects';
 import { listBucket } from '../../resources/identity/permissions';
-import type { Blueprint, ReadContext } from '../../resources/resource';
 import { together } from '../../resources/shared/pages';
 import { anywhere } from '../../resources/shared/permissions';
+import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
+import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
-import { keys } from '../../store/bucket/layout';
-import type { StackSettings } from '../../store/stack-settings';
 import { noFindings, tryCheck } from './findings';
 import { keyPermissions, memberKeyFailures } from './keys';
 import { checkSecurityGroups, checkVolumeKeys } from './machines-borrowed';

@@ -4,7 +4,7 @@ import { emptyAnswer, unless } from '../../aws/errors';
 import { kms } from '../../aws/kms';
 import { securityGroups } from '../../resources/network/kinds';
 import { findEc2 } from '../../resources/shared/ec2-kind';
-import { CLUSTER_ID_TAG } from '../../resources/tags';
+import { CLUSTER_ID_TAG } from '../../resources/shared/tags';
 import type { MachineGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
 import { tryCheck } from './findings';

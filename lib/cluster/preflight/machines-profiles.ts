@@ -4,7 +4,7 @@ import { messageOf } from '../../failure';
 import { findProfile } from '../../resources/identity/instance-profile';
 import { iamArn, profileName } from '../../resources/identity/names';
 import type { MachineGroup } from '../../spec/groups';
-import { isAllowed } from '../../store/stack-settings';
+import { isAllowed } from '../../stack-settings';
 import { listClusters } from '../../store/table/clusters';
 import type { ClusterRecord, ResolvedMachines } from '../../store/table/records';
 import { notAllowed } from './machines-rules';

@@ -4,7 +4,7 @@ import { iam } from '../../aws/iam';
 import { ifPresent } from '../../resources/identity/iam-calls';
 import { bucketArn, s3Folder } from '../../resources/identity/names';
 import type { ClusterSpec } from '../../spec/schema';
-import { isAllowed, type StackSettings } from '../../store/stack-settings';
+import { isAllowed, type StackSettings } from '../../stack-settings';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';
 

@@ -7,7 +7,7 @@ import { listBucket } from '../../resources/identity/permissions';
 import { together } from '../../resources/shared/pages';
 import { anywhere, regionalArn } from '../../resources/shared/permissions';
 import { machineGroups, memberGroups, subnetsOfGroup } from '../../spec/groups';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { ResolvedMachines, ResolvedNetwork, ResolvedSubnet } from '../../store/table/records';
 import { noFindings, tryCheck } from './findings';
 import { hasAgent } from './launchable';

@@ -11,7 +11,7 @@ import { natHosts } from '../../resources/network/layout';
 import { listEc2 } from '../../resources/shared/ec2-kind';
 import { isOfKind } from '../../resources/shared/keys';
 import { allPages } from '../../resources/shared/pages';
-import { CLUSTER_ID_TAG } from '../../resources/tags';
+import { CLUSTER_ID_TAG } from '../../resources/shared/tags';
 import { memberGroups, subnetsOfGroup } from '../../spec/groups';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { tryCheck } from './findings';

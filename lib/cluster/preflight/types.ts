@@ -1,5 +1,5 @@
+import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
-import type { StackSettings } from '../../store/stack-settings';
 import type { ClusterRecord, Resolved } from '../../store/table/records';
 
 export interface PreflightInput extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'state' | 'resolved'> {

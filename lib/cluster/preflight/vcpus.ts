@@ -2,7 +2,7 @@
 import { type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { filter } from '../../resources/shared/ec2-kind';
-import { CLUSTER_ID_TAG, tagMap } from '../../resources/tags';
+import { CLUSTER_ID_TAG, tagMap } from '../../resources/shared/tags';
 import type { MachineGroup } from '../../spec/groups';
 import { describeTypes, type TypeFacts } from './machines-types';
 import { limitOf } from './network-quotas';

@@ -3,7 +3,7 @@ import { Refusal } from '../../failure';
 import { newClusterId } from '../../spec/names';
 import type { Cluster } from '../../spec/schema';
 import { minorOf } from '../../spec/versions';
-import { stackSettings } from '../../store/stack-settings';
+import { stackSettings } from '../../stack-settings';
 import {
   type Caller,
   type ClusterRecord,

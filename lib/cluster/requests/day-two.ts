@@ -1,7 +1,7 @@
 // Requests that act on a running cluster, and bring no spec.
 import { Refusal } from '../../failure';
+import { clusterIdOfBackup, isBackupId } from '../../protocol/layout';
 import { CONTROL_PLANE, machineGroups } from '../../spec/groups';
-import { clusterIdOfBackup, isBackupId } from '../../store/bucket/layout';
 import type { ClusterRecord, OperationKind, OperationOptions, OperationRecord } from '../../store/table/records';
 import { checkCompatible } from '../backups/check';
 import { findBackup } from '../backups/find';

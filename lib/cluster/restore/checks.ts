@@ -1,8 +1,8 @@
 // What a restore does before it touches a machine.
 import { Failure } from '../../failure';
-import { done, type Outcome } from '../../resources/resource';
-import { keys } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
+import { keys } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { checkCompatible, checkSnapshot, readPki } from '../backups/check';
 import { type FoundBackup, findBackup } from '../backups/find';
 import { snapshotIfPossible } from '../backups/if-possible';

@@ -1,7 +1,7 @@
 import type { Cause } from '../../failure';
-import { done, failed, type Outcome } from '../../resources/resource';
-import { keys } from '../../store/bucket/layout';
-import type { DrillReport } from '../../store/bucket/reports';
+import { keys } from '../../protocol/layout';
+import type { DrillReport } from '../../protocol/reports';
+import { done, failed, type Outcome } from '../../resources/shared/resource';
 import { type Answer, runCommand } from '../machines/command';
 import type { TaskContext } from '../workflow/task';
 

@@ -2,7 +2,7 @@
 // API server acknowledges a write once the cluster is bound to drop it, wherever the restore is cancelled.
 import { suspend } from '../../resources/compute/group-calls';
 import type { Group } from '../../resources/compute/instances';
-import { done, failed, type Outcome, pending } from '../../resources/resource';
+import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
 import { adoptBackup } from '../backups/adopt';
 import { readPki } from '../backups/check';

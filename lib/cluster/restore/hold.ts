@@ -1,12 +1,12 @@
 // Retention may remove a backup at any moment while members run. So a restore first copies its backup to where
 // retention does not look, and puts it back once they have stopped. This asks nothing of the agent, of whatever release.
 import type { Permission } from '../../aws/permission';
+import { controlPlanePrefix } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import type { BackupManifest } from '../../protocol/reports';
 import { onObjects } from '../../resources/identity/permissions';
-import { done, type Outcome, type ReadContext } from '../../resources/resource';
-import { controlPlanePrefix } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
-import type { BackupManifest } from '../../store/bucket/reports';
-import type { StackSettings } from '../../store/stack-settings';
+import { done, type Outcome, type ReadContext } from '../../resources/shared/resource';
+import type { StackSettings } from '../../stack-settings';
 import { copyBackup } from '../backups/adopt';
 import { PKI, SNAPSHOT } from '../backups/check';
 import { type FoundBackup, MANIFEST } from '../backups/find';

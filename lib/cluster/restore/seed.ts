@@ -2,8 +2,8 @@
 // and the source's retention does not wait until it is resumed.
 import { isThrottling, isTransient } from '../../aws/errors';
 import { Failure } from '../../failure';
-import { done, type Outcome } from '../../resources/resource';
-import { isBackupId } from '../../store/bucket/layout';
+import { isBackupId } from '../../protocol/layout';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { adoptBackup } from '../backups/adopt';
 import { checkCompatible, checkSnapshot, readPki } from '../backups/check';
 import { findBackup } from '../backups/find';

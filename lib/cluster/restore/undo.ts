@@ -1,12 +1,12 @@
 // Takes back a restore that ended before its point of no return. Every apply, roll and repair does that first.
 import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { canonicalJson } from '../../resources/identity/documents';
-import { done, failed, type Outcome, pending, type ReadContext } from '../../resources/resource';
-import { keys } from '../../store/bucket/layout';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
+import { done, failed, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
 import type { ClusterRecord } from '../../store/table/records';
 import { readContextOf } from '../blueprint';
 import { isServing } from '../machines/instances';

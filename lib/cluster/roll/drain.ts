@@ -1,4 +1,4 @@
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { seconds } from '../../spec/durations';
 import { noteEnded } from '../bootstrap/boots';
 import { replaceNow } from '../bootstrap/stuck';

@@ -1,7 +1,8 @@
 // An operation succeeds because what it was asked for is seen, not because its steps ran.
-import { done, failed, type Outcome, pending } from '../../resources/resource';
+
+import type { MemberStatus } from '../../protocol/reports';
 import { SETTLE_SECONDS, secondsSince } from '../../resources/shared/create-once';
-import type { MemberStatus } from '../../store/bucket/reports';
+import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
 import { groupsOf } from '../machines/instances';
 import { versionFailures } from '../validation/pending';
 import { few } from '../workflow/causes';

@@ -1,5 +1,5 @@
 // What a roll stores with the cluster, so that a stopped one resumes.
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 
 export const ROLL = 'roll';
 /** Machines that a roll has put on standby or cordoned. They take no pods, so they must go whatever the spec says now. */

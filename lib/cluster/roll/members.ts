@@ -1,7 +1,7 @@
+import type { MemberStatus } from '../../protocol/reports';
 import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
-import { done, type Outcome, pending } from '../../resources/resource';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { type MachineGroup, memberGroups } from '../../spec/groups';
-import type { MemberStatus } from '../../store/bucket/reports';
 import { launched, readBoots, servingMachines } from '../bootstrap/boots';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';

@@ -1,12 +1,12 @@
 // The members that an unfinished upgrade may have launched, and whether one of them has started its API server.
 // It goes by boot reports and statuses, which every release of the agent writes.
 import { emptyAnswer } from '../../aws/errors';
+import { keys, machinesPrefix } from '../../protocol/layout';
+import type { BootReport, MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
-import type { Blueprint, ReadContext } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
+import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
-import { keys, machinesPrefix } from '../../store/bucket/layout';
-import type { BootReport, MemberStatus } from '../../store/bucket/reports';
 import { readBoot } from '../machines/reports';
 import { type Upgrade, versionOfNode } from './versions';
 

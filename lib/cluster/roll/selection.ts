@@ -1,6 +1,6 @@
 // Which machines a roll replaces. The choice is stored with the cluster, so that a stopped roll resumes.
 import type { Group } from '../../resources/compute/instances';
-import type { Outcome } from '../../resources/resource';
+import type { Outcome } from '../../resources/shared/resource';
 import { CONTROL_PLANE, type MachineGroup, machineGroups, memberGroups } from '../../spec/groups';
 import type { ResourceState } from '../../store/table/records';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../machines/instances';

@@ -1,4 +1,4 @@
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import type { TaskContext } from '../workflow/task';
 
 /** The first release stored a part's position, in these orders. An operation that it began may still be running. */

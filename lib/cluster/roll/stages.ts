@@ -1,5 +1,5 @@
 import { endpointsOf } from '../../resources/load-balancer/endpoints';
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { seconds } from '../../spec/durations';
 import { memberGroups, workerGroups } from '../../spec/groups';
 import { applySystemAddons, bootstrapSeconds, DIAGNOSE_HINT, isNewCluster } from '../bootstrap/stages';

@@ -1,7 +1,7 @@
 // Taking an upgrade back. Preflight has seen that no API server of the new version had started, but a member that is
 // still booting may get that far at any moment. So the last word comes here, once such members have been ended.
 // Nothing inside the cluster needs undoing: `prepare-upgrade` makes only a binding that every member's boot makes too.
-import { done, failed, type Outcome, pending } from '../../resources/resource';
+import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
 import type { Resolved } from '../../store/table/records';
 import { replaceNow } from '../bootstrap/stuck';
 import { goneInstances, groupsOf, isOutdated } from '../machines/instances';

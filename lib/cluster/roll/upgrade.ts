@@ -1,7 +1,7 @@
 // A kubelet must never be newer than the API server. So during an upgrade, worker groups keep launching their old
 // version until the control plane has been rolled.
 import { computeResources } from '../../resources/compute';
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { type MachineGroup, machineGroups, memberGroups, workerGroups } from '../../spec/groups';
 import { nodesReady } from '../bootstrap/nodes';
 import { untilStatus } from '../machines/command';

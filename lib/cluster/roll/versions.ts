@@ -1,6 +1,7 @@
 // Which versions of Kubernetes a cluster runs, and how far an upgrade has come. Pure.
+
+import type { NodeStatus } from '../../protocol/reports';
 import { compareVersions } from '../../spec/versions';
-import type { NodeStatus } from '../../store/bucket/reports';
 import type { ClusterRecord } from '../../store/table/records';
 
 /** The key in the cluster's state. It lasts until the control plane has been upgraded, or taken back. */

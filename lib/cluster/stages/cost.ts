@@ -1,4 +1,4 @@
-import { done, type Outcome } from '../../resources/resource';
+import { done, type Outcome } from '../../resources/shared/resource';
 import { inTime } from '../in-time';
 import { monthlyCost } from '../plan/cost';
 import type { Task, TaskContext } from '../workflow/task';

@@ -1,7 +1,8 @@
 // The last stages of every operation that leaves a cluster running.
-import { done, type Outcome, pending } from '../../resources/resource';
+
+import type { MemberStatus } from '../../protocol/reports';
 import { SETTLE_SECONDS, secondsSince } from '../../resources/shared/create-once';
-import type { MemberStatus } from '../../store/bucket/reports';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { ValidationFailure } from '../../store/table/records';
 import { bootstrapSeconds, DIAGNOSE_HINT } from '../bootstrap/stages';
 import { runCommand, untilStatus } from '../machines/command';

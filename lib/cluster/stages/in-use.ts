@@ -3,10 +3,10 @@
 import { instances } from '../../resources/compute/kinds';
 import { foreignInterfaces } from '../../resources/network/blockers';
 import { subnet } from '../../resources/network/subnet';
-import { done, type Outcome, pending, type Resource } from '../../resources/resource';
 import { filter, listEc2 } from '../../resources/shared/ec2-kind';
 import { storedIds } from '../../resources/shared/keys';
 import { type Blocker, blockedBy } from '../../resources/shared/removal';
+import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import { groupsOf, isHeld } from '../machines/instances';
 import { drainRemovedGroups } from '../roll/drain';
 import { dueInRun, holdsOnTo, isMisfit } from '../roll/due';

@@ -5,7 +5,7 @@ import { dnsResources } from '../../resources/dns';
 import { identityResources } from '../../resources/identity';
 import { loadBalancerResources } from '../../resources/load-balancer';
 import { networkResources } from '../../resources/network';
-import type { Resource } from '../../resources/resource';
+import type { Resource } from '../../resources/shared/resource';
 import { heldBack } from '../roll/upgrade';
 import type { StageName } from '../stage-names';
 import type { Stage, Task } from '../workflow/task';

@@ -1,5 +1,5 @@
 import { endpointsOf } from '../../resources/load-balancer/endpoints';
-import { done, failed, type Outcome } from '../../resources/resource';
+import { done, failed, type Outcome } from '../../resources/shared/resource';
 import { noteDeparting } from '../addons/applied';
 import { decide } from '../decision';
 import { ROLL } from '../roll/marks';

@@ -1,6 +1,6 @@
-import { done, type Outcome, pending, type Resource } from '../../resources/resource';
 import { forgetRemoved, secondsSince } from '../../resources/shared/create-once';
 import { isOfKind } from '../../resources/shared/keys';
+import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import { unwanted } from '../../resources/shared/unwanted';
 import { few } from '../workflow/causes';
 import type { Task, TaskContext } from '../workflow/task';

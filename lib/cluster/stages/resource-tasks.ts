@@ -1,5 +1,5 @@
-import { done, type Observed, type Outcome, pending, type Resource } from '../../resources/resource';
 import { chunks } from '../../resources/shared/pages';
+import { done, type Observed, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import { combined, few, outcomeOfError } from '../workflow/causes';
 import { LeaseLost } from '../workflow/errors';
 import type { Run, Task, TaskContext } from '../workflow/task';

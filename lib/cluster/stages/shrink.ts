@@ -7,7 +7,7 @@ import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { desiredGroup } from '../../resources/compute/group-props';
 import { instanceGroup } from '../../resources/compute/instance-group';
 import type { Group } from '../../resources/compute/instances';
-import { done, type Outcome, pending } from '../../resources/resource';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { type MachineGroup, workerGroups } from '../../spec/groups';
 import { stuckMachines } from '../bootstrap/stuck';
 import { counted, surplusOf } from '../decision/work';

@@ -1,7 +1,7 @@
 // A listing that lags, or is empty for a moment, ends a kind's removal too early. What it missed is caught here.
 import { allResources } from '../../resources';
-import type { Outcome, Resource } from '../../resources/resource';
 import { together } from '../../resources/shared/pages';
+import type { Outcome, Resource } from '../../resources/shared/resource';
 import type { TaskContext } from '../workflow/task';
 import { removeEach, removeListed } from './resource-tasks';
 

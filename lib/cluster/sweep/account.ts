@@ -7,8 +7,8 @@ import { launchTemplates, volumes } from '../../resources/compute/kinds';
 import { addresses, networkInterfaces, securityGroups, subnets, vpcs } from '../../resources/network/kinds';
 import { type Ec2Kind, filter, listEc2 } from '../../resources/shared/ec2-kind';
 import { chunks } from '../../resources/shared/pages';
-import { CLUSTER_ID_TAG, STACK_TAG } from '../../resources/tags';
-import { stackSettings } from '../../store/stack-settings';
+import { CLUSTER_ID_TAG, STACK_TAG } from '../../resources/shared/tags';
+import { stackSettings } from '../../stack-settings';
 
 /** Not instances and NAT gateways, whose tags outlast them by an hour. Their groups and addresses tell of them. */
 const EC2_KINDS: Record<string, Ec2Kind<unknown>> = {

@@ -1,7 +1,7 @@
 // What the sweep does for one cluster.
 import { Refusal } from '../../failure';
+import { keys } from '../../protocol/layout';
 import type { Group } from '../../resources/compute/instances';
-import { keys } from '../../store/bucket/layout';
 import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
 import type { ClusterRecord, Validation } from '../../store/table/records';

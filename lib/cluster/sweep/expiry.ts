@@ -1,12 +1,12 @@
 // What deletes and plans leave behind goes when its time is up. The index of clusters may lag, so it only ever saves a
 // look: before anything goes, the name's record itself is read.
 import { randomInt } from 'node:crypto';
+import { backupsPrefix, uploadsPrefix } from '../../protocol/layout';
 import { chunks } from '../../resources/shared/pages';
+import { stackSettings } from '../../stack-settings';
 import { backupFolders, expiryOf, readMarker, removeBackups, startExpiry } from '../../store/bucket/backup-folders';
 import { Bucket, type Listed } from '../../store/bucket/bucket';
-import { backupsPrefix, uploadsPrefix } from '../../store/bucket/layout';
 import { namedUploads } from '../../store/bucket/uploads';
-import { stackSettings } from '../../store/stack-settings';
 import { allEntries, type ClusterEntry, getLastCluster, getLastClusters } from '../../store/table/clusters';
 import { expireHistory, updateDeletedCluster, withoutSpec } from '../../store/table/expiry';
 import type { ClusterRecord } from '../../store/table/records';

@@ -1,6 +1,6 @@
 // A sweep that a user asks for. It is the scheduled one, except that it waits for another to end instead of skipping.
 import { randomUUID } from 'node:crypto';
-import { stackSettings } from '../../store/stack-settings';
+import { stackSettings } from '../../stack-settings';
 import { getClusters, listEntries } from '../../store/table/clusters';
 import { describeExecution, executionArn, hasEnded, startNamed } from '../operations/executions';
 import type { Owned } from './account';

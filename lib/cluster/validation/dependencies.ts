@@ -1,8 +1,8 @@
 // What a cluster depends on and does not own: its images and its KMS keys. Its machines run on without them, so their
 // loss would otherwise show only when a machine has to be replaced.
 import type { Permission } from '../../aws/permission';
-import type { ReadContext } from '../../resources/resource';
 import { anywhere } from '../../resources/shared/permissions';
+import type { ReadContext } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import { checkKeys, keyPermissions, type Verdict } from '../preflight/keys';
 import { lostImages } from '../preflight/launchable';

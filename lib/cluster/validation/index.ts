@@ -1,10 +1,10 @@
 import { messageOf } from '../../failure';
+import { keys } from '../../protocol/layout';
+import type { DrillReport, MemberStatus } from '../../protocol/reports';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { targetHealth } from '../../resources/load-balancer/target-health';
-import type { ReadContext } from '../../resources/resource';
-import { keys } from '../../store/bucket/layout';
-import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
+import type { ReadContext } from '../../resources/shared/resource';
 import type { ClusterRecord, Validation, ValidationFailure } from '../../store/table/records';
 import { readContextOf } from '../blueprint';
 import { describeInstances } from '../machines/instances';

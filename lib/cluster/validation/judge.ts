@@ -1,8 +1,9 @@
 // From what was found to a verdict. Pure. What could not be found out is a failure, never a pass.
+
+import type { DrillReport, MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { subnetsOf } from '../../resources/compute/placement';
 import { machineGroups, memberGroups } from '../../spec/groups';
-import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, Validation, ValidationFailure } from '../../store/table/records';
 import { groupNamed, isServing } from '../machines/instances';
 import { isFresh } from '../machines/reports';

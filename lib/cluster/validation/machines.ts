@@ -1,8 +1,9 @@
 // Whether the groups, their instances and the nodes agree with the spec. Pure.
+
+import type { MemberStatus, NodeStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import type { MachineGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
-import type { MemberStatus, NodeStatus } from '../../store/bucket/reports';
 import type { ValidationFailure } from '../../store/table/records';
 import { groupNamed, isLeaving, isServing } from '../machines/instances';
 

@@ -1,8 +1,9 @@
 // Why members do not serve, where that takes more than their silence to say.
+
+import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
-import type { ReadContext } from '../../resources/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
-import type { MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { groupNamed, isServing } from '../machines/instances';
 import { readBoot } from '../machines/reports';

@@ -1,6 +1,7 @@
 // What an apply has still to do to the machines. Pure.
+
+import type { NodeStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
-import type { NodeStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { isLeaving } from '../machines/instances';
 import type { DueMachine } from '../roll/due';

@@ -1,7 +1,8 @@
 // What goes wrong with time: backups, drills, certificates, images and versions. Pure.
+
+import type { DrillReport, MemberStatus } from '../../protocol/reports';
 import { seconds } from '../../spec/durations';
 import { endOfLifeWarning } from '../../spec/versions';
-import type { DrillReport, MemberStatus } from '../../store/bucket/reports';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { ageInSeconds } from '../machines/reports';
 

@@ -1,6 +1,6 @@
 import { errorName, isDenied, isThrottling, isTransient } from '../../aws/errors';
 import { type Cause, Failure, messageOf } from '../../failure';
-import { type Outcome, pending } from '../../resources/resource';
+import { type Outcome, pending } from '../../resources/shared/resource';
 
 const MAX_MESSAGE = 2_000;
 const QUOTA = /LimitExceeded|QuotaExceeded|^TooMany(?!Requests)|^Max.*Exceeded/;

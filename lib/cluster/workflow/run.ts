@@ -1,4 +1,4 @@
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord, OperationRecord, ResourceState } from '../../store/table/records';
 import { blueprintOf, readContextOf } from '../blueprint';
 import { shortened } from './causes';

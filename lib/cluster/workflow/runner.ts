@@ -1,5 +1,5 @@
 import { type Cause, Missing } from '../../failure';
-import { type Outcome, pending } from '../../resources/resource';
+import { type Outcome, pending } from '../../resources/shared/resource';
 import type { TaskRecord } from '../../store/table/records';
 import { log } from '../log';
 import { STEP_TIMEOUT_SECONDS, type StageName } from '../stage-names';

@@ -1,6 +1,6 @@
 // One call from an operation's state machine.
 import type { Cause } from '../../failure';
-import { stackSettings } from '../../store/stack-settings';
+import { stackSettings } from '../../stack-settings';
 import { getCluster } from '../../store/table/clusters';
 import { enterStep, leaveStep, saveState, updateHeldCluster } from '../../store/table/lease';
 import { addExecution, getOperation, saveTask, updateRunningOperation } from '../../store/table/operations';

@@ -1,4 +1,4 @@
-import type { Context, Outcome } from '../../resources/resource';
+import type { Context, Outcome } from '../../resources/shared/resource';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 import type { StageName } from '../stage-names';
 

@@ -1,4 +1,4 @@
-import type { Blueprint } from '../../resources/resource';
+import type { Blueprint } from '../../resources/shared/resource';
 
 /** EC2 takes a key's id or alias, and the provider only an ARN. */
 export function keyArn({ stack }: Blueprint, key: string): string {

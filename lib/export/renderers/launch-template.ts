@@ -1,11 +1,11 @@
+import { keys } from '../../protocol/layout';
+import type { MachineSeed } from '../../protocol/machine-config';
+import { userData } from '../../protocol/user-data';
 import { launchTemplate } from '../../resources/compute/launch-template';
-import { isRef } from '../../resources/refs';
-import { ref } from '../../resources/resource';
-import { RESOURCE_TAG, type Tag, tagMap } from '../../resources/tags';
+import { isRef } from '../../resources/shared/refs';
+import { ref } from '../../resources/shared/resource';
+import { RESOURCE_TAG, type Tag, tagMap } from '../../resources/shared/tags';
 import { memberGroups } from '../../spec/groups';
-import { keys } from '../../store/bucket/layout';
-import type { MachineSeed } from '../../store/bucket/machine-config';
-import { userData } from '../../store/bucket/user-data';
 import { type Body, call, nested, type Value } from '../hcl';
 import { restOfKey } from '../names';
 import { type Renderer, renderer, type Scope } from '../renderer';

@@ -6,7 +6,7 @@ import { associationOf, routeTable } from '../../resources/network/route-table';
 import { type SubnetProps, subnet } from '../../resources/network/subnet';
 import { subnetTag } from '../../resources/network/subnet-tag';
 import { vpc } from '../../resources/network/vpc';
-import { isRef } from '../../resources/refs';
+import { isRef } from '../../resources/shared/refs';
 import { contains } from '../../spec/cidr';
 import type { Value } from '../hcl';
 import { restOfKey } from '../names';

@@ -4,7 +4,7 @@ import { ruleName } from '../../resources/network/ip-permissions';
 import { EVERYWHERE } from '../../resources/network/route';
 import { securityGroup } from '../../resources/network/security-group';
 import { RULE_MARK, securityRules } from '../../resources/network/security-rules';
-import { isRef } from '../../resources/refs';
+import { isRef } from '../../resources/shared/refs';
 import { type Body, Expression, valueText } from '../hcl';
 import { restOfKey } from '../names';
 import { type Renderer, renderer, type Scope } from '../renderer';

@@ -1,10 +1,10 @@
+import { backupsPrefix, keys } from '../../protocol/layout';
 import { seconds } from '../../spec/durations';
 import { expiryOf, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
-import { backupsPrefix, keys } from '../../store/bucket/layout';
 import type { SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
-import { done, type ReadContext, type Resource } from '../resource';
 import { isPurging } from '../shared/removal';
+import { done, type ReadContext, type Resource } from '../shared/resource';
 
 const KEY = 'backup-store';
 const LABEL = 'backup store';

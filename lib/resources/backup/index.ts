@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { backupStore } from './backup-store';
 
 export const backupResources: Resource[] = [backupStore];

@@ -3,9 +3,9 @@ import { DescribeLifecycleHooksCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
 import { emptyAnswer, isError } from '../../aws/errors';
 import { messageOf } from '../../failure';
-import type { Blueprint, ReadContext } from '../resource';
 import { storedIds } from '../shared/keys';
 import { together } from '../shared/pages';
+import type { Blueprint, ReadContext } from '../shared/resource';
 import { type Group, groupsNamed, listGroups } from './instances';
 
 const KIND = 'instance-group';

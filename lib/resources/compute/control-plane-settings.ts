@@ -1,13 +1,13 @@
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { seconds } from '../../spec/durations';
 import { memberGroups } from '../../spec/groups';
-import { keys } from '../../store/bucket/layout';
-import type { ControlPlaneSettings } from '../../store/bucket/machine-config';
 import { canonicalJson } from '../identity/documents';
 import { removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
 import { schemesOf } from '../load-balancer/endpoints';
-import { done, pending, type Resource, ref } from '../resource';
 import { changes } from '../shared/differences';
+import { done, pending, type Resource, ref } from '../shared/resource';
 import { memberNeeds, memberOf, placed } from './placement';
 import { type WithRefs, withValues } from './with-refs';
 

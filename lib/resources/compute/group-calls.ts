@@ -16,11 +16,11 @@ import {
 import { autoScaling } from '../../aws/auto-scaling';
 import { isMemberName } from '../../spec/groups';
 import { DRAIN_HOOK } from '../../spec/terms';
-import { knownValue, requiredValue } from '../refs';
-import type { Context, Difference, ReadContext } from '../resource';
 import { changes } from '../shared/differences';
+import { knownValue, requiredValue } from '../shared/refs';
+import type { Context, Difference, ReadContext } from '../shared/resource';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
-import { tagList, tagMap } from '../tags';
+import { tagList, tagMap } from '../shared/tags';
 import { AUTOSCALER_TAG, type InstanceGroupProps } from './group-props';
 import { type Group, templateOf } from './instances';
 

@@ -1,8 +1,8 @@
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import { actions } from '../identity/documents';
 import { passRole } from '../identity/permissions';
-import type { Resource } from '../resource';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
+import type { Resource } from '../shared/resource';
 
 const LAUNCHED_WITH = [
   'image',

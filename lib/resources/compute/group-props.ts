@@ -3,8 +3,8 @@ import { seconds } from '../../spec/durations';
 import type { MachineGroup } from '../../spec/groups';
 import { awsName } from '../../spec/names';
 import { subnetRef } from '../network/refs';
-import { keysOf } from '../refs';
-import { type Blueprint, type Desired, type Ref, ref } from '../resource';
+import { keysOf } from '../shared/refs';
+import { type Blueprint, type Desired, type Ref, ref } from '../shared/resource';
 import { subnetsOf } from './placement';
 import { instanceTags, profileOf } from './template-data';
 

@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { controlPlaneSettings } from './control-plane-settings';
 import { etcdVolume } from './etcd-volume';
 import { instanceGroup } from './instance-group';

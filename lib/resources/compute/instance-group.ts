@@ -9,6 +9,11 @@ import { awsName } from '../../spec/names';
 import { IAM_SPREAD_SECONDS } from '../identity/iam-calls';
 import { findProfile } from '../identity/instance-profile';
 import { profileName } from '../identity/names';
+import { secondsSince } from '../shared/create-once';
+import { changes } from '../shared/differences';
+import { listEc2, ownerFilters } from '../shared/ec2-kind';
+import { isOfKind } from '../shared/keys';
+import { chunks, together } from '../shared/pages';
 import {
   type Context,
   type Desired,
@@ -18,12 +23,7 @@ import {
   type Outcome,
   pending,
   type Resource,
-} from '../resource';
-import { secondsSince } from '../shared/create-once';
-import { changes } from '../shared/differences';
-import { listEc2, ownerFilters } from '../shared/ec2-kind';
-import { isOfKind } from '../shared/keys';
-import { chunks, together } from '../shared/pages';
+} from '../shared/resource';
 import { clusterGroups, isGoneError } from './cluster-groups';
 import {
   createGroup,

@@ -9,7 +9,7 @@ import { autoScaling } from '../../aws/auto-scaling';
 import type { Permission } from '../../aws/permission';
 import type { Cause } from '../../failure';
 import { chunks } from '../shared/pages';
-import { CLUSTER_ID_TAG, RESOURCE_TAG, tagMap } from '../tags';
+import { CLUSTER_ID_TAG, RESOURCE_TAG, tagMap } from '../shared/tags';
 import { launchCause } from './launch-causes';
 
 /** Auto Scaling takes at most this many values in one filter. */

@@ -9,20 +9,28 @@ import {
 import { ec2 } from '../../aws/ec2';
 import { emptyAnswer, isError } from '../../aws/errors';
 import { Failure } from '../../failure';
+import type { MachineSeed } from '../../protocol/machine-config';
+import { userData } from '../../protocol/user-data';
 import { sha256 } from '../../sha256';
 import { machineGroups } from '../../spec/groups';
 import { awsName } from '../../spec/names';
-import type { MachineSeed } from '../../store/bucket/machine-config';
-import { userData } from '../../store/bucket/user-data';
 import { canonicalJson } from '../identity/documents';
 import { securityGroupRef } from '../network/refs';
-import { keysOf } from '../refs';
-import { type Context, type Desired, done, type Outcome, pending, type ReadContext, type Resource } from '../resource';
 import { clientToken, createOnce, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { allPages } from '../shared/pages';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
+import { keysOf } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import {
+  type Context,
+  type Desired,
+  done,
+  type Outcome,
+  pending,
+  type ReadContext,
+  type Resource,
+} from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { launchTemplates } from './kinds';
 import { groupTags, placed } from './placement';

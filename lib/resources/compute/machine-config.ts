@@ -1,17 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import { Missing } from '../../failure';
+import { clusterPrefix, keys } from '../../protocol/layout';
+import type { MachineConfig } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
 import { uploadedSha256 } from '../../spec/files';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
-import { clusterPrefix, keys } from '../../store/bucket/layout';
-import type { MachineConfig } from '../../store/bucket/machine-config';
 import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
 import { existing, removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
 import { schemesOf } from '../load-balancer/endpoints';
-import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource, ref } from '../resource';
 import { storedIds } from '../shared/keys';
+import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource, ref } from '../shared/resource';
 import { memberNeeds, memberOf, placed } from './placement';
 import { type WithRefs, withValues } from './with-refs';
 

@@ -9,13 +9,13 @@ import { isError, unless } from '../../aws/errors';
 import { memberGroups } from '../../spec/groups';
 import { addresses } from '../network/kinds';
 import { ownsInternetGateway } from '../network/layout';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { done, pending, type Ref, type Resource, ref } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { releaseAddress } from '../shared/release-address';
+import { done, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { groupTags, hasPublicAddress } from './placement';
 

@@ -9,13 +9,21 @@ import { isError } from '../../aws/errors';
 import { memberGroups } from '../../spec/groups';
 import { networkInterfaces } from '../network/kinds';
 import { securityGroupRef, subnetRef } from '../network/refs';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { type Context, type Desired, done, pending, type ReadContext, type Ref, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import {
+  type Context,
+  type Desired,
+  done,
+  pending,
+  type ReadContext,
+  type Ref,
+  type Resource,
+} from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { groupTags, memberSubnet, placed } from './placement';
 

@@ -1,11 +1,12 @@
 // Where a group's machines run, and what they are tagged with. Pure.
+
+import type { Member } from '../../protocol/machine-config';
 import { type MachineGroup, subnetsOfGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
-import type { Member } from '../../store/bucket/machine-config';
 import type { Resolved, ResolvedSubnet } from '../../store/table/records';
 import { ROLE_TAG } from '../identity/names';
-import { type Blueprint, ref } from '../resource';
-import { ownerTags } from '../tags';
+import { type Blueprint, ref } from '../shared/resource';
+import { ownerTags } from '../shared/tags';
 import type { WithRefs } from './with-refs';
 
 export interface Placed {

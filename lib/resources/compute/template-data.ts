@@ -1,12 +1,12 @@
 // What a group's machines launch with. Pure.
 import type { _InstanceType, RequestLaunchTemplateData } from '@aws-sdk/client-ec2';
+import { keys } from '../../protocol/layout';
+import type { MachineSeed } from '../../protocol/machine-config';
 import type { MachineGroup } from '../../spec/groups';
-import { keys } from '../../store/bucket/layout';
-import type { MachineSeed } from '../../store/bucket/machine-config';
 import { identityOf } from '../identity/names';
 import { securityGroupRef } from '../network/refs';
-import { type Blueprint, type Ref, ref } from '../resource';
-import { kubernetesTag, tagList } from '../tags';
+import { type Blueprint, type Ref, ref } from '../shared/resource';
+import { kubernetesTag, tagList } from '../shared/tags';
 import { extraDevice } from './machine-config';
 import { groupTags, hasPublicAddress } from './placement';
 import type { WithRefs } from './with-refs';

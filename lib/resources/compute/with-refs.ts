@@ -1,5 +1,5 @@
-import { isRef, knownValue } from '../refs';
-import type { ReadContext, Ref } from '../resource';
+import { isRef, knownValue } from '../shared/refs';
+import type { ReadContext, Ref } from '../shared/resource';
 
 /** The same shape, where any free text may be a `Ref`. */
 export type WithRefs<Value> = Value extends string

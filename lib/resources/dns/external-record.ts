@@ -1,8 +1,8 @@
 // With `provider: external` the record is the user's to make. This resource makes no call, and only says which.
 import { frontScheme } from '../load-balancer/endpoints';
-import { knownValue } from '../refs';
-import { done, type Observed, pending, type Ref, type Resource, ref } from '../resource';
 import { changes } from '../shared/differences';
+import { knownValue } from '../shared/refs';
+import { done, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
 
 export interface ExternalRecordProps {
   name: string;

@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { externalRecord } from './external-record';
 import { dnsRecord } from './record';
 import { zoneAssociation } from './zone-association';

@@ -1,8 +1,8 @@
 // A record has no tags. It is ours if it is a plain alias of a load balancer that we made: no one else has a reason to
 // point there, and a record that someone has pointed elsewhere is theirs from then on.
 import type { ResourceRecordSet } from '@aws-sdk/client-route-53';
-import type { ReadContext } from '../resource';
 import { isOfKind } from '../shared/keys';
+import type { ReadContext } from '../shared/resource';
 import { aliasTarget, bareName } from './route53';
 
 /** Our load balancers' names, and those of earlier ones that a record was pointed at. */

@@ -2,9 +2,13 @@ import { type Change, ChangeResourceRecordSetsCommand, type ResourceRecordSet } 
 import { isError, unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { route53 } from '../../aws/route53';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import { frontScheme } from '../load-balancer/endpoints';
-import { knownValue } from '../refs';
+import { secondsSince } from '../shared/create-once';
+import { changes } from '../shared/differences';
+import { isOfKind } from '../shared/keys';
+import { together } from '../shared/pages';
+import { knownValue } from '../shared/refs';
 import {
   type Context,
   type Desired,
@@ -16,11 +20,7 @@ import {
   type Ref,
   type Resource,
   ref,
-} from '../resource';
-import { secondsSince } from '../shared/create-once';
-import { changes } from '../shared/differences';
-import { isOfKind } from '../shared/keys';
-import { together } from '../shared/pages';
+} from '../shared/resource';
 import { isOurs } from './ownership';
 import { addressRecords, aliasTarget, bareId, bareName, describeRecord, isInSync, onZones } from './route53';
 

@@ -8,7 +8,7 @@ import {
 import { emptyAnswer, unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { route53 } from '../../aws/route53';
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 
 /** The types that answer a client's look-up of the name. Others, such as TXT, may share it. */
 const ADDRESS_TYPES = ['A', 'AAAA', 'CNAME'];

@@ -7,12 +7,12 @@ import {
 } from '@aws-sdk/client-route-53';
 import { isError, unless } from '../../aws/errors';
 import { route53 } from '../../aws/route53';
-import { requiredValue } from '../refs';
-import { type Blueprint, done, failed, type Observed, pending, type Ref, type Resource, ref } from '../resource';
 import { SETTLE_SECONDS, secondsSince } from '../shared/create-once';
 import { storedIds } from '../shared/keys';
 import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
+import { requiredValue } from '../shared/refs';
+import { type Blueprint, done, failed, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { getZone, onZones } from './route53';
 
 export interface ZoneAssociationProps {

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Missing } from '../../failure';
+import { keys } from '../../protocol/layout';
 import { sha256 } from '../../sha256';
-import { keys } from '../../store/bucket/layout';
-import { done, type Resource } from '../resource';
+import { done, type Resource } from '../shared/resource';
 import { existing, removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 

@@ -1,8 +1,8 @@
 // What keeps a cluster's roles from the stack and from other clusters, whatever policies a spec attaches to them.
-import type { MachineRole } from '../../store/bucket/machine-config';
-import type { StackSettings } from '../../store/stack-settings';
+import type { MachineRole } from '../../protocol/machine-config';
+import type { StackSettings } from '../../stack-settings';
 import { regionalArn } from '../shared/permissions';
-import { CLUSTER_ID_TAG } from '../tags';
+import { CLUSTER_ID_TAG } from '../shared/tags';
 import { actions, allow, policyVariable, type Statement } from './documents';
 import { bucketArn, iamArn, ROLE_TAG } from './names';
 import { bucketAccess, bucketStatements } from './policies';

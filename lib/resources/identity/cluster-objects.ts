@@ -1,8 +1,8 @@
+import { clusterPrefix, uploadsPrefix } from '../../protocol/layout';
 import { seconds } from '../../spec/durations';
-import { clusterPrefix, uploadsPrefix } from '../../store/bucket/layout';
 import { namedUploads } from '../../store/bucket/uploads';
-import { done, type Resource } from '../resource';
 import { isPurging } from '../shared/removal';
+import { done, type Resource } from '../shared/resource';
 import { removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 

@@ -1,8 +1,8 @@
 // IAM is eventually consistent, and its names are unique, so every create is safe to send again.
 import { errorName, isDenied, isError, unless } from '../../aws/errors';
 import { messageOf } from '../../failure';
-import { type Context, done, type Outcome, pending } from '../resource';
 import { secondsSince } from '../shared/create-once';
+import { type Context, done, type Outcome, pending } from '../shared/resource';
 
 /** How long a change may take to reach every reader. */
 export const IAM_SPREAD_SECONDS = 120;

@@ -18,12 +18,12 @@ import {
   UpdateAssumeRolePolicyCommand,
 } from '@aws-sdk/client-iam';
 import { iam } from '../../aws/iam';
-import type { Blueprint, Context, Desired, Difference, Observed, ReadContext, Resource } from '../resource';
-import { done } from '../resource';
 import { storedIds } from '../shared/keys';
 import { allPages, together } from '../shared/pages';
+import type { Blueprint, Context, Desired, Difference, Observed, ReadContext, Resource } from '../shared/resource';
+import { done } from '../shared/resource';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
-import { RESOURCE_TAG, tagList, tagMap } from '../tags';
+import { RESOURCE_TAG, tagList, tagMap } from '../shared/tags';
 import { type PolicyDocument, samePolicy } from './documents';
 import { iamRemoval, ifPresent, whileIamSpreads } from './iam-calls';
 import { iamArn, iamPath } from './names';

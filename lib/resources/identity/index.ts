@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { agentBundle } from './agent-bundle';
 import { clusterObjects } from './cluster-objects';
 import { instanceProfile } from './instance-profile';

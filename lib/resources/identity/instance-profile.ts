@@ -11,12 +11,12 @@ import {
 } from '@aws-sdk/client-iam';
 import { isError } from '../../aws/errors';
 import { iam } from '../../aws/iam';
-import { knownValue, requiredValue } from '../refs';
-import { done, type Observed, pending, type Ref, type Resource, ref } from '../resource';
 import { storedIds } from '../shared/keys';
 import { allPages, together } from '../shared/pages';
+import { knownValue, requiredValue } from '../shared/refs';
+import { done, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
-import { RESOURCE_TAG, tagList, tagMap } from '../tags';
+import { RESOURCE_TAG, tagList, tagMap } from '../shared/tags';
 import { iamRemoval, ifPresent, whileIamSpreads } from './iam-calls';
 import { iamPath, iamTags } from './names';
 import { profilePermissions } from './permissions';

@@ -1,8 +1,8 @@
 import { Missing } from '../../failure';
 import { discoveryDocument, jwks } from '../../pki/issuer';
-import { keys, publicPrefix } from '../../store/bucket/layout';
-import type { Pki } from '../../store/bucket/machine-config';
-import { done, type Resource } from '../resource';
+import { keys, publicPrefix } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import { done, type Resource } from '../shared/resource';
 import { removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 

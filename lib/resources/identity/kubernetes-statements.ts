@@ -1,7 +1,7 @@
 // What Kubernetes' own controllers need. They run on the control plane, with its role.
-import type { StackSettings } from '../../store/stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import { regionalArn } from '../shared/permissions';
-import { CLUSTER_ID_TAG, kubernetesTag } from '../tags';
+import { CLUSTER_ID_TAG, kubernetesTag } from '../shared/tags';
 import { actions, allow, type Statement } from './documents';
 import { ROLE_TAG } from './names';
 

@@ -1,8 +1,8 @@
+import type { MachineRole } from '../../protocol/machine-config';
 import type { MachineFields } from '../../spec/schema';
-import type { MachineRole } from '../../store/bucket/machine-config';
-import type { StackSettings } from '../../store/stack-settings';
-import type { Blueprint } from '../resource';
-import { ownerTags } from '../tags';
+import type { StackSettings } from '../../stack-settings';
+import type { Blueprint } from '../shared/resource';
+import { ownerTags } from '../shared/tags';
 
 /** On roles, instances and groups. The boundary reads it from the role. */
 export const ROLE_TAG = 'slipway:role';

@@ -1,6 +1,6 @@
 // What the resources that are objects in the stack's bucket have in common.
 import type { Bucket } from '../../store/bucket/bucket';
-import { type Context, done, type Observed, type Outcome } from '../resource';
+import { type Context, done, type Observed, type Outcome } from '../shared/resource';
 
 export interface SeenObjects extends Observed {
   objects: string[];

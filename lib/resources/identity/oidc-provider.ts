@@ -8,9 +8,9 @@ import {
 } from '@aws-sdk/client-iam';
 import { iam } from '../../aws/iam';
 import type { Permission } from '../../aws/permission';
-import { type Blueprint, done, type Observed, type Resource } from '../resource';
+import { type Blueprint, done, type Observed, type Resource } from '../shared/resource';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
-import { tagList, tagMap } from '../tags';
+import { tagList, tagMap } from '../shared/tags';
 import { actions } from './documents';
 import { iamRemoval, ifPresent, whileIamSpreads } from './iam-calls';
 import { iamArn, iamTags } from './names';

@@ -1,7 +1,7 @@
 import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../../store/stack-settings';
-import type { Resource } from '../resource';
+import type { StackSettings } from '../../stack-settings';
 import { anywhere } from '../shared/permissions';
+import type { Resource } from '../shared/resource';
 import { actions } from './documents';
 import { bucketArn, iamArn } from './names';
 

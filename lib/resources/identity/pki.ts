@@ -1,9 +1,9 @@
 import { emptyAnswer } from '../../aws/errors';
 import { Missing } from '../../failure';
+import { backupsPrefix, keys } from '../../protocol/layout';
+import type { KeyPair, Pki } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
-import { backupsPrefix, keys } from '../../store/bucket/layout';
-import type { KeyPair, Pki } from '../../store/bucket/machine-config';
-import { type Context, done, type Resource } from '../resource';
+import { type Context, done, type Resource } from '../shared/resource';
 import { existing, removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 

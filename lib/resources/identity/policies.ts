@@ -1,6 +1,5 @@
 // What machines may do. Written by hand, because AWS's managed policies reach every cluster of an account.
-import { clusterIdPattern } from '../../spec/names';
-import type { ClusterSpec } from '../../spec/schema';
+
 import {
   backupsPrefix,
   controlPlanePrefix,
@@ -8,11 +7,13 @@ import {
   machinesPrefix,
   membersPrefix,
   sharedPrefix,
-} from '../../store/bucket/layout';
-import type { MachineRole } from '../../store/bucket/machine-config';
-import type { StackSettings } from '../../store/stack-settings';
+} from '../../protocol/layout';
+import type { MachineRole } from '../../protocol/machine-config';
+import { clusterIdPattern } from '../../spec/names';
+import type { ClusterSpec } from '../../spec/schema';
+import type { StackSettings } from '../../stack-settings';
 import { regionalArn } from '../shared/permissions';
-import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../tags';
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../shared/tags';
 import { actions, allow, type PolicyDocument, policyDocument, policyVariable, type Statement } from './documents';
 import { autoscalerStatements, cloudControllerStatements, storageStatements } from './kubernetes-statements';
 import { bucketArn, s3Folder } from './names';

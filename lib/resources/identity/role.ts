@@ -1,6 +1,6 @@
+import type { MachineRole } from '../../protocol/machine-config';
 import { awsName } from '../../spec/names';
-import type { MachineRole } from '../../store/bucket/machine-config';
-import type { Blueprint } from '../resource';
+import type { Blueprint } from '../shared/resource';
 import { guardStatements } from './boundary';
 import { policyDocument, type Statement } from './documents';
 import { roleResource } from './iam-role';

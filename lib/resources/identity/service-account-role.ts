@@ -1,7 +1,7 @@
 import { sha256 } from '../../sha256';
 import { awsName } from '../../spec/names';
 import type { ServiceAccount } from '../../spec/schema';
-import type { Blueprint } from '../resource';
+import type { Blueprint } from '../shared/resource';
 import { type PolicyDocument, policyDocument } from './documents';
 import { roleResource } from './iam-role';
 import { iamPath, iamTags, ROLE_TAG } from './names';

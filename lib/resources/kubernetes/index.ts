@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { kubernetesInterface } from './interfaces';
 import { kubernetesLoadBalancer, kubernetesTargetGroup } from './load-balancers';
 import { kubernetesSecurityGroup } from './security-groups';

@@ -2,10 +2,10 @@ import { DeleteNetworkInterfaceCommand, type NetworkInterface } from '@aws-sdk/c
 import { ec2 } from '../../aws/ec2';
 import { blockerPermission, interfaceBlockers } from '../network/blockers';
 import { networkInterfaces } from '../network/kinds';
-import { pending } from '../resource';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
 import { blockedBy, removeUnlessBlocked } from '../shared/removal';
+import { pending } from '../shared/resource';
 import { leftover, listLeftovers, onAny } from './leftover';
 
 export const kubernetesInterface = leftover<Ec2Seen<NetworkInterface>>({

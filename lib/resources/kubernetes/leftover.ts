@@ -1,11 +1,11 @@
 // What Kubernetes made is never desired or changed here. It is only found, and removed with the cluster.
 import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../../store/stack-settings';
-import type { Blueprint, Observed, ReadContext, Resource } from '../resource';
+import type { StackSettings } from '../../stack-settings';
 import { type Ec2Kind, type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
 import { regionalArn } from '../shared/permissions';
-import { kubernetesTag, RESOURCE_TAG } from '../tags';
+import type { Blueprint, Observed, ReadContext, Resource } from '../shared/resource';
+import { kubernetesTag, RESOURCE_TAG } from '../shared/tags';
 
 /** The cloud controller's and the EBS driver's tag, and the AWS Load Balancer Controller's. */
 function ownershipTags({ id }: Pick<Blueprint, 'id'>): [string, string][] {

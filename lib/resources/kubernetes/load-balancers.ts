@@ -4,13 +4,13 @@ import { classicElb } from '../../aws/elb';
 import { elbv2 } from '../../aws/elbv2';
 import { elbActions } from '../load-balancer/elb';
 import { vpcRef } from '../network/refs';
-import { knownValue } from '../refs';
-import type { Observed, ReadContext } from '../resource';
 import { ifFound } from '../shared/create-once';
 import { allPages, chunks } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
+import { knownValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
-import { type Tag, tagMap } from '../tags';
+import type { Observed, ReadContext } from '../shared/resource';
+import { type Tag, tagMap } from '../shared/tags';
 import { leftover, madeByKubernetes, onAny } from './leftover';
 
 type TagReader = (ids: string[]) => Promise<{ id?: string; tags?: Tag[] }[]>;

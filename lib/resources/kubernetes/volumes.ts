@@ -2,12 +2,12 @@ import { DeleteVolumeCommand, type Volume } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { volumes } from '../compute/kinds';
 import { isForeignInstance } from '../network/blockers';
-import { pending, type ReadContext } from '../resource';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
 import { blockedBy, isPurging, removeUnlessBlocked } from '../shared/removal';
+import { pending, type ReadContext } from '../shared/resource';
+import { kubernetesTag } from '../shared/tags';
 import { isCopied } from '../shared/volume-origin';
-import { kubernetesTag } from '../tags';
 import { leftover, listLeftovers, onAny } from './leftover';
 
 /** The key of the state that holds `VolumeVerdict`. */

@@ -4,12 +4,12 @@ import { elbv2 } from '../../aws/elbv2';
 import { emptyAnswer } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { awsName } from '../../spec/names';
-import type { StackSettings } from '../../store/stack-settings';
-import type { Blueprint, Context, Observed } from '../resource';
+import type { StackSettings } from '../../stack-settings';
 import { ifFound } from '../shared/create-once';
 import { onOwned } from '../shared/permissions';
+import type { Blueprint, Context, Observed } from '../shared/resource';
 import { syncTags } from '../shared/tag-sync';
-import { tagList, tagMap } from '../tags';
+import { tagList, tagMap } from '../shared/tags';
 import type { Scheme } from './endpoints';
 
 export const SCHEMES: Scheme[] = ['public', 'internal'];

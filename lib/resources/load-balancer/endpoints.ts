@@ -1,5 +1,5 @@
 // Imports no AWS client, so that the API can use it.
-import { API_PORT } from '../../store/bucket/machine-config';
+import { API_PORT } from '../../protocol/machine-config';
 import type { ClusterRecord } from '../../store/table/records';
 
 export { API_PORT };

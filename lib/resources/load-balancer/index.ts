@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { listener } from './listener';
 import { loadBalancer } from './load-balancer';
 import { targetGroup } from './target-group';

@@ -7,15 +7,15 @@ import {
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { elbv2 } from '../../aws/elbv2';
 import { unless } from '../../aws/errors';
-import { knownValue, requiredValue } from '../refs';
-import { done, pending, type Ref, type Resource, ref } from '../resource';
 import { ifFound, whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { allPages, together } from '../shared/pages';
 import { anywhere, onOwned } from '../shared/permissions';
+import { knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { tagDifferences } from '../shared/tag-sync';
-import { ownerTags, tagList } from '../tags';
+import { ownerTags, tagList } from '../shared/tags';
 import { type ElbSeen, elbActions, elbTagging, elbTags, SCHEMES, syncElbTags } from './elb';
 import { API_PORT, schemesOf } from './endpoints';
 

@@ -15,7 +15,12 @@ import { messageOf } from '../../failure';
 import type { ResolvedSubnet } from '../../store/table/records';
 import { ownsInternetGateway } from '../network/layout';
 import { securityGroupRef, subnetRef } from '../network/refs';
-import { keysOf, knownValue, requiredValue } from '../refs';
+import { type Creation, createOnce, ifFound, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
+import { changes } from '../shared/differences';
+import { together } from '../shared/pages';
+import { anywhere, createsTagged, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
+import { removeUnlessBlocked } from '../shared/removal';
 import {
   type Blueprint,
   type Context,
@@ -26,14 +31,9 @@ import {
   pending,
   type Ref,
   type Resource,
-} from '../resource';
-import { type Creation, createOnce, ifFound, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
-import { changes } from '../shared/differences';
-import { together } from '../shared/pages';
-import { anywhere, createsTagged, onOwned } from '../shared/permissions';
-import { removeUnlessBlocked } from '../shared/removal';
+} from '../shared/resource';
 import { tagDifferences } from '../shared/tag-sync';
-import { ownerTags, tagList } from '../tags';
+import { ownerTags, tagList } from '../shared/tags';
 import {
   type Attributes,
   type ElbSeen,

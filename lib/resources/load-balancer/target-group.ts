@@ -12,15 +12,23 @@ import { elbv2 } from '../../aws/elbv2';
 import { emptyAnswer, isError } from '../../aws/errors';
 import { messageOf } from '../../failure';
 import { vpcRef } from '../network/refs';
-import { keysOf, requiredValue } from '../refs';
-import { type Context, type Desired, done, pending, type ReadContext, type Ref, type Resource } from '../resource';
 import { createOnce, ifFound, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { together } from '../shared/pages';
 import { anywhere, createsTagged, onOwned } from '../shared/permissions';
+import { keysOf, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import {
+  type Context,
+  type Desired,
+  done,
+  pending,
+  type ReadContext,
+  type Ref,
+  type Resource,
+} from '../shared/resource';
 import { tagDifferences } from '../shared/tag-sync';
-import { ownerTags, tagList } from '../tags';
+import { ownerTags, tagList } from '../shared/tags';
 import {
   type Attributes,
   type ElbSeen,

@@ -9,10 +9,10 @@ import { elbv2 } from '../../aws/elbv2';
 import { emptyAnswer } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { memberGroups } from '../../spec/groups';
-import type { ReadContext } from '../resource';
 import { ifFound } from '../shared/create-once';
 import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
+import type { ReadContext } from '../shared/resource';
 import { elbActions } from './elb';
 import { API_PORT, type Scheme, schemesOf } from './endpoints';
 

@@ -7,12 +7,12 @@ import {
 import { elbv2 } from '../../aws/elbv2';
 import { isError, unless } from '../../aws/errors';
 import { memberGroups } from '../../spec/groups';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { done, type Observed, pending, type ReadContext, type Ref, type Resource, ref } from '../resource';
 import { ifFound, SETTLE_SECONDS, secondsSince, whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { together } from '../shared/pages';
 import { onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
+import { done, type Observed, pending, type ReadContext, type Ref, type Resource, ref } from '../shared/resource';
 import { elbActions, SCHEMES } from './elb';
 import { API_PORT, schemesOf } from './endpoints';
 import { describeTargets, targetHealthPermission } from './target-health';

@@ -4,12 +4,12 @@ import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { wasLaunchedByGroup } from '../compute/instances';
-import type { ReadContext } from '../resource';
 import { type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
 import type { Blocker } from '../shared/removal';
-import { CLUSTER_ID_TAG, kubernetesTag, tagMap } from '../tags';
+import type { ReadContext } from '../shared/resource';
+import { CLUSTER_ID_TAG, kubernetesTag, tagMap } from '../shared/tags';
 import { internetGateways, networkInterfaces, routeTableKind, securityGroups, subnets } from './kinds';
 
 const MAX_NAMED = 10;

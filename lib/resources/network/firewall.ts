@@ -1,6 +1,6 @@
 // Who may reach what. Pure.
 import { API_PORT, schemesOf } from '../load-balancer/endpoints';
-import { type Blueprint, type Ref, ref } from '../resource';
+import { type Blueprint, type Ref, ref } from '../shared/resource';
 import { natHosts } from './layout';
 import { type SecurityGroupRole, securityGroupRef } from './refs';
 

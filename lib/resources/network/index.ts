@@ -1,4 +1,4 @@
-import type { Resource } from '../resource';
+import type { Resource } from '../shared/resource';
 import { internetGateway } from './internet-gateway';
 import { natAddress } from './nat-address';
 import { natGateway } from './nat-gateway';

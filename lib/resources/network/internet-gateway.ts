@@ -7,15 +7,15 @@ import {
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { done, pending, type Ref, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, filter, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, pending, type Ref, type Resource } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { ownerTags } from '../tags';
+import { ownerTags } from '../shared/tags';
 import { blockerPermission, foreignInterfaces } from './blockers';
 import { internetGateways } from './kinds';
 import { ownsInternetGateway } from './layout';

@@ -1,6 +1,6 @@
 // Which gateways and route tables a cluster's subnets call for. Pure.
 import type { ResolvedNetwork, ResolvedSubnet } from '../../store/table/records';
-import { type Blueprint, type Ref, ref } from '../resource';
+import { type Blueprint, type Ref, ref } from '../shared/resource';
 
 export type Network = Pick<Blueprint, 'spec'> & { resolved: ResolvedNetwork };
 

@@ -1,12 +1,12 @@
 import { type Address, AllocateAddressCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { done, pending, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
 import { releaseAddress } from '../shared/release-address';
+import { done, pending, type Resource } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { ownerTags } from '../tags';
+import { ownerTags } from '../shared/tags';
 import { addresses } from './kinds';
 import { natHosts } from './layout';
 

@@ -1,14 +1,14 @@
 import { CreateNatGatewayCommand, DeleteNatGatewayCommand, type NatGateway } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { keysOf, requiredValue } from '../refs';
-import { type Context, done, failed, type Outcome, pending, type Ref, type Resource, ref } from '../resource';
 import { createOnce, secondsSince, startNewAttempt } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Kind, type Ec2Seen, ec2Creation, lookUp, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onEc2Types, onOwned } from '../shared/permissions';
+import { keysOf, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { type Context, done, failed, type Outcome, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { ownerTags } from '../tags';
+import { ownerTags } from '../shared/tags';
 import { natGateways } from './kinds';
 import { natHosts, ownsInternetGateway } from './layout';
 import { subnetRef } from './refs';

@@ -1,5 +1,5 @@
 import type { ResolvedSubnet } from '../../store/table/records';
-import { type Blueprint, type Ref, ref } from '../resource';
+import { type Blueprint, type Ref, ref } from '../shared/resource';
 
 export const SECURITY_GROUP_ROLES = ['control-plane', 'worker', 'load-balancer'] as const;
 export type SecurityGroupRole = (typeof SECURITY_GROUP_ROLES)[number];

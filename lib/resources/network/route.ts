@@ -8,14 +8,14 @@ import {
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { done, type Observed, pending, type Ref, type Resource, ref } from '../resource';
 import { SETTLE_SECONDS, secondsSince, whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { findEc2, observeEc2 } from '../shared/ec2-kind';
 import { storedIds } from '../shared/keys';
 import { anywhere, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { natGateways, routeTableKind } from './kinds';
 import { type RouteTarget, routeTables } from './layout';
 

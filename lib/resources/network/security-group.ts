@@ -1,13 +1,13 @@
 import { CreateSecurityGroupCommand, DeleteSecurityGroupCommand, type SecurityGroup } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { keysOf, requiredValue } from '../refs';
-import { done, type Ref, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onEc2Types, onOwned } from '../shared/permissions';
+import { keysOf, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, type Ref, type Resource } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { kubernetesTag, ownerTags } from '../tags';
+import { kubernetesTag, ownerTags } from '../shared/tags';
 import { blockerPermission, securityGroupBlockers } from './blockers';
 import { securityGroups } from './kinds';
 import { SECURITY_GROUP_ROLES, vpcRef } from './refs';

@@ -6,13 +6,13 @@ import {
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
-import { keysOf, knownValue, requiredValue } from '../refs';
-import { done, pending, type ReadContext, type Ref, type Resource } from '../resource';
 import { whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, findEc2, observeEc2 } from '../shared/ec2-kind';
 import { anywhere, onEc2Types, onOwned } from '../shared/permissions';
+import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, pending, type ReadContext, type Ref, type Resource } from '../shared/resource';
 import { type InboundRule, inboundRules } from './firewall';
 import { type FlatRule, flatten, ruleName, toPermission } from './ip-permissions';
 import { securityGroups } from './kinds';

@@ -3,13 +3,13 @@
 import { CreateTagsCommand, DeleteTagsCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../../store/stack-settings';
-import { done, type Resource } from '../resource';
+import type { StackSettings } from '../../stack-settings';
 import { filter, findEc2, listEc2, removal } from '../shared/ec2-kind';
 import { storedIds } from '../shared/keys';
 import { together } from '../shared/pages';
 import { anywhere, onEc2Types } from '../shared/permissions';
-import { kubernetesTag } from '../tags';
+import { done, type Resource } from '../shared/resource';
+import { kubernetesTag } from '../shared/tags';
 import { subnets } from './kinds';
 
 export interface SubnetTagProps {

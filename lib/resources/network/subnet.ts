@@ -5,15 +5,15 @@ import {
   type Subnet,
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { keysOf, requiredValue } from '../refs';
-import { done, pending, type Ref, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Seen, ec2Creation, filter, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onEc2Types, onOwned } from '../shared/permissions';
+import { keysOf, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
+import { done, pending, type Ref, type Resource } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { kubernetesTag, ownerTags } from '../tags';
+import { kubernetesTag, ownerTags } from '../shared/tags';
 import { blockerPermission, foreignInterfaces } from './blockers';
 import { subnets } from './kinds';
 import { ownSubnets } from './layout';

@@ -8,14 +8,14 @@ import {
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { emptyAnswer, isError, unless } from '../../aws/errors';
-import { type Difference, done, type Outcome, pending, type Resource } from '../resource';
 import { createOnce } from '../shared/create-once';
 import { type Ec2Seen, ec2Creation, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
 import { anywhere, createsTagged, ec2Tagging, onOwned } from '../shared/permissions';
 import { removeUnlessBlocked } from '../shared/removal';
+import { type Difference, done, type Outcome, pending, type Resource } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
-import { kubernetesTag, ownerTags } from '../tags';
+import { kubernetesTag, ownerTags } from '../shared/tags';
 import { blockerPermission, vpcBlockers } from './blockers';
 import { vpcs } from './kinds';
 

@@ -1,6 +1,6 @@
 import { errorName, httpStatus, isDenied, isError, isThrottling, isTransient } from '../../aws/errors';
 import { sha256 } from '../../sha256';
-import { type Context, type Desired, failed, type Outcome, pending, type ReadContext } from '../resource';
+import { type Context, type Desired, failed, type Outcome, pending, type ReadContext } from './resource';
 
 /** How long reads may lag before their silence is believed. A duplicate that still slips through is pruned by tag. */
 export const SETTLE_SECONDS = 30;

@@ -1,4 +1,4 @@
-import type { Difference } from '../resource';
+import type { Difference } from './resource';
 
 /** One change for each detail that applies: `changes(!attached && 'it is not attached')`. */
 export function changes(...details: (string | false | undefined)[]): Difference[] {

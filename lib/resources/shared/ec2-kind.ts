@@ -1,11 +1,11 @@
 import type { Filter, ResourceType, TagSpecification } from '@aws-sdk/client-ec2';
 import { emptyAnswer, errorName, isError } from '../../aws/errors';
 import { messageOf } from '../../failure';
-import { type Blueprint, done, type Observed, type Outcome, pending, type ReadContext } from '../resource';
-import { CLUSTER_ID_TAG, RESOURCE_TAG, type Tag, tagList, tagMap } from '../tags';
 import { type Creation, isNotFound } from './create-once';
 import { isOfKind, storedIds } from './keys';
 import { allPages, type Page, together } from './pages';
+import { type Blueprint, done, type Observed, type Outcome, pending, type ReadContext } from './resource';
+import { CLUSTER_ID_TAG, RESOURCE_TAG, type Tag, tagList, tagMap } from './tags';
 
 export interface Ec2Query {
   Filters?: Filter[];

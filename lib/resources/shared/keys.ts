@@ -1,4 +1,4 @@
-import type { ReadContext } from '../resource';
+import type { ReadContext } from './resource';
 
 export function isOfKind(key: string | undefined, kind: string): key is string {
   return key === kind || (key?.startsWith(`${kind}/`) ?? false);

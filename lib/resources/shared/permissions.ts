@@ -1,7 +1,7 @@
 // Statements of the same shape differ only in their actions, so the stack can merge them into a small policy.
 import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../../store/stack-settings';
-import { STACK_TAG } from '../tags';
+import type { StackSettings } from '../../stack-settings';
+import { STACK_TAG } from './tags';
 
 export function regionalArn({ partition, region, accountId }: StackSettings, service: string, resource = '*'): string {
   return `arn:${partition}:${service}:${region}:${accountId}:${resource}`;

@@ -1,9 +1,9 @@
 import { type Address, ReleaseAddressCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { isError } from '../../aws/errors';
-import { type Context, type Outcome, pending } from '../resource';
 import type { Ec2Seen } from './ec2-kind';
 import { type Blocker, removeUnlessBlocked } from './removal';
+import { type Context, type Outcome, pending } from './resource';
 
 interface Release {
   /** Takes the address off what holds it. */

@@ -1,7 +1,7 @@
 import { isDenied, isThrottling } from '../../aws/errors';
-import { type Context, done, failed, type Observed, type Outcome, pending, type ReadContext } from '../resource';
 import { secondsSince } from './create-once';
 import { removal } from './ec2-kind';
+import { type Context, done, failed, type Observed, type Outcome, pending, type ReadContext } from './resource';
 
 /** Something that keeps a resource from being deleted, and that the cluster does not own. */
 export interface Blocker {

@@ -1,7 +1,7 @@
 import { CreateTagsCommand, DeleteTagsCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import type { Context, Difference, ReadContext } from '../resource';
-import { tagList } from '../tags';
+import type { Context, Difference, ReadContext } from './resource';
+import { tagList } from './tags';
 
 type Tags = Record<string, string>;
 

@@ -1,4 +1,4 @@
-import type { Observed, ReadContext, Resource } from '../resource';
+import type { Observed, ReadContext, Resource } from './resource';
 
 /**
  * Pure. What prune removes from a kind's listing: what the spec does not want, and second copies that a lost reply left

@@ -1,11 +1,11 @@
 // Each cluster's folder of backups, and the marker in it that says whose it is and when it expires.
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
+import { backupsPrefix, keys } from '../../protocol/layout';
+import type { BackupStore } from '../../protocol/reports';
 import { seconds } from '../../spec/durations';
 import { clusterIdPattern } from '../../spec/names';
 import type { ClusterRecord } from '../table/records';
 import type { Bucket, Listed } from './bucket';
-import { backupsPrefix, keys } from './layout';
-import type { BackupStore } from './reports';
 
 /** The ids of the clusters that have a folder, or of those among them that start so. */
 export async function backupFolders(bucket: Bucket, start = ''): Promise<string[]> {

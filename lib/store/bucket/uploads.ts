@@ -1,6 +1,6 @@
+import { keys } from '../../protocol/layout';
 import { fileReferences, uploadedSha256 } from '../../spec/files';
 import type { ClusterRecord } from '../table/records';
-import { keys } from './layout';
 
 /** The keys of the uploads that a cluster's spec names. */
 export function namedUploads({ name, spec }: Pick<ClusterRecord, 'name' | 'spec'>): string[] {

@@ -2,7 +2,7 @@
 // was done and when, some weeks later.
 import { QueryCommand, ScanCommand } from '@aws-sdk/lib-dynamodb';
 import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../stack-settings';
+import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord, OperationRecord } from './records';
 import {
   clusterKey,

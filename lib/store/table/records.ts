@@ -1,7 +1,7 @@
 // The items of the table. Times are ISO 8601 in UTC.
 import type { Cause } from '../../failure';
 import type { Cluster } from '../../spec/schema';
-import type { Workflow } from '../stack-settings';
+import type { Workflow } from '../../stack-settings';
 import type { Remains } from './remains';
 
 export const SCHEMA_VERSION = 1;

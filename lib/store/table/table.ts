@@ -2,7 +2,7 @@ import { DynamoDBDocumentClient, GetCommand, UpdateCommand, type UpdateCommandIn
 import { dynamodb } from '../../aws/dynamodb';
 import { unless } from '../../aws/errors';
 import { Failure } from '../../failure';
-import { stackSettings } from '../stack-settings';
+import { stackSettings } from '../../stack-settings';
 import { packRequest, unpack } from './packing';
 import { SCHEMA_VERSION } from './records';
 import type { Key } from './schema';

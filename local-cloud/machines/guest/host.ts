@@ -7,7 +7,7 @@ import type { Host, Identity, Job, KubeletLaunch, Tool } from '../../../lib/agen
 import { runAgent } from '../../../lib/agent/main';
 import { paths } from '../../../lib/agent/paths';
 import { runProgram } from '../../../lib/agent/program';
-import type { MachineConfig, MachineSeed } from '../../../lib/store/bucket/machine-config';
+import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
 import { StandInKubelet } from '../kubelet/kubelet';
 import { StaticPods } from '../kubelet/static-pods';
 import { inside, type MachineDescription } from '../process/protocol';

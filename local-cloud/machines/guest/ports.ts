@@ -1,6 +1,6 @@
 // Connections cross a machine's network namespace by Unix sockets.
 import { connect, type Socket } from 'node:net';
-import { API_PORT } from '../../../lib/store/bucket/machine-config';
+import { API_PORT } from '../../../lib/protocol/machine-config';
 import { inside } from '../process/protocol';
 import { listen, splice } from '../sockets';
 

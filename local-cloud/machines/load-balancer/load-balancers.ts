@@ -1,6 +1,6 @@
 // A network load balancer's name is a loopback address of its own, where the API's port leads to its targets.
 import type { Duplex } from 'node:stream';
-import { API_PORT } from '../../../lib/store/bucket/machine-config';
+import { API_PORT } from '../../../lib/protocol/machine-config';
 import { editXml, type Reply, succeeded, xmlResult } from '../../endpoint/reply';
 import type { Rule } from '../../endpoint/rule';
 import { elements, text } from '../../endpoint/xml';

@@ -1,7 +1,7 @@
 // The health of IP targets, from checks of the machines behind them. moto calls every target healthy at once.
 import { isIP } from 'node:net';
 import type { TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { RESOURCE_TAG, tagMap } from '../../../lib/resources/tags';
+import { RESOURCE_TAG, tagMap } from '../../../lib/resources/shared/tags';
 import { type Call, structures } from '../../endpoint/call';
 import { editXml } from '../../endpoint/reply';
 import { afterSuccess, type Rule, type RuleContext } from '../../endpoint/rule';

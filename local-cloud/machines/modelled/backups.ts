@@ -5,9 +5,9 @@ import type { BackupMachine } from '../../../lib/agent/backup/machine';
 import { readManifest } from '../../../lib/agent/backup/store';
 import { NotReady } from '../../../lib/agent/errors';
 import { Failure } from '../../../lib/failure';
+import { keys } from '../../../lib/protocol/layout';
 import { sha256 } from '../../../lib/sha256';
 import { Bucket } from '../../../lib/store/bucket/bucket';
-import { keys } from '../../../lib/store/bucket/layout';
 import { type Contents, emptyContents } from './cluster';
 import type { Self } from './world';
 

@@ -1,7 +1,7 @@
 // A model of what a cluster's etcd holds, and of what its API would say about nodes.
-import type { Addon } from '../../../lib/store/bucket/commands';
-import type { MachineConfig, MachineRole } from '../../../lib/store/bucket/machine-config';
-import type { JoinInfo, MemberStatus, NodeStatus } from '../../../lib/store/bucket/reports';
+import type { Addon } from '../../../lib/protocol/commands';
+import type { MachineConfig, MachineRole } from '../../../lib/protocol/machine-config';
+import type { JoinInfo, MemberStatus, NodeStatus } from '../../../lib/protocol/reports';
 
 export interface ModelledNode {
   role: MachineRole;

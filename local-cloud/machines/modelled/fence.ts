@@ -1,8 +1,8 @@
 // A modelled member stops its API server when a restore supersedes it, as the agent's job does.
 import { FENCE_SECONDS, isSuperseded } from '../../../lib/agent/member/fence';
 import { readSettings } from '../../../lib/agent/stored';
-import { keys } from '../../../lib/store/bucket/layout';
-import type { ControlPlaneSettings } from '../../../lib/store/bucket/machine-config';
+import { keys } from '../../../lib/protocol/layout';
+import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';
 import { afterSuccess, type Rule } from '../../endpoint/rule';
 import { hasOlderAgent, type Self, type World } from './world';
 

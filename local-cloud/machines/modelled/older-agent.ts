@@ -1,8 +1,8 @@
 // The drill of the first release's agent, which its clusters keep. The machine fault `older-agent` asks for it.
 import { drill, foundDamage } from '../../../lib/agent/backup/drill';
 import { newestBackup } from '../../../lib/agent/backup/store';
+import type { DrillReport } from '../../../lib/protocol/reports';
 import { Bucket } from '../../../lib/store/bucket/bucket';
-import type { DrillReport } from '../../../lib/store/bucket/reports';
 import { backupMachineOf } from './backups';
 import type { Self } from './world';
 

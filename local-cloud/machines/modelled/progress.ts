@@ -1,8 +1,8 @@
 // The phases of a modelled boot, reported as the agent reports them.
 import { causeOf, NotReady } from '../../../lib/agent/errors';
 import { Failure } from '../../../lib/failure';
-import { keys } from '../../../lib/store/bucket/layout';
-import type { BootReport } from '../../../lib/store/bucket/reports';
+import { keys } from '../../../lib/protocol/layout';
+import type { BootReport } from '../../../lib/protocol/reports';
 import type { DurationKind } from '../../endpoint/durations';
 import { now, type Self } from './world';
 

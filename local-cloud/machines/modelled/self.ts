@@ -1,7 +1,7 @@
 // What a modelled machine gives the agent's code in place of an operating system.
 import type { S3Client } from '@aws-sdk/client-s3';
+import type { MachineConfig } from '../../../lib/protocol/machine-config';
 import { Bucket, type PutOptions } from '../../../lib/store/bucket/bucket';
-import type { MachineConfig } from '../../../lib/store/bucket/machine-config';
 import type { Instance } from '../instances';
 import type { Self } from './world';
 

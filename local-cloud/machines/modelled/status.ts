@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { backupProblems } from '../../../lib/agent/backup/schedule';
 import { newestBackup } from '../../../lib/agent/backup/store';
 import { readJoinInfo } from '../../../lib/agent/kubernetes/join-info';
-import { keys } from '../../../lib/store/bucket/layout';
-import type { ControlPlaneSettings } from '../../../lib/store/bucket/machine-config';
-import type { JoinInfo, MemberStatus } from '../../../lib/store/bucket/reports';
+import { keys } from '../../../lib/protocol/layout';
+import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';
+import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { applyFence } from './fence';
 import { now, type Self, served } from './world';
 

@@ -1,7 +1,7 @@
 // Process machines run the real agent and a real control plane, each in namespaces of its own.
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { MachineSeed } from '../../../lib/store/bucket/machine-config';
+import type { MachineSeed } from '../../../lib/protocol/machine-config';
 import type { Instance } from '../instances';
 import type { Machine, MachineKind } from '../machine';
 import { ProcessMachine, type Surroundings } from './machine';

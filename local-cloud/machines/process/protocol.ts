@@ -1,6 +1,6 @@
 // What the daemon and a process machine agree on.
 import type { Identity, Tool } from '../../../lib/agent/host';
-import type { MachineRole, MachineSeed } from '../../../lib/store/bucket/machine-config';
+import type { MachineRole, MachineSeed } from '../../../lib/protocol/machine-config';
 import type { CommandOutcome } from '../machine';
 
 const FOLDER = '/run/local';

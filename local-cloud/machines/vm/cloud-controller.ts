@@ -1,7 +1,7 @@
 // The stand-in cloud controller's pod only pauses. While it runs, its one needed job is done from outside the guest.
 import { setTimeout as delay } from 'node:timers/promises';
 import { ENDPOINT_NAME, paths } from '../../../lib/agent/paths';
-import { API_PORT } from '../../../lib/store/bucket/machine-config';
+import { API_PORT } from '../../../lib/protocol/machine-config';
 import { Api, accessIn } from '../kubelet/api';
 import { initializeNodes } from '../kubelet/cloud-controller';
 import type { List, Pod } from '../kubelet/objects';

@@ -1,7 +1,7 @@
 // Each machine is a QEMU guest, which boots its instance's user data on a kernel of its own.
 import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { MachineSeed } from '../../../lib/store/bucket/machine-config';
+import type { MachineSeed } from '../../../lib/protocol/machine-config';
 import { list } from '../../endpoint/call';
 import { AwsError } from '../../endpoint/reply';
 import { afterSuccess, type Rule } from '../../endpoint/rule';

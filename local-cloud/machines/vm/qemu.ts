@@ -4,7 +4,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { API_PORT } from '../../../lib/store/bucket/machine-config';
+import { API_PORT } from '../../../lib/protocol/machine-config';
 import type { CommandOutcome } from '../machine';
 import { ended } from '../process/network';
 import { Channel } from './channel';

@@ -2,7 +2,7 @@
 import type { _InstanceType, ResponseLaunchTemplateData, RunInstancesRequest, Tag } from '@aws-sdk/client-ec2';
 import { errorName } from '../../../lib/aws/errors';
 import { messageOf } from '../../../lib/failure';
-import { tagList, tagMap } from '../../../lib/resources/tags';
+import { tagList, tagMap } from '../../../lib/resources/shared/tags';
 import { structures } from '../../endpoint/call';
 import type { Instance } from '../../machines/instances';
 import type { Group, Member, Place, ScalingContext } from './group';

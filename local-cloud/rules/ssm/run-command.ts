@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DescribeInstanceInformationRequest, SendCommandRequest } from '@aws-sdk/client-ssm';
 import { messageOf } from '../../../lib/failure';
-import { AGENT_PATH } from '../../../lib/store/bucket/commands';
+import { AGENT_PATH } from '../../../lib/protocol/commands';
 import { AwsError, jsonReply } from '../../endpoint/reply';
 import type { Rule, RuleContext } from '../../endpoint/rule';
 import { durationName, type Instance } from '../../machines/instances';

@@ -2,7 +2,7 @@ import { createValidatedPolicy, validateIdentityPolicy, validateResourcePolicy }
 import { runSimulation, runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
 import { bucketPolicyStatements } from '../../../lib/resources/identity/boundary';
 import { type PolicyDocument, policyDocument } from '../../../lib/resources/identity/documents';
-import type { StackSettings } from '../../../lib/store/stack-settings';
+import type { StackSettings } from '../../../lib/stack-settings';
 import type { Tags } from './evidence';
 
 export type Context = Record<string, string | string[]>;

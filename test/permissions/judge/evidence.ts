@@ -2,7 +2,7 @@
 import { paginateDescribeTags } from '@aws-sdk/client-ec2';
 import { Lambda } from '@aws-sdk/client-lambda';
 import type { PolicyDocument } from '../../../lib/resources/identity/documents';
-import type { StackSettings } from '../../../lib/store/stack-settings';
+import type { StackSettings } from '../../../lib/stack-settings';
 import type { LocalState } from '../../../local-cloud';
 import { type LoggedCall, readCallLog } from '../../../local-cloud/endpoint/call-log';
 import { type Clients, clientsOf } from '../../../local-cloud/endpoint/clients';

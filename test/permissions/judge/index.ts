@@ -1,6 +1,6 @@
 // The local cloud enforces no IAM. This judges its log afterwards, against the policies that were deployed.
 import { messageOf } from '../../../lib/failure';
-import { instanceArn } from '../../../lib/store/bucket/layout';
+import { instanceArn } from '../../../lib/protocol/layout';
 import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import { bucketOf, isAllowed, type Principal, prefixed } from './check';
 import type { Evidence } from './evidence';

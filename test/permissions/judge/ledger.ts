@@ -2,7 +2,7 @@
 // not forgotten: the code expects a refusal for what has gone, and a repeated delete is judged like the first.
 
 import type { PolicyDocument } from '../../../lib/resources/identity/documents';
-import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../../lib/resources/tags';
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../../lib/resources/shared/tags';
 import { list, type Params, requestedTags, structures, under } from '../../../local-cloud/endpoint/call';
 import type { LoggedCall } from '../../../local-cloud/endpoint/call-log';
 import { type Evidence, parsePolicy, type Tags } from './evidence';

@@ -4,7 +4,7 @@ import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { fileSha256 } from '../../../../lib/agent/backup/scratch';
 import { type Artifact, artifactsOf, etcdPrograms, kubernetesProgram } from '../../../../lib/agent/linux/artifacts';
-import { NODE_URL, NODE_VERSION } from '../../../../lib/store/bucket/user-data';
+import { NODE_URL, NODE_VERSION } from '../../../../lib/protocol/user-data';
 import { runProgram } from '../../../tools/programs';
 import { VM_KUBERNETES_VERSION } from '../support';
 import { type Contents, place, staged } from './staging';

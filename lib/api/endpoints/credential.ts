@@ -1,16 +1,16 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { createCredential } from '../api/credential-contract';
-import { jsonResponse, problemResponse } from '../api/problem';
-import { type Handler, readRequest } from '../api/request';
-import { log } from '../cluster/log';
-import { requireCluster } from '../cluster/refusal';
-import { Refusal } from '../failure';
-import { signClientCertificate, UnusableKey } from '../pki/certificates';
-import { Bucket } from '../store/bucket/bucket';
-import { keys } from '../store/bucket/layout';
-import type { KeyPair } from '../store/bucket/machine-config';
-import { stackSettings } from '../store/stack-settings';
-import { identityOf } from './identity';
+import { identityOf } from '../../access/identity';
+import { log } from '../../cluster/log';
+import { requireCluster } from '../../cluster/refusal';
+import { Refusal } from '../../failure';
+import { signClientCertificate, UnusableKey } from '../../pki/certificates';
+import { keys } from '../../protocol/layout';
+import type { KeyPair } from '../../protocol/machine-config';
+import { stackSettings } from '../../stack-settings';
+import { Bucket } from '../../store/bucket/bucket';
+import { createCredential } from '../credential-contract';
+import { jsonResponse, problemResponse } from '../problem';
+import { type Handler, readRequest } from '../request';
 
 const sign: Handler<'createCredential'> = async ({ params, body, requester }) => {
   const cluster = await requireCluster(params.name);

@@ -1,12 +1,12 @@
 // Anyone may call this. It serves each cluster's discovery document and public keys, and nothing else.
 
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { jsonResponse, problemResponse } from '../api/problem';
-import { log } from '../cluster/log';
-import { Refusal } from '../failure';
-import { Bucket } from '../store/bucket/bucket';
-import { keys } from '../store/bucket/layout';
-import { stackSettings } from '../store/stack-settings';
+import { log } from '../../cluster/log';
+import { Refusal } from '../../failure';
+import { keys } from '../../protocol/layout';
+import { stackSettings } from '../../stack-settings';
+import { Bucket } from '../../store/bucket/bucket';
+import { jsonResponse, problemResponse } from '../problem';
 
 const DOCUMENTS = new Map([
   ['/{id}/.well-known/openid-configuration', keys.discovery],

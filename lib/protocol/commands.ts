@@ -1,6 +1,6 @@
 // The agent's commands. The workflow writes a request to the bucket, SSM passes only its id to a member
 // (`slipway-agent run ID`), and the member writes the result. Every verb is safe to repeat.
-import type { Cause } from '../../failure';
+import type { Cause } from '../failure';
 import type { BackupManifest, DrillReport, MemberStatus } from './reports';
 
 /** Where user data installs the agent's launcher, which the SSM document calls. */

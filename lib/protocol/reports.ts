@@ -1,5 +1,5 @@
 // What machines tell the workflows, and each other. Times are ISO 8601 in UTC.
-import type { Cause } from '../../failure';
+import type { Cause } from '../failure';
 import type { MachineRole } from './machine-config';
 
 export interface BootReport {

@@ -1,5 +1,5 @@
 // What the workflows tell machines.
-import type { ClusterSpec, MachineFields } from '../../spec/schema';
+import type { ClusterSpec, MachineFields } from '../spec/schema';
 
 export type MachineRole = 'control-plane' | 'worker';
 

@@ -1,6 +1,6 @@
-import type { Permission } from '../aws/permission';
-import { keys, publicPrefix } from '../store/bucket/layout';
-import type { StackSettings } from '../store/stack-settings';
+import type { Permission } from '../../aws/permission';
+import { keys, publicPrefix } from '../../protocol/layout';
+import type { StackSettings } from '../../stack-settings';
 
 const bucketArn = (stack: StackSettings): string => `arn:${stack.partition}:s3:::${stack.bucket}`;
 

@@ -1,8 +1,8 @@
-import type { Permission } from '../aws/permission';
-import type { Cause } from '../failure';
-import type { Bucket } from '../store/bucket/bucket';
-import type { StackSettings } from '../store/stack-settings';
-import type { ClusterRecord, Resolved, ResourceState } from '../store/table/records';
+import type { Permission } from '../../aws/permission';
+import type { Cause } from '../../failure';
+import type { StackSettings } from '../../stack-settings';
+import type { Bucket } from '../../store/bucket/bucket';
+import type { ClusterRecord, Resolved, ResourceState } from '../../store/table/records';
 
 export type Outcome =
   | { status: 'done' }
