@@ -1,4 +1,4 @@
-import { handleEvent } from '../lib/cluster/events/handle';
-import { logged } from '../lib/cluster/logged';
+import { logged } from '../lib/logged';
+import { handleEvent } from '../lib/operations/events';
 
 export const handler = logged(handleEvent);

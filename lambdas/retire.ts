@@ -1,4 +1,4 @@
-import { logged } from '../lib/cluster/logged';
-import { runRetireStep } from '../lib/cluster/retire';
+import { logged } from '../lib/logged';
+import { runRetireStep } from '../lib/operations/lifecycle/retire';
 
 export const handler = logged(runRetireStep);

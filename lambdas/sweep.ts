@@ -1,4 +1,4 @@
-import { logged } from '../lib/cluster/logged';
-import { runSweepStep } from '../lib/cluster/sweep/steps';
+import { logged } from '../lib/logged';
+import { runSweepStep } from '../lib/operations/sweep/steps';
 
 export const handler = logged(runSweepStep);

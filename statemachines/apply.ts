@@ -1,7 +1,7 @@
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { APPLY_STAGES } from '../lib/cluster/stage-names';
+import { APPLY_STAGES } from '../lib/engine/stage-names';
 import { operationChain } from './operation';
 
 /** Creates, resumes, updates, rolls and repairs a cluster. A stage with nothing to do passes at once. */

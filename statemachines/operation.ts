@@ -1,7 +1,7 @@
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Fail, type IChainable, Succeed } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { FINISH, RECORD_FAILURE, type StageName } from '../lib/cluster/stage-names';
+import { FINISH, RECORD_FAILURE, type StageName } from '../lib/engine/stage-names';
 import { repeatWhileWaiting, statusIs, step } from './step';
 
 /** Waits for each stage in turn. Any failure is recorded, and then fails the execution with its cause. */

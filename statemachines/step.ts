@@ -3,7 +3,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Choice, Condition, Errors, JitterType, TaskInput, Wait, WaitTime } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
-import { LEASE_LOST, OPERATION_FAILED } from '../lib/cluster/stage-names';
+import { LEASE_LOST, OPERATION_FAILED } from '../lib/engine/stage-names';
 
 /** Calls the handler with `{step, execution, input}`. Its answer is the next state's input. */
 export function step(scope: Construct, handler: IFunction, name: string): LambdaInvoke {

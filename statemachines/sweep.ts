@@ -1,7 +1,7 @@
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { type IChainable, Map as MapState, Pass, Result, Succeed } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { SWEEP_STEPS } from '../lib/cluster/stage-names';
+import { SWEEP_STEPS } from '../lib/engine/stage-names';
 import { repeatWhileWaiting, statusIs, step } from './step';
 
 /** Checks every cluster, a page at a time, and then the account. */

@@ -1,5 +1,5 @@
 // The sweep and `list` at two sizes of fleet.
-import { executionArn } from '../../lib/cluster/operations/executions';
+import { executionArn } from '../../lib/operations/lifecycle/executions';
 import { type BenchCloud, benchCloud, until } from '../cloud';
 import { memoryRow } from '../memory';
 import { median, type Part, progress, type Row, round, times } from '../part';

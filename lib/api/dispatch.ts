@@ -1,7 +1,7 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { log } from '../cluster/log';
-import { expandSubnetIds } from '../cluster/preflight/subnet-ids';
 import { Refusal } from '../failure';
+import { expandSubnetIds } from '../inspect/preflight/subnet-ids';
+import { log } from '../log';
 import type { Cluster } from '../spec/schema';
 import { type Contract, contracts } from './contracts';
 import { handlers, type Served } from './handlers';

@@ -1,8 +1,8 @@
 // A backup holds a cluster's Secrets and keys. IAM sees only a request's path, so a route under /clusters/{name} must
 // reach no backup but those of that name, or a caller who is limited to ci-* could restore production into ci-copy.
 
-import { findBackup, listBackups } from '../cluster/backups/find';
 import { Refusal } from '../failure';
+import { findBackup, listBackups } from '../inspect/backups/find';
 import { clusterIdOfBackup, isBackupId } from '../protocol/layout';
 import type { BackupManifest } from '../protocol/reports';
 import { stackSettings } from '../stack-settings';

@@ -2,8 +2,8 @@
 
 import type { APIGatewayProxyEvent } from 'aws-lambda';
 import * as z from 'zod';
-import type { Requester } from '../cluster/requests';
 import { Refusal } from '../failure';
+import type { Requester } from '../operations/requests';
 import { COMMAND_ID_PATTERN } from '../protocol/commands';
 import { LIMITS } from '../spec/limits';
 import { formatPath, printable } from '../spec/problems';

@@ -1,9 +1,9 @@
 // What callers see of the stored records.
-import { etagOf } from '../cluster/etag';
-import { taskStatus } from '../cluster/operations/close';
-import { expiryOf } from '../cluster/operations/safeguards';
-import { pendingOf } from '../cluster/pending';
-import { runningVersionsOf } from '../cluster/roll/versions';
+import { etagOf } from '../inspect/record/etag';
+import { pendingOf } from '../inspect/record/pending';
+import { expiryOf } from '../inspect/record/safeguards';
+import { runningVersionsOf } from '../inspect/record/versions';
+import { taskStatus } from '../operations/lifecycle/close';
 import type { BackupManifest } from '../protocol/reports';
 import { endpointsOf } from '../resources/load-balancer/endpoints';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';

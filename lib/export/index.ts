@@ -1,9 +1,10 @@
 // Exports a spec as Terraform. It reads AWS and writes nothing.
-import { blueprintOf } from '../cluster/blueprint';
-import { acceptSpec } from '../cluster/operations/accept';
-import { preflight } from '../cluster/preflight';
-import { specRefusal } from '../cluster/refusal';
+
+import { acceptSpec } from '../inspect/accept';
+import { preflight } from '../inspect/preflight';
+import { specRefusal } from '../inspect/record/refusal';
 import { canonicalJson } from '../resources/identity/documents';
+import { blueprintOf } from '../resources/shared/blueprint';
 import type { Blueprint } from '../resources/shared/resource';
 import { derivedClusterId } from '../spec/names';
 import type { Cluster } from '../spec/schema';

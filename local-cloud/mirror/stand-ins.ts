@@ -1,6 +1,6 @@
 // Stand-ins for the built-in charts. They have the real ones' names and workloads, and none of their software.
 import { stringify } from 'yaml';
-import { CHARTS, type Chart } from '../../lib/cluster/addons/charts';
+import { CHARTS, type Chart } from '../../lib/addons/charts';
 
 export const STAND_IN_LABEL = 'slipway.io/stand-in';
 

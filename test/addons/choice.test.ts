@@ -1,10 +1,10 @@
 // Which add-ons a spec gets, and how a manifest is read.
 import { createHash } from 'node:crypto';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
+import { clusterAddons, systemAddons } from '../../lib/addons';
+import { CATALOGUE } from '../../lib/addons/catalogue';
 import { patchFor } from '../../lib/agent/webhook/mutation';
 import { s3 } from '../../lib/aws/s3';
-import { clusterAddons, systemAddons } from '../../lib/cluster/addons';
-import { CATALOGUE } from '../../lib/cluster/addons/catalogue';
 import { keys } from '../../lib/protocol/layout';
 import { readManifest } from '../../lib/spec/manifests';
 import { CATALOGUE_NAMES } from '../../lib/spec/sections/addons';

@@ -1,8 +1,8 @@
 // Add-ons, access and pod identity from the CLI to kubectl, through the workflows and the agent on process machines.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { manifestOf } from '../../lib/addons/objects';
 import { runProgram } from '../../lib/agent/program';
-import { manifestOf } from '../../lib/cluster/addons/objects';
 import { ensureKubernetes } from '../../local-cloud/tools';
 import { runCli, startCloud } from '../support/cloud';
 import { SMALL, specOf } from '../support/workflows';

@@ -4,7 +4,7 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { runProgram } from '../../lib/agent/program';
-import { preflight } from '../../lib/cluster/preflight';
+import { preflight } from '../../lib/inspect/preflight';
 import { signClientCertificate } from '../../lib/pki/certificates';
 import { keys } from '../../lib/protocol/layout';
 import { Bucket } from '../../lib/store/bucket/bucket';

@@ -11,8 +11,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { STS } from '@aws-sdk/client-sts';
 import { parse } from 'yaml';
 import { confirm } from '../../lib/cli/confirm';
-import { FALLBACK } from '../../lib/cluster/plan/prices';
 import { describeStack, outputOf, regionOf } from '../../lib/deploy/find';
+import { FALLBACK } from '../../lib/inspect/plan/prices';
 import { built } from '../../lib/package-root';
 import { leftoversOf } from './audit';
 

@@ -1,5 +1,5 @@
 // Changes that are refused for what the cluster runs, and where, rather than for its earlier spec.
-import { problemsOf } from '../../lib/cluster/operations/accept';
+import { problemsOf } from '../../lib/inspect/accept';
 import { recordOf, testStack } from '../support/resources';
 
 const stack = { ...testStack, kubernetesVersions: undefined };

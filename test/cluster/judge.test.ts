@@ -1,4 +1,4 @@
-import { judge } from '../../lib/cluster/validation/judge';
+import { judge } from '../../lib/inspect/validation/judge';
 import { recordOf } from '../support/resources';
 
 const NOW = new Date('2026-03-01T12:00:00Z');

@@ -1,9 +1,9 @@
 // The parts of a plan that need no cloud.
 import { shownValue } from '../../lib/cli/plan-values';
-import { peaksOf } from '../../lib/cluster/decision/room';
-import { differences } from '../../lib/cluster/plan/differences';
-import { lostAccess } from '../../lib/cluster/plan/taken-away';
-import { lostWaysIn, movesFront } from '../../lib/cluster/plan/ways-in';
+import { peaksOf } from '../../lib/inspect/decision/room';
+import { differences } from '../../lib/inspect/plan/differences';
+import { lostAccess } from '../../lib/inspect/plan/taken-away';
+import { lostWaysIn, movesFront } from '../../lib/inspect/plan/ways-in';
 import { parseCluster } from '../../lib/spec/parse';
 
 describe('differences of specs', () => {

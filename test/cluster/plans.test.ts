@@ -1,9 +1,10 @@
 // The state machines wait for stages by name, and tasks wait for each other by key. A slip in either would hang.
-import { applyPlan } from '../../lib/cluster/apply';
-import { deletePlan } from '../../lib/cluster/delete';
-import { restorePlan } from '../../lib/cluster/restore';
-import { APPLY_STAGES, DELETE_STAGES, RESTORE_STAGES } from '../../lib/cluster/stage-names';
+
+import { APPLY_STAGES, DELETE_STAGES, RESTORE_STAGES } from '../../lib/engine/stage-names';
 import { allResources } from '../../lib/resources';
+import { restorePlan } from '../../lib/stages/new-generation';
+import { deletePlan } from '../../lib/stages/nothing-left';
+import { applyPlan } from '../../lib/stages/preflight';
 import { contextOf, recordOf } from '../support/resources';
 
 const WORKFLOWS = [

@@ -1,5 +1,5 @@
-import { inSequence } from '../../lib/cluster/roll/sequence';
 import { done, pending } from '../../lib/resources/shared/resource';
+import { inSequence } from '../../lib/stages/shared/phases';
 
 /** One look at a sequence of these parts, of which `waits` is not done yet. Gives the parts that were looked at. */
 async function look(memo, names: string[], waits?: string) {

@@ -1,4 +1,4 @@
-import { dueMachines } from '../../lib/cluster/roll/due';
+import { dueMachines } from '../../lib/inspect/machines/due';
 import { backupsPrefix, keys, newBackupId } from '../../lib/protocol/layout';
 import { seedOf } from '../../lib/protocol/user-data';
 import { launchFailure, listGroups } from '../../lib/resources/compute/instances';

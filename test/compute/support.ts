@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { resolveMachines } from '../../lib/cluster/preflight/machines';
+import { resolveMachines } from '../../lib/inspect/preflight/machines';
 import { backupResources } from '../../lib/resources/backup';
 import { computeResources } from '../../lib/resources/compute';
 import { identityResources } from '../../lib/resources/identity';

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { archiveOf } from '../../lib/cluster/diagnose/archive';
-import { captureFailure } from '../../lib/cluster/diagnose/capture';
-import { Collector } from '../../lib/cluster/diagnose/collector';
-import { chooseMachines } from '../../lib/cluster/diagnose/machines';
-import { fitted, packed, reportOf } from '../../lib/cluster/diagnose/report';
+import { archiveOf } from '../../lib/inspect/diagnose/archive';
+import { Collector } from '../../lib/inspect/diagnose/collector';
+import { chooseMachines } from '../../lib/inspect/diagnose/machines';
+import { fitted, packed, reportOf } from '../../lib/inspect/diagnose/report';
+import { captureFailure } from '../../lib/operations/lifecycle/capture';
 import { MAX_CAPTURE_BYTES } from '../../lib/store/table/captures';
 
 const timedOut = { code: 'TimedOut', message: 'Too slow.', hint: '' };

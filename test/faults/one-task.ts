@@ -1,8 +1,8 @@
 // Runs one task to its end through the workflows' runner, with one fault. Each step starts from what was stored.
 import { truncateSync } from 'node:fs';
-import { tick } from '../../lib/cluster/workflow/pace';
-import { newRun } from '../../lib/cluster/workflow/run';
-import { advance } from '../../lib/cluster/workflow/runner';
+import { tick } from '../../lib/engine/pace';
+import { newRun } from '../../lib/engine/run';
+import { advance } from '../../lib/engine/runner';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
 import { type Call, type FaultName, faultOn, isRead } from './faults';

@@ -3,13 +3,13 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { KMS } from '@aws-sdk/client-kms';
-import { blueprintOf } from '../../lib/cluster/blueprint';
-import { preflightStage } from '../../lib/cluster/stages/preflight';
-import { removeListed } from '../../lib/cluster/stages/resource-tasks';
 import { clusterPrefix } from '../../lib/protocol/layout';
 import { allResources, wantedResources } from '../../lib/resources';
 import { kubernetesResources } from '../../lib/resources/kubernetes';
+import { blueprintOf } from '../../lib/resources/shared/blueprint';
 import { done } from '../../lib/resources/shared/resource';
+import { preflightStage } from '../../lib/stages/preflight/check';
+import { removeListed } from '../../lib/stages/shared/resource-tasks';
 import { eventually } from '../network/fixtures';
 import { beyond, listAccount } from '../support/account';
 import { kubernetesMakes, siteOf } from '../support/kubernetes-made';

@@ -1,7 +1,7 @@
 // A cluster's resources without its workflows, so that a test drives the machines itself.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { preflight } from '../../lib/cluster/preflight';
+import { preflight } from '../../lib/inspect/preflight';
 import { AGENT_PATH, COMMAND_ID_PATTERN } from '../../lib/protocol/commands';
 import { instanceArn, keys } from '../../lib/protocol/layout';
 import { wantedResources } from '../../lib/resources';

@@ -1,7 +1,7 @@
-import { changesAmong } from '../../lib/cluster/plan/changes';
-import { resolveDns } from '../../lib/cluster/preflight/dns';
-import { noFindings } from '../../lib/cluster/preflight/findings';
-import { resolveNetwork } from '../../lib/cluster/preflight/network';
+import { resolveDns } from '../../lib/inspect/preflight/dns';
+import { noFindings } from '../../lib/inspect/preflight/findings';
+import { resolveNetwork } from '../../lib/inspect/preflight/network';
+import { changesAmong } from '../../lib/inspect/validation/changes';
 import { dnsResources } from '../../lib/resources/dns';
 import { kubernetesResources } from '../../lib/resources/kubernetes';
 import { loadBalancerResources } from '../../lib/resources/load-balancer';

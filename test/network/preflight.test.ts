@@ -1,7 +1,7 @@
-import { planCluster } from '../../lib/cluster/plan';
-import { resolveDns } from '../../lib/cluster/preflight/dns';
-import { noFindings } from '../../lib/cluster/preflight/findings';
-import { preflight } from '../../lib/cluster/preflight/index';
+import { planCluster } from '../../lib/inspect/plan';
+import { preflight } from '../../lib/inspect/preflight';
+import { resolveDns } from '../../lib/inspect/preflight/dns';
+import { noFindings } from '../../lib/inspect/preflight/findings';
 import type { Clients } from '../../local-cloud/endpoint/clients';
 import { beyond, listAccount } from '../support/account';
 import { startEndpoint, type TestEndpoint } from '../support/endpoint';

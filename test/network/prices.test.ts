@@ -1,5 +1,5 @@
 import { pricing } from '../../lib/aws/pricing';
-import { priceOf } from '../../lib/cluster/plan/prices';
+import { priceOf } from '../../lib/inspect/plan/prices';
 
 // The figures are made up: only the shape is the Pricing API's.
 const entry = (usagetype, USD) =>

@@ -1,8 +1,8 @@
 // Whatever `check` accepts can be stored, and asks AWS for nothing beyond its limits.
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import fc from 'fast-check';
-import { blueprintOf } from '../../lib/cluster/blueprint';
 import { wantedResources } from '../../lib/resources';
+import { blueprintOf } from '../../lib/resources/shared/blueprint';
 import { machineGroups } from '../../lib/spec/groups';
 import { LIMITS } from '../../lib/spec/limits';
 import { parseCluster } from '../../lib/spec/parse';

@@ -2,13 +2,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { s3 } from '../../lib/aws/s3';
-import { readContextOf } from '../../lib/cluster/blueprint';
-import { pruneTasks } from '../../lib/cluster/stages/prune';
-import { ensureTasks, removalTasks } from '../../lib/cluster/stages/resource-tasks';
-import { newRun } from '../../lib/cluster/workflow/run';
-import { advance } from '../../lib/cluster/workflow/runner';
+import { newRun } from '../../lib/engine/run';
+import { advance } from '../../lib/engine/runner';
+import { readContextOf } from '../../lib/resources/shared/blueprint';
 import { newClusterId } from '../../lib/spec/names';
 import { clusterSchema } from '../../lib/spec/schema';
+import { pruneTasks } from '../../lib/stages/prune';
+import { ensureTasks, removalTasks } from '../../lib/stages/shared/resource-tasks';
 
 const ACCOUNT = '123456789012';
 const machine = (name) => `arn:aws:states:us-east-1:${ACCOUNT}:stateMachine:Slipway-${name}`;

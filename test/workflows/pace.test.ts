@@ -1,4 +1,4 @@
-import { secondsUntilNextLook } from '../../lib/cluster/workflow/pace';
+import { secondsUntilNextLook } from '../../lib/engine/pace';
 
 const task = (startedAt, nextLookAt?) => ({ label: '', stage: '', after: [], looks: 1, startedAt, nextLookAt });
 

@@ -1,6 +1,6 @@
 // Rolls of three members, upgrades, and long rolls. The clusters run side by side, on modelled machines.
 import { paginateGetExecutionHistory } from '@aws-sdk/client-sfn';
-import { ROUNDS_PER_EXECUTION } from '../../lib/cluster/workflow/step';
+import { ROUNDS_PER_EXECUTION } from '../../lib/operations/lifecycle/step';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
 import { apply, ended, groupOf, http, operationNow, specOf, start, succeed, until } from '../support/workflows';
 

@@ -1,8 +1,8 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
 import { identityOf } from '../../access/identity';
-import { log } from '../../cluster/log';
-import { requireCluster } from '../../cluster/refusal';
 import { Refusal } from '../../failure';
+import { requireCluster } from '../../inspect/record/refusal';
+import { log } from '../../log';
 import { signClientCertificate, UnusableKey } from '../../pki/certificates';
 import { keys } from '../../protocol/layout';
 import type { KeyPair } from '../../protocol/machine-config';

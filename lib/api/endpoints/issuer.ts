@@ -1,8 +1,8 @@
 // Anyone may call this. It serves each cluster's discovery document and public keys, and nothing else.
 
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { log } from '../../cluster/log';
 import { Refusal } from '../../failure';
+import { log } from '../../log';
 import { keys } from '../../protocol/layout';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';

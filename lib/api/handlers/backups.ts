@@ -1,5 +1,5 @@
-import { requireCluster } from '../../cluster/refusal';
-import { startOperation } from '../../cluster/requests';
+import { requireCluster } from '../../inspect/record/refusal';
+import { startOperation } from '../../operations/requests';
 import { getLastCluster } from '../../store/table/clusters';
 import { clusterIdsWithBackups, mergedBackups, requireOwnBackup, timeOfBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';

@@ -1,6 +1,6 @@
-import { requireCluster } from '../../cluster/refusal';
-import * as requests from '../../cluster/requests';
 import { Refusal } from '../../failure';
+import { requireCluster } from '../../inspect/record/refusal';
+import * as requests from '../../operations/requests';
 import { keys } from '../../protocol/layout';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';

@@ -1,12 +1,12 @@
 // Commands that take no lease. Nothing is stored about them here: the id that the caller gets says where each went.
 
 import { randomUUID } from 'node:crypto';
-import { deliveryEnd, readCommand, sendCommand } from '../../cluster/agent-commands';
-import { readContextOf } from '../../cluster/blueprint';
-import { requireCluster } from '../../cluster/refusal';
-import type { Requester } from '../../cluster/requests';
 import { Refusal } from '../../failure';
+import { requireCluster } from '../../inspect/record/refusal';
+import type { Requester } from '../../operations/requests';
+import { readContextOf } from '../../resources/shared/blueprint';
 import { sha256 } from '../../sha256';
+import { deliveryEnd, readCommand, sendCommand } from '../../stages/shared/delivery';
 import type { ClusterRecord } from '../../store/table/records';
 import type { Handler } from '../request';
 import type { Command } from '../schemas';

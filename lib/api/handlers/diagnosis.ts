@@ -1,4 +1,4 @@
-import { diagnose } from '../../cluster/diagnose';
+import { diagnose } from '../../inspect/diagnose';
 import type { Handler } from '../request';
 
 export const diagnoseCluster: Handler<'diagnoseCluster'> = async ({ params, body }) => {

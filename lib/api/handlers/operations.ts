@@ -1,6 +1,6 @@
-import { requireCluster } from '../../cluster/refusal';
-import * as requests from '../../cluster/requests';
 import { Refusal } from '../../failure';
+import { requireCluster } from '../../inspect/record/refusal';
+import * as requests from '../../operations/requests';
 import { getLastCluster } from '../../store/table/clusters';
 import * as table from '../../store/table/operations';
 import { pageAnswer, pageRequest } from '../paging';

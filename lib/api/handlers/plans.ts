@@ -1,6 +1,6 @@
-import { completeSpec } from '../../cluster/operations/accept';
-import { chooseTtl } from '../../cluster/operations/safeguards';
-import { planCluster as planOf } from '../../cluster/plan';
+import { completeSpec } from '../../inspect/accept';
+import { planCluster as planOf } from '../../inspect/plan';
+import { chooseTtl } from '../../inspect/record/safeguards';
 import { machinePolicy, POLICY_BEFORE_ID } from '../../resources/identity/policies';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';

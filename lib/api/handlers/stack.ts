@@ -1,6 +1,6 @@
-import { recoverClusters as recover } from '../../cluster/recover';
-import * as sweeps from '../../cluster/sweep/requested';
 import { Refusal } from '../../failure';
+import { recoverClusters as recover } from '../../operations/recover';
+import * as sweeps from '../../operations/sweep/requested';
 import { stackSettings } from '../../stack-settings';
 import type { Handler } from '../request';
 

@@ -1,5 +1,5 @@
-import { requireCluster } from '../../cluster/refusal';
-import { validateCluster } from '../../cluster/validation';
+import { requireCluster } from '../../inspect/record/refusal';
+import { validateCluster } from '../../inspect/validation';
 import { listGroups } from '../../resources/compute/instances';
 import type { Handler } from '../request';
 

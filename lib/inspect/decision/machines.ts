@@ -1,0 +1,101 @@
+// What an operation will do to the machines of a cluster that exists, and whether their replacements can be launched.
+import { clusterGroups } from '../../resources/compute/cluster-groups';
+import type { ReadContext } from '../../resources/shared/resource';
+import { machineGroups } from '../../spec/groups';
+import type { OperationRecord } from '../../store/table/records';
+import { type DueMachine, dueMachines } from '../machines/due';
+import { groupNamed } from '../machines/instances';
+import { isInRoll } from '../machines/selection';
+import { stuckMachines } from '../machines/stuck';
+import { tryCheck } from '../preflight/findings';
+import { lostImages, lostKeys } from '../preflight/launchable';
+import type { Findings } from '../preflight/types';
+import { predictState } from './predict';
+import { checkRoom } from './room';
+import { type GroupWork, launches, workOf } from './work';
+
+export interface DecidedMachine extends Omit<DueMachine, 'cause'> {
+  cause: DueMachine['cause'] | 'surplus' | 'stuck';
+}
+
+export interface MachineDecision {
+  /** Those that run now, and will not afterwards. */
+  machines: DecidedMachine[];
+  work: GroupWork[];
+  /** See `Prediction`. */
+  lost: string[];
+}
+
+export const NO_MACHINES: MachineDecision = { machines: [], work: [], lost: [] };
+
+/** What has gone stands in the way only of a group that has to launch a machine, or be given a template. */
+async function checkLaunches(
+  context: ReadContext,
+  predicted: ReadContext,
+  work: GroupWork[],
+  findings: Findings,
+): Promise<void> {
+  const { cluster } = context;
+  const isRetemplated = ({ wanted: { name } }: GroupWork): boolean =>
+    predicted.state[`launch-template/${name}`]?.version !== context.state[`launch-template/${name}`]?.version;
+  const needing = work.filter((each) => launches(each) || isRetemplated(each)).map(({ wanted }) => wanted);
+  const idle = machineGroups(cluster.spec).filter(({ pool }) => !needing.some((each) => each.pool === pool));
+  for (const { path, message } of await lostImages(cluster, needing)) findings.problems.push({ path, message });
+  if (findings.problems.length === 0) findings.problems.push(...(await lostKeys(context, needing)));
+  await tryCheck(findings, "the groups' images", async () => {
+    for (const { message } of await lostImages(cluster, idle)) findings.notes.push(`${message}.`);
+  });
+}
+
+function machinesOf({ wanted, surplus, stuck, standby, rolled }: GroupWork, due: DueMachine[]): DecidedMachine[] {
+  const group = wanted.name;
+  const removed = (id: string): DecidedMachine => ({
+    id,
+    group,
+    action: 'remove',
+    cause: 'surplus',
+    reason: `its group's max is ${wanted.max}`,
+  });
+  const replaced = (id: string): DecidedMachine =>
+    due.find((each) => each.id === id) ?? {
+      id,
+      group,
+      action: 'replace',
+      cause: 'stuck',
+      reason: 'its boot has failed',
+    };
+  return [...surplus.map(removed), ...[...stuck, ...standby, ...rolled].map(replaced)];
+}
+
+/** `context` has the spec that is asked for, and the state as it is. What stands in the way is added to `findings`. */
+export async function decideMachines(
+  context: ReadContext,
+  findings: Findings,
+  operation?: OperationRecord,
+): Promise<MachineDecision> {
+  const [{ state, lost }, groups] = await Promise.all([predictState(context), clusterGroups(context)]);
+  const predicted = { ...context, state };
+  const isRepair = operation?.kind === 'repair';
+  const [allDue, stuck] = await Promise.all([
+    dueMachines(predicted, groups),
+    isRepair ? [] : stuckMachines(predicted, groups, operation),
+  ]);
+  const wantedGroups = machineGroups(context.cluster.spec);
+  const isMember = ({ group }: DueMachine): boolean =>
+    wantedGroups.some(({ name, role }) => name === group && role === 'control-plane');
+  // A repair replaces only members, and only when the load balancer in their certificates has gone.
+  const movesEndpoint = !context.cluster.resolved.dns && lost.some((key) => key.startsWith('load-balancer/'));
+  const due = allDue.filter((machine) =>
+    isRepair ? movesEndpoint && isMember(machine) : !operation || isInRoll({ ...predicted, operation }, machine),
+  );
+
+  const verdicts = { stuck, due: due.map(({ id }) => id) };
+  const work = wantedGroups.map((wanted) => workOf(wanted, groupNamed(groups, wanted.name), verdicts));
+  // A repair that ends no machine mends what it can, even if a group cannot launch.
+  if (!isRepair || due.length > 0) {
+    await checkLaunches(context, predicted, work, findings);
+    await checkRoom(work, findings);
+  }
+  const leavers = due.filter(({ action }) => action === 'remove');
+  return { lost, work, machines: [...work.flatMap((each) => machinesOf(each, allDue)), ...leavers] };
+}

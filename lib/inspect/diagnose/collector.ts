@@ -1,0 +1,28 @@
+import { errorName } from '../../aws/errors';
+import { shortened } from '../../engine/causes';
+import { messageOf } from '../../failure';
+import { inTime } from '../../in-time';
+
+/** Runs looks against one deadline. One that fails or is late becomes a gap, and stops no other. */
+export class Collector {
+  readonly gaps: string[] = [];
+  private readonly deadline: number;
+
+  constructor(seconds: number) {
+    this.deadline = Date.now() + seconds * 1000;
+  }
+
+  /** `share` is how much of the time that is left it may take: less than all, where later looks wait for it. */
+  async attempt<T>(what: string, look: () => Promise<T>, share = 1): Promise<T | undefined> {
+    const left = (this.deadline - Date.now()) * share;
+    try {
+      const result = left > 0 ? await inTime(look(), left) : undefined;
+      if (result) return result.value;
+      this.gaps.push(`${what}: no answer in time`);
+    } catch (error) {
+      const name = errorName(error) === 'Error' ? '' : `${errorName(error)}: `;
+      this.gaps.push(shortened(`${what}: ${name}${messageOf(error)}`, 500));
+    }
+    return undefined;
+  }
+}

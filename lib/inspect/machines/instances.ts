@@ -1,0 +1,84 @@
+import {
+  CompleteLifecycleActionCommand,
+  TerminateInstanceInAutoScalingGroupCommand,
+} from '@aws-sdk/client-auto-scaling';
+import { DescribeInstancesCommand, type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
+import { autoScaling } from '../../aws/auto-scaling';
+import { ec2 } from '../../aws/ec2';
+import { unless } from '../../aws/errors';
+import type { Run } from '../../engine/task';
+import { clusterGroups } from '../../resources/compute/cluster-groups';
+import type { Group, GroupInstance } from '../../resources/compute/instances';
+import { chunks } from '../../resources/shared/pages';
+import type { ReadContext } from '../../resources/shared/resource';
+import { DRAIN_HOOK } from '../../spec/terms';
+
+/** EC2 takes at most this many values in a filter. */
+const FILTER_VALUES = 200;
+
+export const isServing = ({ lifecycleState }: GroupInstance): boolean => lifecycleState === 'InService';
+export const isLeaving = ({ lifecycleState }: GroupInstance): boolean => /^(Terminat|Detach)/.test(lifecycleState);
+export const isHeld = ({ lifecycleState }: GroupInstance): boolean => lifecycleState === 'Terminating:Wait';
+
+/** Against the stored version, because a group's own listing may lag behind its update. */
+export function isOutdated({ state }: Pick<ReadContext, 'state'>, group: string, { template }: GroupInstance): boolean {
+  const stored = state[`launch-template/${group}`];
+  return stored?.version !== undefined && (template?.version !== String(stored.version) || template.id !== stored.id);
+}
+
+/** The cluster's groups as this step first saw them. */
+export function groupsOf(run: Run): Promise<Group[]> {
+  return run.once('groups', () => clusterGroups(run));
+}
+
+export function groupNamed(groups: Group[], name: string): Group | undefined {
+  return groups.find((group) => group.name === name && !group.deleting);
+}
+
+export async function describeInstances(ids: string[]): Promise<Instance[]> {
+  const found: Instance[] = [];
+  for (const Values of chunks(ids, FILTER_VALUES)) {
+    // A filter, since one unknown id in InstanceIds fails the whole call.
+    const Filters = [{ Name: 'instance-id', Values }];
+    for await (const page of paginateDescribeInstances({ client: ec2() }, { Filters })) {
+      found.push(...(page.Reservations ?? []).flatMap((reservation) => reservation.Instances ?? []));
+    }
+  }
+  return found;
+}
+
+/** One that a listing lacks is asked for again, by its id. */
+export async function findInstance(id: string): Promise<Instance | undefined> {
+  const [listed] = await describeInstances([id]);
+  if (listed) return listed;
+  const asked = ec2().send(new DescribeInstancesCommand({ InstanceIds: [id] }));
+  return (await unless(asked, 'InvalidInstanceID.NotFound'))?.Reservations?.[0]?.Instances?.[0];
+}
+
+/** Those that EC2 calls terminated, or, asked by id, says that it does not know. */
+export async function goneInstances(ids: string[]): Promise<string[]> {
+  const states = new Map((await describeInstances(ids)).map((each) => [each.InstanceId, each.State?.Name]));
+  const gone = ids.filter((id) => states.get(id) === 'terminated');
+  for (const id of ids.filter((each) => !states.has(each))) {
+    const asked = paginateDescribeInstances({ client: ec2() }, { InstanceIds: [id] }).next();
+    if (!(await unless(asked, 'InvalidInstanceID.NotFound'))) gone.push(id);
+  }
+  return gone;
+}
+
+/** Its group launches another. A ValidationError says that it is leaving already; the next listing shows which. */
+export async function replaceInstance(InstanceId: string): Promise<void> {
+  const call = new TerminateInstanceInAutoScalingGroupCommand({ InstanceId, ShouldDecrementDesiredCapacity: false });
+  await unless(autoScaling().send(call), 'ValidationError', 'ScalingActivityInProgress');
+}
+
+/** Lets a terminating worker go without waiting for its drain hook to time out. */
+export async function releaseInstance(group: Group, InstanceId: string): Promise<void> {
+  const call = new CompleteLifecycleActionCommand({
+    AutoScalingGroupName: group.id,
+    LifecycleHookName: DRAIN_HOOK,
+    LifecycleActionResult: 'CONTINUE',
+    InstanceId,
+  });
+  await unless(autoScaling().send(call), 'ValidationError');
+}

@@ -1,0 +1,40 @@
+// What an apply would do even if the spec, AWS and the machines needed no change.
+
+import { few } from '../../engine/causes';
+import type { ClusterRecord } from '../../store/table/records';
+import type { Findings } from '../preflight/types';
+import { pendingOf } from '../record/pending';
+import { validateCluster } from '../validation';
+import { upgradeFailures } from '../validation/pending';
+
+/** The failures of validation that an apply's last stages mend. */
+const MENDED: Record<string, string> = { StrandedNode: 'removes that node', Backup: 'takes one' };
+/** Those that leave a cluster degraded after every apply of its spec. */
+const UNMENDED = ['Drill', 'Image', 'Key'];
+
+export async function unfinishedWork(record: ClusterRecord, findings: Findings): Promise<string[]> {
+  const { leaseHolder, phase } = record;
+  if (leaseHolder)
+    return [`operation ${leaseHolder} is running, so this plan may not hold; plan again once it has ended`];
+  const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
+  // Which they are shows only once the restored API serves.
+  if (record.state.kubernetes?.restoredAt)
+    left.push('finishing the restore also replaces the workers that joined after its backup');
+  if (phase === 'failed') return left;
+
+  const { failures } = await validateCluster(record, { drift: false });
+  // Images and keys take many calls to check, so their failures are those of the last sweep or operation.
+  const last = phase === 'degraded' ? (record.validation?.failures ?? []) : [];
+  const staysDegraded = last.length > 0 && [...last, ...failures].every(({ kind }) => UNMENDED.includes(kind));
+  const others = [...failures, ...last.filter(({ kind }) => kind === 'Image' || kind === 'Key')]
+    .filter(({ kind }) => kind !== 'Pending' && !MENDED[kind])
+    .map(({ message }) => message);
+  if (others.length > 0) findings.notes.push(`The cluster is not valid now: ${few(others)}.`);
+  return [
+    ...left,
+    ...failures.flatMap(({ kind, message }) => (MENDED[kind] ? [`${message}; an apply ${MENDED[kind]}`] : [])),
+    ...(phase === 'degraded' && !staysDegraded
+      ? ['the cluster is degraded; an apply mends what it can, and validates it again']
+      : []),
+  ];
+}

@@ -1,0 +1,28 @@
+// What an operation that was cancelled, or failed, has left for a later one. Pure.
+import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
+import { isRestorePending } from './restore';
+
+function restoreLeft(record: ClusterRecord): string | undefined {
+  if (record.stoppedForRestore) {
+    return 'a restore ended while it stopped the members, and restored nothing; a repair, or `slipway apply`, brings them back with their data';
+  }
+  if (!isRestorePending(record)) return undefined;
+  const restore = `the restore of ${record.restoreFrom?.backupId}`;
+  const finish = '`slipway apply` finishes it, which drops what was written after that backup';
+  // Only a restore that did not stop the members first has stored its backup's id there.
+  if (record.state.restore?.backupId === undefined) return `${restore} is past its point of no return; ${finish}`;
+  return `${restore} has not finished; while all the old members serve, the next sweep or apply undoes it, and once none does, ${finish}`;
+}
+
+/** Nothing while an operation is at work on it. */
+export function pendingOf(record: ClusterRecord): ValidationFailure[] {
+  const { name, phase, doomed, changedBy } = record;
+  if (phase === 'creating' || phase === 'updating' || phase === 'deleting' || phase === 'deleted') return [];
+  const left = (what: string, message: string): ValidationFailure[] => [{ kind: 'Pending', name: what, message }];
+  if (doomed) return left('delete', `the delete has not finished; \`slipway delete ${name} --yes\` goes on with it`);
+  const restore = restoreLeft(record);
+  if (restore) return left('restore', restore);
+  if (phase !== 'failed') return [];
+  const kind = changedBy?.kind ?? (record.readyAt ? 'last operation' : 'create');
+  return left(kind, `the ${kind} has not finished; \`slipway apply\` goes on with it`);
+}

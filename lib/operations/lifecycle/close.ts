@@ -1,0 +1,103 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Cause } from '../../failure';
+import { copyRecord, removeRecordCopy } from '../../store/bucket/record-copy';
+import { getLastCluster } from '../../store/table/clusters';
+import { releaseLease } from '../../store/table/lease';
+import { getOperation } from '../../store/table/operations';
+import type {
+  ClusterRecord,
+  OperationRecord,
+  OperationStatus,
+  Phase,
+  StepRecord,
+  TaskRecord,
+} from '../../store/table/records';
+import { announcePhase, count } from './announce';
+import { callOffCommands } from './call-off';
+import { currentExecution } from './executions';
+import { remainsOf } from './remains';
+
+const ATTEMPTS = 6;
+
+export type Ending = { status: 'succeeded' } | { status: 'failed' | 'cancelled'; error: Cause };
+
+export const isDeleting = (operation: OperationRecord): boolean => currentExecution(operation).workflow === 'delete';
+
+function phaseAfter(operation: OperationRecord, { validation }: ClusterRecord, { status }: Ending): Phase {
+  if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
+  if (!operation.committed) return operation.phaseBefore ?? 'failed';
+  // A validation from before the operation says nothing of what that has done.
+  if (status === 'succeeded')
+    return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';
+  return operation.kind === 'repair' ? 'degraded' : 'failed';
+}
+
+/** The steps that were cut short share the operation's end, but only one with a failed task is called failed. */
+export function closedSteps({ steps, tasks }: OperationRecord, status: Ending['status']): StepRecord[] {
+  const endedAt = new Date().toISOString();
+  const failing = new Set(Object.values(tasks).flatMap(({ stage, error }) => (error ? [stage] : [])));
+  const statusOf = (name: string): StepRecord['status'] =>
+    status === 'failed' && failing.size > 0 && !failing.has(name) ? 'cancelled' : status;
+  return steps.map((step) => (step.endedAt ? step : { ...step, status: statusOf(step.name), endedAt }));
+}
+
+/** A task that its operation's end cut short is called cancelled. */
+export function taskStatus(
+  { beforeRollback, error, endedAt }: TaskRecord,
+  operation: OperationStatus,
+): OperationStatus {
+  if (beforeRollback) return beforeRollback;
+  if (endedAt !== undefined) return error ? 'failed' : 'succeeded';
+  return operation === 'running' ? 'running' : 'cancelled';
+}
+
+/** A rollback ends its create as failed, for the create's own cause, however well the rollback went. */
+function afterRollback(cause: Cause, ending: Ending): Ending {
+  if (ending.status === 'succeeded') return { status: 'failed', error: cause };
+  const message = `${cause.message}\nThe rollback did not finish: ${ending.error.message}`;
+  return { status: ending.status, error: { ...cause, message, hint: ending.error.hint } };
+}
+
+/**
+ * Ends an operation and frees the cluster's lease. It does nothing to one that has ended already, or, given
+ * `execution`, to one that has moved on to a later execution. Gives the operation as it then stands.
+ */
+export async function closeOperation(
+  named: OperationRecord,
+  ending: Ending,
+  execution?: string,
+): Promise<OperationRecord> {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const [operation, cluster] = await Promise.all([
+      getOperation(named.cluster, named.id),
+      getLastCluster(named.cluster),
+    ]);
+    // An earlier try may have died before the copy, and one that says "never ready" would allow a rollback.
+    const isRepeat = operation?.status === ending.status && cluster?.leaseNumber === operation.lease;
+    if (isRepeat && cluster.phase !== 'deleted') await copyRecord(cluster);
+    if (operation?.status !== 'running' || !cluster) return operation ?? named;
+    if (execution && currentExecution(operation).arn !== execution) return operation;
+
+    const endedAt = new Date().toISOString();
+    const phase = phaseAfter(operation, cluster, ending);
+    const rolledBack = operation.kind !== 'delete' && isDeleting(operation) && operation.error;
+    const result = rolledBack ? afterRollback(rolledBack, ending) : ending;
+    const closed = { ...result, endedAt, steps: closedSteps(operation, ending.status), spec: undefined };
+    const fields: Partial<ClusterRecord> = { phase };
+    if (phase === 'ready' || phase === 'degraded') fields.readyAt = cluster.readyAt ?? endedAt;
+    if (phase === 'deleted') {
+      Object.assign(fields, remainsOf(cluster, operation.options.purge === true, endedAt));
+      await removeRecordCopy(cluster.id);
+    }
+    if (await releaseLease(operation, closed, fields)) {
+      const metric = result.status === 'succeeded' ? 'OperationsSucceeded' : 'OperationsFailed';
+      if (result.status !== 'cancelled') count({ [metric]: 1 }, { cluster: cluster.name, kind: operation.kind });
+      if (result.status !== 'succeeded') await callOffCommands(operation);
+      if (phase !== 'deleted') await copyRecord({ ...cluster, ...fields, leaseHolder: undefined });
+      await announcePhase(cluster, cluster.phase, phase);
+      return { ...operation, ...closed };
+    }
+    await delay(Math.random() * 25 * 2 ** attempt);
+  }
+  throw new Error(`Operation ${named.id} could not be closed: other writes kept getting in the way.`);
+}

@@ -1,0 +1,134 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { isThrottling, isTransient } from '../../aws/errors';
+import { messageOf, Refusal } from '../../failure';
+import { log } from '../../log';
+import { sha256 } from '../../sha256';
+import type { Workflow } from '../../stack-settings';
+import { getLastCluster } from '../../store/table/clusters';
+import { takeLease } from '../../store/table/lease';
+import { getOperation, getRequest, type RequestRecord } from '../../store/table/operations';
+import {
+  type Caller,
+  type ClusterRecord,
+  type OperationKind,
+  type OperationOptions,
+  type OperationRecord,
+  SCHEMA_VERSION,
+} from '../../store/table/records';
+import { announcePhase } from './announce';
+import { closeOperation } from './close';
+import { nextExecution, startCurrentExecution } from './executions';
+
+const ATTEMPTS = 8;
+
+const WORKFLOWS: Record<OperationKind, Workflow> = {
+  create: 'apply',
+  update: 'apply',
+  repair: 'apply',
+  roll: 'apply',
+  delete: 'delete',
+  restore: 'restore',
+  drill: 'restore',
+};
+
+export interface Requester {
+  caller: Caller;
+  /** The same key again, with the same request, gives the same operation. */
+  idempotencyKey?: string;
+}
+
+export interface Intent {
+  kind: OperationKind;
+  options: OperationOptions;
+  cluster: ClusterRecord;
+  /** Absent for a new cluster. */
+  changes?: Partial<ClusterRecord>;
+  spec?: ClusterRecord['spec'];
+}
+
+/** Judges a request against the name's last cluster: what to start, an operation that will do, or to look again. */
+export type Decide = (last: ClusterRecord | undefined) => Promise<Intent | { running: OperationRecord } | 'again'>;
+
+const hash = (value: unknown): string => sha256(JSON.stringify(value));
+
+function newOperation({ kind, options, cluster, spec, changes }: Intent, caller: Caller): OperationRecord {
+  const startedAt = new Date().toISOString();
+  const id = `${startedAt.replace(/[-:.Z]/g, '').toLowerCase()}-${randomBytes(3).toString('hex')}`;
+  const named = { id, kind, clusterId: cluster.id, executions: [] };
+  return {
+    ...named,
+    schemaVersion: SCHEMA_VERSION,
+    cluster: cluster.name,
+    status: 'running',
+    options,
+    spec,
+    requestedBy: caller,
+    lease: cluster.leaseNumber + 1,
+    phaseBefore: changes && cluster.phase,
+    startedAt,
+    executions: [nextExecution(named, WORKFLOWS[kind])],
+    steps: [],
+    tasks: {},
+    clock: { seconds: 0, readAt: startedAt, wait: 0 },
+    notes: [],
+  };
+}
+
+async function replay(name: string, request: Omit<RequestRecord, 'operationId'>): Promise<OperationRecord | undefined> {
+  const earlier = await getRequest(name, request.keyHash);
+  if (earlier && earlier.requestHash !== request.requestHash) {
+    const message = 'This Idempotency-Key was used before, for a different request.';
+    throw new Refusal(409, 'IdempotencyKeyReused', message, 'Send a new key with each new request.');
+  }
+  const operation = earlier && (await getOperation(name, earlier.operationId));
+  return operation?.status === 'running' ? launch(operation) : operation;
+}
+
+async function launch(operation: OperationRecord): Promise<OperationRecord> {
+  try {
+    await startCurrentExecution(operation);
+    return operation;
+  } catch (error) {
+    log.error('The execution was not started', { error });
+    // It may have started all the same. If not, the next request or sweep starts it.
+    if (isThrottling(error) || isTransient(error)) return operation;
+    const message = `Step Functions did not start the workflow: ${messageOf(error)}`;
+    const hint = 'Check that the stack is deployed whole, then run the command again.';
+    return closeOperation(operation, { status: 'failed', error: { code: 'NotStarted', message, hint } });
+  }
+}
+
+/** Starts one operation on a name, however many requests race for it. `asked` is what an Idempotency-Key stands for. */
+export async function beginOperation(
+  name: string,
+  asked: unknown,
+  { caller, idempotencyKey }: Requester,
+  decide: Decide,
+): Promise<OperationRecord> {
+  const request = idempotencyKey && {
+    schemaVersion: SCHEMA_VERSION,
+    keyHash: hash(idempotencyKey),
+    requestHash: hash(asked),
+  };
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    // In this order: whoever made the cluster that is read first has stored its key by then.
+    const last = await getLastCluster(name);
+    const earlier = request && (await replay(name, request));
+    if (earlier) return earlier;
+    const intent = await decide(last);
+    if (intent === 'again') continue;
+    if ('running' in intent) return intent.running;
+
+    const { cluster, changes } = intent;
+    const operation = newOperation(intent, caller);
+    const stored = request ? { ...request, operationId: operation.id } : undefined;
+    if (await takeLease(operation, changes ? { update: changes } : { create: cluster }, stored)) {
+      // Announced first, so that listeners hear of this phase before the next.
+      await announcePhase(cluster, operation.phaseBefore, changes?.phase ?? cluster.phase);
+      return launch(operation);
+    }
+    await delay(Math.random() * 20 * 2 ** attempt);
+  }
+  throw new Refusal(409, 'Busy', `Other requests keep changing ${name}.`, 'Try again in a moment.');
+}

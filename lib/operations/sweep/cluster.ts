@@ -1,0 +1,113 @@
+// What the sweep does for one cluster.
+import { Refusal } from '../../failure';
+import { goneInstances, isHeld } from '../../inspect/machines/instances';
+import { ageInSeconds } from '../../inspect/machines/reports';
+import { isRestorePending } from '../../inspect/record/restore';
+import { isExpired } from '../../inspect/record/safeguards';
+import { versionsAmong } from '../../inspect/record/versions';
+import { needsThoroughLook, summaryOf, validateCluster } from '../../inspect/validation';
+import { keys } from '../../protocol/layout';
+import type { Group } from '../../resources/compute/instances';
+import { readContextOf } from '../../resources/shared/blueprint';
+import { heldFolder } from '../../stages/shared/held-backup';
+import { updateIdleCluster } from '../../store/table/clusters';
+import { listOperations } from '../../store/table/operations';
+import type { ClusterRecord, Validation } from '../../store/table/records';
+import { announcePhase } from '../lifecycle/announce';
+import { reconcileLease } from '../lifecycle/reconcile';
+import { startRetiring } from '../lifecycle/retire';
+import { deleteCluster, startOperation, undoRestore } from '../requests';
+
+const COMMAND_LIFETIME_SECONDS = 86_400;
+/** Between two deletes or repairs that the sweep starts on one cluster, if the first did not help. */
+const RETRY_SECONDS = 3_600;
+
+export interface Turn {
+  /** The sweep's execution, which is recorded as having asked for what it starts. */
+  execution: string;
+  groups: Promise<Group[]>;
+  /** Whether every resource is looked at this time. */
+  thorough: boolean;
+}
+
+/** By its last validation. One that failed before it was ever ready, or in its delete, has none. */
+export function isInvalid({ validation, phase, readyAt, doomed }: ClusterRecord): boolean {
+  return validation?.valid === false || (phase === 'failed' && (!readyAt || doomed === true));
+}
+
+/** The same in every sweep of one hour, so that what it names is started once in that hour. */
+const hour = (): number => Math.floor(Date.now() / 1000 / RETRY_SECONDS);
+
+async function unlessRefused(request: Promise<unknown>): Promise<void> {
+  await request.catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+  });
+}
+
+async function retireLeavers(record: ClusterRecord, { failures, nodes }: Validation, turn: Turn): Promise<void> {
+  const groups = (await turn.groups.catch(() => [])).filter(({ clusterId }) => clusterId === record.id);
+  const held = groups.flatMap(({ instances }) => instances.filter(isHeld).map(({ id }) => id));
+  const stranded = failures
+    .filter(({ kind }) => kind === 'StrandedNode')
+    .flatMap(({ name }) => nodes.find((node) => node.name === name)?.instanceId ?? []);
+  for (const id of held) await startRetiring(record, id, 'leaving');
+  // Retiring drains, so a listing of groups that lags or is short must not be enough to start it.
+  const gone = await goneInstances(stranded.filter((id) => !held.includes(id)));
+  for (const id of gone) await startRetiring(record, id, `swept-${hour()}`);
+}
+
+/** Commands, and the copy of a backup that a restore left behind. */
+async function removeOldObjects(record: ClusterRecord): Promise<void> {
+  const { bucket } = readContextOf(record);
+  const folders = [keys.commandRequest(record.id, ''), keys.commandResult(record.id, '')].map((key) =>
+    key.replace(/\.json$/, ''),
+  );
+  const listed = (await Promise.all([...folders, heldFolder(record.id)].map((folder) => bucket.list(folder)))).flat();
+  const old = listed.filter(({ modifiedAt }) => ageInSeconds(modifiedAt.toISOString()) > COMMAND_LIFETIME_SECONDS);
+  await bucket.remove(old.map(({ key }) => key));
+}
+
+async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Validation> {
+  const last = record.validation;
+  // Known drift is looked at every time, so that its mending shows at once.
+  const thorough = turn.thorough || (last?.failures.some(needsThoroughLook) ?? false);
+  const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
+  const settled = record.phase === 'ready' || record.phase === 'degraded';
+  const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;
+  const summary = summaryOf(validation, thorough ? validation.checkedAt : last?.driftCheckedAt);
+  const runningVersions = versionsAmong(validation.nodes) ?? record.runningVersions;
+  if (!(await updateIdleCluster(record, { phase, validation: summary, runningVersions }))) return validation;
+
+  await announcePhase(record, record.phase, phase);
+  await retireLeavers(record, validation, turn);
+  const drift = validation.failures.filter(({ kind }) => kind === 'Drift');
+  if (settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0 && (await mayRetry(record, 'repair'))) {
+    await unlessRefused(startOperation(record.name, 'repair', { caller: { arn: turn.execution } }));
+  }
+  if (thorough) await removeOldObjects(record);
+  return validation;
+}
+
+async function mayRetry({ name }: ClusterRecord, kind: 'repair' | 'delete'): Promise<boolean> {
+  const [last] = (await listOperations(name, { limit: 1 })).items;
+  return (
+    last?.kind !== kind || last.status === 'succeeded' || ageInSeconds(last.endedAt ?? last.startedAt) > RETRY_SECONDS
+  );
+}
+
+/** Gives the new validation, or nothing for a cluster that is busy, leaving, or was never ready. */
+export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<Validation | undefined> {
+  const running = await reconcileLease(record);
+  // An update that lifts the ttl counts from its request, and not only once it has passed preflight.
+  const expired = isExpired(record) && isExpired({ ...record, spec: running?.spec ?? record.spec });
+  if (expired && !(running && record.doomed) && (await mayRetry(record, 'delete'))) {
+    const still = (now: ClusterRecord): boolean => now.id === record.id && isExpired(now);
+    await unlessRefused(deleteCluster(record.name, { caller: { arn: turn.execution } }, {}, still));
+    return undefined;
+  }
+  if (record.leaseHolder || record.doomed || !record.readyAt) return undefined;
+  const restoring = record.stoppedForRestore || isRestorePending(record);
+  if (restoring && (await mayRetry(record, 'repair')) && (await undoRestore(record.name, { arn: turn.execution })))
+    return undefined;
+  return validateAndAct(record, turn);
+}

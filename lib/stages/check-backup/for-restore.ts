@@ -1,0 +1,43 @@
+// What a restore does before it touches a machine.
+
+import type { TaskContext } from '../../engine/task';
+import { Failure } from '../../failure';
+import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
+import { type FoundBackup, findBackup } from '../../inspect/backups/find';
+import { keys } from '../../protocol/layout';
+import type { Pki } from '../../protocol/machine-config';
+import { done, type Outcome } from '../../resources/shared/resource';
+import { holdBackup, releaseBackup } from '../shared/held-backup';
+import { snapshotIfPossible } from '../shared/if-possible';
+
+async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
+  const ours = await bucket.readJson<Pki>(keys.pki(cluster.id));
+  const isOwn = ours
+    ? theirs.ca.certificate === ours.ca.certificate && theirs.secretsKey === ours.secretsKey
+    : manifest.clusterId === cluster.id;
+  if (isOwn) return;
+  const message = `Backup ${manifest.id} is of another cluster, whose keys these machines do not trust.`;
+  throw new Failure('IncompatibleBackup', message, 'Nothing was touched. Use `slipway create --from-backup`.');
+}
+
+export async function checkBackup(context: TaskContext): Promise<Outcome> {
+  const { cluster, operation } = context;
+  const backup = await findBackup(operation.options.backup ?? '');
+  checkCompatible(cluster.spec, backup);
+  const pki = await readPki(backup);
+  await checkKeys(context, backup, pki);
+  try {
+    await checkSnapshot(await holdBackup(context, backup, pki));
+  } catch (error) {
+    if (error instanceof Failure) await releaseBackup(context);
+    throw error;
+  }
+  await context.save('restore', { from: cluster.generation, backupId: undefined });
+  return done;
+}
+
+export async function safetySnapshot(context: TaskContext): Promise<Outcome> {
+  if (context.cluster.spec.backup.enabled) return snapshotIfPossible(context, 'safety snapshot');
+  context.note('No safety snapshot was taken, because backups are off: this restore cannot be undone.');
+  return done;
+}

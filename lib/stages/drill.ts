@@ -1,0 +1,38 @@
+import type { TaskContext } from '../engine/task';
+import type { Cause } from '../failure';
+import { keys } from '../protocol/layout';
+import type { DrillReport } from '../protocol/reports';
+import { done, failed, type Outcome } from '../resources/shared/resource';
+import { type Answer, runCommand } from './shared/command';
+
+/** Any failed drill fails validation, and an agent of the first release reports only some. */
+async function keepVerdict({ cluster, bucket }: TaskContext, report: DrillReport): Promise<void> {
+  const stored = await bucket.readJson<DrillReport>(keys.drill(cluster.id));
+  const isNews = report.ok ? stored?.ok === false && stored.backupId === report.backupId : stored?.ok !== false;
+  if (isNews) await bucket.writeJson(keys.drill(cluster.id), report);
+}
+
+function unfinished(backupId: string, error: Cause): DrillReport {
+  return { formatVersion: 1, backupId, ranAt: new Date().toISOString(), seconds: 0, ok: false, error };
+}
+
+export async function drill(context: TaskContext): Promise<Outcome> {
+  const { memo, operation } = context;
+  const backupId = operation.options.backup;
+  // Kept, so that a failed write of the verdict does not run the drill again.
+  memo.answer ??= await runCommand(context, 'drill', () => ({ backupId }), 'a member to restore and read the backup');
+  const answer = memo.answer as Answer<DrillReport>;
+  if (answer.status === 'pending') memo.answer = undefined;
+  if (answer.status === 'failed' && !['BackupNotFound', 'LeaseLost'].includes(answer.cause.code)) {
+    await keepVerdict(context, unfinished(backupId ?? 'newest', answer.cause));
+  }
+  if (answer.status !== 'done') return answer;
+  await keepVerdict(context, answer.result);
+  const { ok, error, seconds, keysRead, backupId: tried } = answer.result;
+  if (!ok) {
+    const hint = error?.hint ?? 'Take a new backup with `slipway backup`, and drill again.';
+    return failed('DrillFailed', `Backup ${tried} could not be restored: ${error?.message}`, hint);
+  }
+  context.note(`Backup ${tried} was restored and read back (${keysRead} keys) in ${seconds.toFixed(1)} s.`);
+  return done;
+}

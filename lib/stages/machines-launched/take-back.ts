@@ -1,0 +1,67 @@
+// Taking an upgrade back. Preflight has seen that no API server of the new version had started, but a member that is
+// still booting may get that far at any moment. So the last word comes here, once such members have been ended.
+// Nothing inside the cluster needs undoing: `prepare-upgrade` makes only a binding that every member's boot makes too.
+
+import { few } from '../../engine/causes';
+import type { Run, Task, TaskContext } from '../../engine/task';
+import { goneInstances, groupsOf, isOutdated } from '../../inspect/machines/instances';
+import { hasStartedApi, newcomersOf } from '../../inspect/machines/newcomers';
+import { readBoot } from '../../inspect/machines/reports';
+import { replaceNow } from '../../inspect/machines/stuck';
+import { isTakingBack, noWayBack, UPGRADE, type Upgrade, upgradeOf } from '../../inspect/record/versions';
+import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
+import type { Resolved } from '../../store/table/records';
+
+/** Stores what a way back needs, before `next` becomes the cluster's. */
+export async function noteUpgrade(run: Run, next: Resolved): Promise<void> {
+  const { state, resolved } = run.record;
+  const from = state.kubernetes?.version;
+  if (from === undefined || !resolved) return;
+  const unfinished = upgradeOf(run.record);
+  const to = next.kubernetesVersion === from ? unfinished?.to : next.kubernetesVersion;
+  if (to === undefined) return;
+  const begun = unfinished ?? { since: new Date().toISOString(), agentSha256: resolved.agentSha256 };
+  await run.save(UPGRADE, { since: undefined, agentSha256: undefined, startedOn: undefined, ...begun, from, to });
+}
+
+/** The new version is the cluster's again, so that no later operation puts the old one over it. */
+async function tooLate(context: TaskContext, upgrade: Upgrade, startedOn: string): Promise<Outcome> {
+  const { spec, resolved } = context.cluster;
+  const kubernetesVersion = upgrade.to;
+  await context.save(UPGRADE, { startedOn });
+  await context.update({ spec: { ...spec, kubernetesVersion }, resolved: { ...resolved, kubernetesVersion } });
+  const message = `The upgrade could not be taken back. The cluster ${noWayBack({ ...upgrade, startedOn })}.`;
+  return failed('UpgradeStarted', message, `Set kubernetesVersion to ${kubernetesVersion}, and run \`slipway apply\`.`);
+}
+
+/** By this time the groups launch the old version again, so no further member of the new one can come. */
+async function endNewcomers(context: TaskContext): Promise<Outcome> {
+  const { memo } = context;
+  const upgrade = upgradeOf(context.record);
+  if (!upgrade) return done;
+  const groups = await groupsOf(context);
+  if (!memo.newcomers) {
+    const isRelaunched = (id: string): boolean =>
+      groups.some((group) => group.instances.some((each) => each.id === id && !isOutdated(context, group.name, each)));
+    const newcomers = (await newcomersOf(context, groups, upgrade)).filter(({ id }) => !isRelaunched(id));
+    const startedOn = upgrade.startedOn ?? newcomers.find(({ started }) => started)?.id;
+    if (startedOn) return tooLate(context, upgrade, startedOn);
+    const listed = groups.flatMap(({ instances }) => instances.map(({ id }) => id));
+    memo.newcomers = newcomers.map(({ id }) => id).filter((id) => listed.includes(id));
+    await context.remember();
+  }
+  const ids = memo.newcomers as string[];
+  const ended = await replaceNow(groups, ids);
+  if (ended.status !== 'done') return ended;
+  if ((await goneInstances(ids)).length < ids.length) return pending(`${few(ids)} to be terminated`);
+  for (const id of ids) if (hasStartedApi(await readBoot(context, id))) return tooLate(context, upgrade, id);
+  context.note(`The upgrade to ${upgrade.to} was taken back.`);
+  await context.forget(UPGRADE);
+  return done;
+}
+
+/** A restore replaces the members and their data anyway. */
+export function takeBackTasks({ record, operation }: Run): Task[] {
+  const applies = isTakingBack(record) && operation.kind !== 'restore';
+  return applies ? [{ key: 'take-upgrade-back', label: 'Take the upgrade back', look: endNewcomers }] : [];
+}

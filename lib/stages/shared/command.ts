@@ -1,0 +1,115 @@
+// Seeing one agent command through, over as many looks as it takes.
+
+import type { TaskContext } from '../../engine/task';
+import { groupsOf, isServing } from '../../inspect/machines/instances';
+import type { Verb, Verbs } from '../../protocol/commands';
+import type { MemberStatus } from '../../protocol/reports';
+import type { Group } from '../../resources/compute/instances';
+import { type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
+import { sha256 } from '../../sha256';
+import { type Delivery, deliveryEnd, readCommand, sendCommand } from './delivery';
+import { noteRunningVersions } from './running-versions';
+
+/** SSM is asked about a command only once its result is this late, and then only this often. */
+const PATIENCE_SECONDS = 15;
+
+/** What is kept between looks. */
+export interface CommandMemo {
+  attempt?: number;
+  delivery?: Delivery;
+  checkedAt?: number;
+  /** Why the last attempt came to nothing, and where. */
+  lastProblem?: string;
+  lastMember?: string;
+}
+
+export interface Command<V extends Verb> {
+  /** Unique to this use. Attempts are numbered after it. */
+  idPrefix: string;
+  verb: V;
+  args: () => Verbs[V]['args'] | Promise<Verbs[V]['args']>;
+  /** Completes "waiting for …". */
+  purpose: string;
+  lease?: number;
+  avoid?: string[];
+}
+
+export type Answer<T> = Exclude<Outcome, { status: 'done' }> | { status: 'done'; result: T };
+
+type Looker = Pick<ReadContext, 'cluster' | 'state' | 'bucket'> & { clock: number; groups: () => Promise<Group[]> };
+
+async function lostBecause(context: Looker, delivery: Delivery): Promise<string | undefined> {
+  const serving = (await context.groups()).flatMap(({ instances }) => instances.filter(isServing));
+  if (!serving.some(({ id }) => id === delivery.instanceId)) return `${delivery.instanceId} went away`;
+  const end = await deliveryEnd(delivery);
+  return end && `the agent on ${delivery.instanceId} gave no result (${end})`;
+}
+
+/** Sends, reads, and sends again where the member was lost or the cluster was only not ready yet. */
+export async function followCommand<V extends Verb>(
+  context: Looker,
+  memo: CommandMemo,
+  command: Command<V>,
+): Promise<Answer<Verbs[V]['result']>> {
+  const { verb, lease, purpose } = command;
+  const id = (): string => `${command.idPrefix}-${memo.attempt ?? 0}`;
+  const wait = (what: string): Answer<never> =>
+    pending(memo.lastProblem ? `${what} (last try: ${memo.lastProblem})` : what) as Answer<never>;
+
+  if (memo.delivery) {
+    const late = context.clock - (memo.checkedAt ?? 0) >= PATIENCE_SECONDS;
+    // Asked before the result is read, so that a result written in between is not missed.
+    const lost = late ? await lostBecause(context, memo.delivery) : undefined;
+    if (late) memo.checkedAt = context.clock;
+    const reply = await readCommand<V>(context, id());
+    if (!reply && !lost) return wait(purpose);
+    const lastProblem = reply?.status === 'failed' ? reply.error.message : reply ? undefined : lost;
+    const lastMember = lastProblem && memo.delivery.instanceId;
+    Object.assign(memo, { attempt: (memo.attempt ?? 0) + 1, delivery: undefined, lastProblem, lastMember });
+    if (reply?.status === 'succeeded') return { status: 'done', result: reply.result };
+    if (reply && !reply.retryable) return { status: 'failed', cause: reply.error };
+  }
+  const avoid = [...(command.avoid ?? []), ...(memo.lastMember ? [memo.lastMember] : [])];
+  const request = { id: id(), verb, args: await command.args(), lease };
+  memo.delivery = await sendCommand(context, request, { groups: await context.groups(), avoid });
+  memo.checkedAt = context.clock;
+  return wait(memo.delivery ? purpose : 'a control-plane member to be reachable through Systems Manager');
+}
+
+/** A command of this task, under its operation's lease. Called again after it is done, it runs again. */
+export function runCommand<V extends Verb>(
+  context: TaskContext,
+  verb: V,
+  args: Command<V>['args'],
+  purpose: string,
+  avoid?: string[],
+): Promise<Answer<Verbs[V]['result']>> {
+  const { operation, memo, taskKey } = context;
+  const slot = `command/${verb}`;
+  memo[slot] ??= {};
+  const idPrefix = `${operation.id}-${verb}-${sha256(taskKey).slice(0, 8)}`;
+  const command = { idPrefix, verb, args, purpose, lease: operation.lease, avoid };
+  return followCommand({ ...context, groups: () => groupsOf(context) }, memo[slot] as CommandMemo, command);
+}
+
+/**
+ * Asks a member what it sees, until `judge` is content. The next question goes out as soon as an answer falls short,
+ * and the wait keeps saying what was lacking.
+ */
+export async function untilStatus(
+  context: TaskContext,
+  judge: (status: MemberStatus) => Promise<Outcome> | Outcome,
+  avoid?: string[],
+): Promise<Outcome> {
+  const { memo } = context;
+  const ask = (): Promise<Answer<MemberStatus>> =>
+    runCommand(context, 'status', () => ({}), "a member's status", avoid);
+  const answer = await ask();
+  if (answer.status === 'failed') return answer;
+  if (answer.status === 'pending') return typeof memo.lacking === 'string' ? pending(memo.lacking) : answer;
+  await noteRunningVersions(context, answer.result);
+  const outcome = await judge(answer.result);
+  memo.lacking = outcome.status === 'pending' ? outcome.waitingFor.slice(0, 2_000) : undefined;
+  if (outcome.status === 'pending') await ask();
+  return outcome;
+}

@@ -1,0 +1,32 @@
+import { few } from '../../engine/causes';
+import type { TaskContext } from '../../engine/task';
+import { groupsOf } from '../../inspect/machines/instances';
+import { nodeFailures } from '../../inspect/validation/machines';
+import type { MemberStatus } from '../../protocol/reports';
+import { done, type Outcome, pending } from '../../resources/shared/resource';
+import type { MachineGroup } from '../../spec/groups';
+import { launched, sampleBoots, servingMachines } from './boots';
+
+/** Done when each of these groups has its instances, and each instance but those in `except` is a Ready node. */
+export async function nodesReady(
+  context: TaskContext,
+  wanted: MachineGroup[],
+  status: MemberStatus,
+  except: string[] = [],
+): Promise<Outcome> {
+  for (const group of wanted) {
+    const outcome = await launched(context, group);
+    if (outcome.status !== 'done') return outcome;
+  }
+  if (!status.nodes) return pending(`${status.member} to list the nodes: ${few(status.problems)}`);
+  const groups = await groupsOf(context);
+  const failures = nodeFailures(context.cluster.spec, wanted, groups, status.nodes, except);
+  if (failures.length === 0) return done;
+
+  const unjoined = new Set(failures.flatMap(({ kind, name }) => (kind === 'Machine' ? [name] : [])));
+  const boots = await sampleBoots(
+    context,
+    servingMachines(wanted, groups).filter(({ id }) => unjoined.has(id)),
+  );
+  return boots.failure ?? pending(`nodes: ${few([...boots.waits, ...failures.map(({ message }) => message)])}`);
+}
