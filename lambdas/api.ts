@@ -1,5 +1,5 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult, Context } from 'aws-lambda';
-import { dispatch } from '../lib/api/dispatch';
+import { dispatch } from '../lib/api/handlers/dispatch';
 import { log } from '../lib/log';
 
 export async function handler(event: APIGatewayProxyEvent, context: Context): Promise<APIGatewayProxyResult> {

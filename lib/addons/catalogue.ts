@@ -2,7 +2,7 @@
 
 import type { Addon } from '../protocol/commands';
 import type { Blueprint } from '../resources/shared/resource';
-import { EBS_CSI_ADDON } from '../spec/terms';
+import { EBS_CSI_ADDON } from '../spec/values/terms';
 import { CHARTS, chartAddon, tagFor } from './charts';
 import { manifestOf, onControlPlane, ownAddon } from './objects';
 

@@ -2,7 +2,7 @@ import { Failure } from '../failure';
 import type { Addon } from '../protocol/commands';
 import type { ReadContext } from '../resources/shared/resource';
 import type { AddonSpec, ClusterSpec } from '../spec/schema';
-import { EBS_CSI_ADDON } from '../spec/terms';
+import { EBS_CSI_ADDON } from '../spec/values/terms';
 import { accessAddon } from './access';
 import { CATALOGUE, type CatalogueEntry } from './catalogue';
 import { chartAddon } from './charts';

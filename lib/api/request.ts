@@ -5,9 +5,9 @@ import * as z from 'zod';
 import { Refusal } from '../failure';
 import type { Requester } from '../operations/requests';
 import { COMMAND_ID_PATTERN } from '../protocol/commands';
-import { LIMITS } from '../spec/limits';
 import { formatPath, printable } from '../spec/problems';
 import { clusterNameSchema } from '../spec/sections/values';
+import { LIMITS } from '../spec/values/limits';
 import type { Answer, Body, Contract, Query } from './contracts';
 import type { RouteName } from './routes';
 

@@ -1,6 +1,6 @@
 // Loaded only for a route that takes a spec: the YAML parser and the schema are a large part of a cold start.
 // It must import no AWS client, because the bundler keeps every command of one that is loaded late.
-import { parseCluster, SpecError } from '../spec/parse';
+import { parseCluster, SpecError } from '../spec/read/parse';
 import type { Cluster } from '../spec/schema';
 import { invalidSpec } from './request';
 

@@ -5,7 +5,7 @@ import { expiryOf } from '../inspect/record/safeguards';
 import { runningVersionsOf } from '../inspect/record/versions';
 import { taskStatus } from '../operations/lifecycle/close';
 import type { BackupManifest } from '../protocol/reports';
-import { endpointsOf } from '../resources/load-balancer/endpoints';
+import { endpointsOf } from '../resources/shared/endpoints';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';
 import type { Backup, ClusterView, Operation } from './schemas';
 

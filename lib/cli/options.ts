@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { isDuration } from '../spec/durations';
+import { isDuration } from '../spec/values/durations';
 
 export const fileOption = (): Option =>
   new Option('-f, --file <file>', 'the spec, in YAML or JSON; - reads standard input').makeOptionMandatory();

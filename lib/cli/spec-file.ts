@@ -1,11 +1,11 @@
 import { dirname, resolve } from 'node:path';
 import { Document } from 'yaml';
-import { readDocuments } from '../spec/documents';
 import { quoteForGo } from '../spec/go-yaml';
-import { LIMITS } from '../spec/limits';
-import { type ParsedCluster, parseCluster, SpecError } from '../spec/parse';
+import { readDocuments } from '../spec/read/documents';
+import { type ParsedCluster, parseCluster, SpecError } from '../spec/read/parse';
 import type { Cluster } from '../spec/schema';
 import { cleanText } from '../spec/text';
+import { LIMITS } from '../spec/values/limits';
 import { BadInput, type FieldProblem, problemLine } from './errors';
 import { nameOfInput, readInput } from './files';
 import type { Output } from './output';

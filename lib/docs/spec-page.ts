@@ -1,5 +1,5 @@
 import { clusterJsonSchema } from '../spec/json-schema';
-import { LIMITS } from '../spec/limits';
+import { LIMITS } from '../spec/values/limits';
 import { code, markdownTable, page } from './markdown';
 
 /** The part of JSON Schema that the spec uses. */

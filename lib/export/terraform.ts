@@ -1,6 +1,7 @@
 // The files of an export. Pure.
-import { schemesOf } from '../resources/load-balancer/endpoints';
+
 import { vpcRef } from '../resources/network/refs';
+import { schemesOf } from '../resources/shared/endpoints';
 import { isRef } from '../resources/shared/refs';
 import { type Blueprint, ref } from '../resources/shared/resource';
 import { block, comment, nested } from './hcl';

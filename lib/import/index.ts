@@ -1,11 +1,12 @@
 // Converts other tools' cluster files. Each reader takes what it can from `Field`s, and the rest gets a note.
-import { isMapping } from '../spec/documents';
-import { FORMAT_NAMES, type ForeignFormat } from '../spec/formats';
-import { valueAt } from '../spec/issues';
+
 import { type Finding, formatPath, type Problem, SpecError } from '../spec/problems';
+import { isMapping } from '../spec/read/documents';
+import { FORMAT_NAMES, type ForeignFormat } from '../spec/read/formats';
+import { valueAt } from '../spec/read/issues';
+import { validateCluster } from '../spec/read/validate';
 import { API_VERSION, type Cluster } from '../spec/schema';
 import { region } from '../spec/sections/values';
-import { validateCluster } from '../spec/validate';
 import { Conversion, type Draft, type Note } from './conversion';
 import { readEksctl } from './eksctl';
 import { Field, type Source } from './field';

@@ -1,5 +1,5 @@
 // Kubify's terraform.tfvars: one zone, with machines behind a NAT gateway.
-import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../spec/cidr';
+import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../spec/values/cidr';
 import type { AddonDraft, ApiDraft, Draft, NetworkDraft, SpecDraft } from './conversion';
 import type { Field, Reasons } from './field';
 import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from './shared/access';

@@ -1,6 +1,7 @@
 // Gives a note to every key that no reader used.
-import { suggestion } from '../spec/issues';
+
 import { formatPath } from '../spec/problems';
+import { suggestion } from '../spec/read/issues';
 import type { Concern } from './conversion';
 import type { Field } from './field';
 

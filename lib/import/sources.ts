@@ -1,7 +1,8 @@
 // From files to parsed documents, and the tool that they belong to.
-import { isMapping, readDocuments } from '../spec/documents';
-import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../spec/formats';
+
 import { fileError, type Problem, SpecError } from '../spec/problems';
+import { isMapping, readDocuments } from '../spec/read/documents';
+import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../spec/read/formats';
 import { API_VERSION } from '../spec/schema';
 import { cleanText } from '../spec/text';
 import type { Source } from './field';

@@ -1,5 +1,5 @@
 // What the stack and the functions must agree on about events and metrics.
-import { DRAIN_HOOK } from '../spec/terms';
+import { DRAIN_HOOK } from '../spec/values/terms';
 
 export interface Pattern {
   source: string[];

@@ -1,4 +1,4 @@
-import { LIMITS } from './limits';
+import { LIMITS } from './values/limits';
 
 export interface Problem {
   /** Such as `spec.workers[0].min`. Empty for the file as a whole. */

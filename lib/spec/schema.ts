@@ -1,12 +1,12 @@
 // The cluster spec. Rules that span fields are in checks/; `parseCluster` applies both.
 import * as z from 'zod';
-import { LIMITS } from './limits';
 import { accessEntrySchema, iamSchema, type serviceAccountSchema } from './sections/access';
 import { addonSchema } from './sections/addons';
 import { backupSchema, lifecycleSchema, timeoutsSchema } from './sections/lifecycle';
 import { controlPlaneSchema, type machineFieldsSchema, workerGroupSchema } from './sections/machines';
 import { apiSchema, dnsSchema, networkSchema } from './sections/network';
 import { clusterNameSchema, line, mapOf, matching, region } from './sections/values';
+import { LIMITS } from './values/limits';
 
 export const API_VERSION = 'slipway/v1';
 

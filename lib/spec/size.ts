@@ -1,9 +1,9 @@
 // An operation is one DynamoDB item, which holds the spec and a record of each of its tasks.
 import { machineGroups, subnetsOfGroup } from './groups';
-import { LIMITS } from './limits';
 import type { Finding } from './problems';
 import type { Cluster, ClusterSpec } from './schema';
 import { namedSubnets } from './subnets';
+import { LIMITS } from './values/limits';
 
 const ITEM_BYTES = 400 * 1024;
 /** For the steps, the notes, an error, and the tasks that every cluster has. */

@@ -1,7 +1,8 @@
 // Decides which subnets a cluster has, and their ranges.
-import { firstFreeCidr, overlaps, parseCidr } from './cidr';
+
 import type { Problem } from './problems';
 import type { ClusterSpec, SubnetSpec } from './schema';
+import { firstFreeCidr, overlaps, parseCidr } from './values/cidr';
 
 export interface PlannedSubnet extends SubnetSpec {
   name: string;

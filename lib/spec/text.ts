@@ -1,5 +1,5 @@
-import { LIMITS } from './limits';
 import { fileError } from './problems';
+import { LIMITS } from './values/limits';
 
 function encodingOf([first, second]: Uint8Array): string {
   // Without a byte order mark, the zero half of the first character gives UTF-16 away.

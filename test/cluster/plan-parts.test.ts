@@ -4,7 +4,7 @@ import { peaksOf } from '../../lib/inspect/decision/room';
 import { differences } from '../../lib/inspect/plan/differences';
 import { lostAccess } from '../../lib/inspect/plan/taken-away';
 import { lostWaysIn, movesFront } from '../../lib/inspect/plan/ways-in';
-import { parseCluster } from '../../lib/spec/parse';
+import { parseCluster } from '../../lib/spec/read/parse';
 
 describe('differences of specs', () => {
   const named = (...names) => names.map((name) => ({ name }));

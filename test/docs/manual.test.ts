@@ -8,7 +8,7 @@ import { parse, stringify } from 'yaml';
 import { Output } from '../../lib/cli/output';
 import { buildProgram } from '../../lib/cli/program';
 import { built } from '../../lib/package-root';
-import { parseCluster } from '../../lib/spec/parse';
+import { parseCluster } from '../../lib/spec/read/parse';
 import { localDown } from '../../local-cloud';
 
 const root = join(__dirname, '../..');

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { type ImportOptions, importFiles } from '../../lib/import';
-import { parseCluster, SpecError } from '../../lib/spec/parse';
+import { parseCluster, SpecError } from '../../lib/spec/read/parse';
 
 /** Public cluster files that are kept beside the repository, and not in it. */
 const SAMPLES = join(__dirname, '../../../shared/specs');

@@ -6,8 +6,8 @@ import { dnsResources } from '../../lib/resources/dns';
 import { kubernetesResources } from '../../lib/resources/kubernetes';
 import { loadBalancerResources } from '../../lib/resources/load-balancer';
 import { networkResources } from '../../lib/resources/network';
-import { addressAt } from '../../lib/spec/cidr';
 import { memberGroups, subnetsOfGroup } from '../../lib/spec/groups';
+import { addressAt } from '../../lib/spec/values/cidr';
 import { contextOf, converge, recordOf, tearDown, testStack } from '../support/resources';
 
 export const RESOURCES = [...networkResources, ...loadBalancerResources, ...dnsResources, ...kubernetesResources];

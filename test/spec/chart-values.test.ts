@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { specYaml } from '../../lib/cli/spec-file';
 import { jsonForGo } from '../../lib/spec/go-yaml';
-import { parseCluster } from '../../lib/spec/parse';
+import { parseCluster } from '../../lib/spec/read/parse';
 import { ensureHelm } from '../../local-cloud/tools';
 import { problemsOf, SEED } from './support';
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { fileReferences, uploadUrl } from '../../lib/spec/files';
 import { clusterJsonSchema } from '../../lib/spec/json-schema';
-import { LIMITS } from '../../lib/spec/limits';
-import { parseCluster } from '../../lib/spec/parse';
+import { parseCluster } from '../../lib/spec/read/parse';
+import { LIMITS } from '../../lib/spec/values/limits';
 import { problemsOf, SEED, specOf, textOf } from './support';
 
 const HEAD = 'metadata:\n  name: demo\n';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { refusedChanges } from '../../lib/spec/changes';
-import { contains, formatCidr, overlaps } from '../../lib/spec/cidr';
-import { seconds } from '../../lib/spec/durations';
 import { machineGroups, subnetsOfGroup } from '../../lib/spec/groups';
 import { awsName, clusterIdPattern, newClusterId } from '../../lib/spec/names';
 import { planSubnets, planZones } from '../../lib/spec/subnets';
+import { contains, formatCidr, overlaps } from '../../lib/spec/values/cidr';
+import { seconds } from '../../lib/spec/values/durations';
 import { SEED, specOf } from './support';
 
 const ZONES = [...'abcdef'].map((letter) => `us-east-1${letter}`);

@@ -1,4 +1,4 @@
-import { parseCluster, SpecError } from '../../lib/spec/parse';
+import { parseCluster, SpecError } from '../../lib/spec/read/parse';
 
 export const SEED = { seed: 20_260_101, numRuns: 150 };
 

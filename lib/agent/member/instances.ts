@@ -1,6 +1,6 @@
 import { paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/terms';
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/values/terms';
 import type { AgentContext } from '../context';
 import { NotReady } from '../errors';
 

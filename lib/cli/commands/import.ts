@@ -12,7 +12,7 @@ export function importCommand(program: Command, session: Session): void {
     .action(async (paths: string[], { strict }: { strict?: boolean }) => {
       const [{ importFiles }, { LIMITS }, { SpecError }, { invalid }] = await Promise.all([
         import('../../import'),
-        import('../../spec/limits'),
+        import('../../spec/values/limits'),
         import('../../spec/problems'),
         import('../spec-file'),
       ]);

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Validation } from '../../client';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { EXIT } from '../errors';
 import { duration } from '../options';
 import type { Session } from '../session';

@@ -3,7 +3,7 @@ import type { InstanceGroupProps } from '../../resources/compute/group-props';
 import { instanceGroup } from '../../resources/compute/instance-group';
 import { memberAddress } from '../../resources/compute/member-address';
 import { networkInterface } from '../../resources/compute/network-interface';
-import { DRAIN_HOOK } from '../../spec/terms';
+import { DRAIN_HOOK } from '../../spec/values/terms';
 import { type Body, nested } from '../hcl';
 import { type Part, type Renderer, renderer, type Scope } from '../renderer';
 import { keyArn } from './kms';

@@ -7,7 +7,7 @@ import { type SubnetProps, subnet } from '../../resources/network/subnet';
 import { subnetTag } from '../../resources/network/subnet-tag';
 import { vpc } from '../../resources/network/vpc';
 import { isRef } from '../../resources/shared/refs';
-import { contains } from '../../spec/cidr';
+import { contains } from '../../spec/values/cidr';
 import type { Value } from '../hcl';
 import { restOfKey } from '../names';
 import { type Renderer, renderer, type Scope } from '../renderer';

@@ -1,6 +1,6 @@
 import { regionOfZone } from '../../spec/checks/network';
-import { isCidr, overlaps } from '../../spec/cidr';
 import { zone as zoneSchema } from '../../spec/sections/values';
+import { isCidr, overlaps } from '../../spec/values/cidr';
 import type { ApiDraft, NetworkDraft } from '../conversion';
 import type { Field } from '../field';
 import { zonesOf } from '../shared/cluster';

@@ -1,4 +1,4 @@
-import { EBS_CSI_ADDON } from '../../spec/terms';
+import { EBS_CSI_ADDON } from '../../spec/values/terms';
 import type { AddonDraft } from '../conversion';
 import type { Field } from '../field';
 import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from '../shared/access';

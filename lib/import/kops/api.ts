@@ -1,6 +1,6 @@
 // The API server, its name, and who may use it.
 import { apiFlagProblem } from '../../spec/checks/flags';
-import { isZoneId } from '../../spec/terms';
+import { isZoneId } from '../../spec/values/terms';
 import type { AccessDraft, ApiDraft, SpecDraft } from '../conversion';
 import type { Field } from '../field';
 import { concernOf } from '../leftovers';

@@ -1,4 +1,4 @@
-import { isDuration } from '../../spec/durations';
+import { isDuration } from '../../spec/values/durations';
 import type { ControlPlaneDraft, SpecDraft } from '../conversion';
 import type { Field } from '../field';
 import { encrypted } from '../shared/machines';

@@ -1,5 +1,5 @@
 import { regionOfZone } from '../../spec/checks/network';
-import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../../spec/cidr';
+import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../../spec/values/cidr';
 import type { NetworkDraft } from '../conversion';
 import type { Field } from '../field';
 import { concernOf } from '../leftovers';

@@ -1,7 +1,7 @@
 // Names, regions, versions and tags, which every format has.
 import { tagProblem } from '../../spec/checks';
-import { LIMITS } from '../../spec/limits';
 import type { SpecError } from '../../spec/problems';
+import { LIMITS } from '../../spec/values/limits';
 import { compareVersions, OLDEST_VERSION } from '../../spec/versions';
 import type { Field } from '../field';
 import { holdsSecret, isSecretName } from '../secrets';

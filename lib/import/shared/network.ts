@@ -1,6 +1,7 @@
 // Ranges and subnets, as the formats have them in common.
-import { canonicalCidr, isCidr, overlaps, parseCidr } from '../../spec/cidr';
+
 import { DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from '../../spec/sections/network';
+import { canonicalCidr, isCidr, overlaps, parseCidr } from '../../spec/values/cidr';
 import type { NetworkDraft } from '../conversion';
 import type { Field } from '../field';
 

@@ -11,7 +11,7 @@ import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group, GroupInstance } from '../../resources/compute/instances';
 import { chunks } from '../../resources/shared/pages';
 import type { ReadContext } from '../../resources/shared/resource';
-import { DRAIN_HOOK } from '../../spec/terms';
+import { DRAIN_HOOK } from '../../spec/values/terms';
 
 /** EC2 takes at most this many values in a filter. */
 const FILTER_VALUES = 200;

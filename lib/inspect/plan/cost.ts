@@ -1,6 +1,6 @@
-import { schemesOf } from '../../resources/load-balancer/endpoints';
 import { loadBalancerSubnets } from '../../resources/load-balancer/load-balancer';
 import { natHosts } from '../../resources/network/layout';
+import { schemesOf } from '../../resources/shared/endpoints';
 import { chunks } from '../../resources/shared/pages';
 import { machineGroups, subnetsOfGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';

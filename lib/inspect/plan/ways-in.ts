@@ -1,7 +1,7 @@
 // The ways into a cluster, and out of it to AWS, that an apply closes besides the entries of `access`. Pure.
-import { frontScheme, schemesOf } from '../../resources/load-balancer/endpoints';
+import { frontScheme, schemesOf } from '../../resources/shared/endpoints';
 import type { Blueprint, ReadContext } from '../../resources/shared/resource';
-import { contains, isCidr } from '../../spec/cidr';
+import { contains, isCidr } from '../../spec/values/cidr';
 import type { Loss } from './taken-away';
 
 type Cluster = Pick<Blueprint, 'spec' | 'resolved'>;

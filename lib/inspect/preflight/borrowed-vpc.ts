@@ -4,7 +4,7 @@ import { internetGateways, subnets, vpcs } from '../../resources/network/kinds';
 import { dnsAttributesOff, rangesOf } from '../../resources/network/vpc';
 import { type Ec2Seen, filter, findEc2, listEc2 } from '../../resources/shared/ec2-kind';
 import { CLUSTER_ID_TAG } from '../../resources/shared/tags';
-import { contains, overlaps } from '../../spec/cidr';
+import { contains, overlaps } from '../../spec/values/cidr';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';
 

@@ -5,7 +5,7 @@ import { route53 } from '../../aws/route53';
 import { isOurs } from '../../resources/dns/ownership';
 import { addressRecords, bareId, bareName, describeRecord, getZone } from '../../resources/dns/route53';
 import { allPages } from '../../resources/shared/pages';
-import { isZoneId } from '../../spec/terms';
+import { isZoneId } from '../../spec/values/terms';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';

@@ -1,8 +1,8 @@
 // Whether the control plane and its load balancers fit the subnets.
 
 import { subnetsOf } from '../../resources/compute/placement';
-import { schemesOf } from '../../resources/load-balancer/endpoints';
 import { loadBalancerSubnets } from '../../resources/load-balancer/load-balancer';
+import { schemesOf } from '../../resources/shared/endpoints';
 import { memberGroups } from '../../spec/groups';
 import type { ResolvedSubnet } from '../../store/table/records';
 import type { BorrowedVpc } from './borrowed-vpc';

@@ -34,7 +34,7 @@ export async function expandSubnetIds(cluster: Cluster): Promise<Cluster> {
   }));
   const spec = { ...cluster.spec, network: { ...network, vpcId, subnets: [...network.subnets, ...borrowed] } };
   // Loaded late, so that the API's other routes do not wait for the schema.
-  const { validateCluster } = await import('../../spec/validate');
+  const { validateCluster } = await import('../../spec/read/validate');
   const { cluster: expanded, findings } = validateCluster({ ...cluster, spec });
   if (!expanded) throw specRefusal(findings.map(({ path, message }) => ({ path: formatPath(path), message })));
   return expanded;

@@ -1,8 +1,8 @@
 // Deletion protection and expiry: when a cluster may be deleted, and when it will be. Pure.
 import { isDeepStrictEqual } from 'node:util';
 import type { Refusal } from '../../failure';
-import { seconds } from '../../spec/durations';
 import type { ClusterSpec } from '../../spec/schema';
+import { seconds } from '../../spec/values/durations';
 import type { ClusterRecord } from '../../store/table/records';
 
 type Dated = Pick<ClusterRecord, 'spec' | 'createdAt'>;

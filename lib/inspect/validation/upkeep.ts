@@ -1,7 +1,7 @@
 // What goes wrong with time: backups, drills, certificates, images and versions. Pure.
 
 import type { DrillReport, MemberStatus } from '../../protocol/reports';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { endOfLifeWarning } from '../../spec/versions';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { ageInSeconds } from '../machines/reports';

@@ -9,7 +9,7 @@ import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { done, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { stackSettings } from '../../stack-settings';
 import { type CommandMemo, followCommand } from '../../stages/shared/command';
 import { getCluster } from '../../store/table/clusters';

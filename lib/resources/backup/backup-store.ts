@@ -1,5 +1,5 @@
 import { backupsPrefix, keys } from '../../protocol/layout';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { expiryOf, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
 import type { SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';

@@ -1,12 +1,12 @@
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import { seconds } from '../../spec/durations';
 import { memberGroups } from '../../spec/groups';
+import { seconds } from '../../spec/values/durations';
 import { canonicalJson } from '../identity/documents';
 import { removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
-import { schemesOf } from '../load-balancer/endpoints';
 import { changes } from '../shared/differences';
+import { schemesOf } from '../shared/endpoints';
 import { done, pending, type Resource, ref } from '../shared/resource';
 import { memberNeeds, memberOf, placed } from './placement';
 import { type WithRefs, withValues } from './with-refs';

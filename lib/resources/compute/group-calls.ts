@@ -15,7 +15,7 @@ import {
 } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
 import { isMemberName } from '../../spec/groups';
-import { DRAIN_HOOK } from '../../spec/terms';
+import { DRAIN_HOOK } from '../../spec/values/terms';
 import { changes } from '../shared/differences';
 import { knownValue, requiredValue } from '../shared/refs';
 import type { Context, Difference, ReadContext } from '../shared/resource';

@@ -1,7 +1,8 @@
 // What a group's Auto Scaling group should be. Pure.
-import { seconds } from '../../spec/durations';
+
 import type { MachineGroup } from '../../spec/groups';
 import { awsName } from '../../spec/names';
+import { seconds } from '../../spec/values/durations';
 import { subnetRef } from '../network/refs';
 import { keysOf } from '../shared/refs';
 import { type Blueprint, type Desired, type Ref, ref } from '../shared/resource';

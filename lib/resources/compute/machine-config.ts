@@ -9,7 +9,7 @@ import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
 import { existing, removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
-import { schemesOf } from '../load-balancer/endpoints';
+import { schemesOf } from '../shared/endpoints';
 import { storedIds } from '../shared/keys';
 import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource, ref } from '../shared/resource';
 import { memberNeeds, memberOf, placed } from './placement';

@@ -1,6 +1,7 @@
 // With `provider: external` the record is the user's to make. This resource makes no call, and only says which.
-import { frontScheme } from '../load-balancer/endpoints';
+
 import { changes } from '../shared/differences';
+import { frontScheme } from '../shared/endpoints';
 import { knownValue } from '../shared/refs';
 import { done, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
 

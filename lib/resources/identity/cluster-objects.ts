@@ -1,5 +1,5 @@
 import { clusterPrefix, uploadsPrefix } from '../../protocol/layout';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { namedUploads } from '../../store/bucket/uploads';
 import { isPurging } from '../shared/removal';
 import { done, type Resource } from '../shared/resource';

@@ -6,11 +6,11 @@ import type { Permission } from '../../aws/permission';
 import { awsName } from '../../spec/names';
 import type { StackSettings } from '../../stack-settings';
 import { ifFound } from '../shared/create-once';
+import type { Scheme } from '../shared/endpoints';
 import { onOwned } from '../shared/permissions';
 import type { Blueprint, Context, Observed } from '../shared/resource';
 import { syncTags } from '../shared/tag-sync';
 import { tagList, tagMap } from '../shared/tags';
-import type { Scheme } from './endpoints';
 
 export const SCHEMES: Scheme[] = ['public', 'internal'];
 

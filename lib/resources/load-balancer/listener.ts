@@ -9,6 +9,7 @@ import { elbv2 } from '../../aws/elbv2';
 import { unless } from '../../aws/errors';
 import { ifFound, whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
+import { API_PORT, schemesOf } from '../shared/endpoints';
 import { allPages, together } from '../shared/pages';
 import { anywhere, onOwned } from '../shared/permissions';
 import { knownValue, requiredValue } from '../shared/refs';
@@ -17,7 +18,6 @@ import { done, pending, type Ref, type Resource, ref } from '../shared/resource'
 import { tagDifferences } from '../shared/tag-sync';
 import { ownerTags, tagList } from '../shared/tags';
 import { type ElbSeen, elbActions, elbTagging, elbTags, SCHEMES, syncElbTags } from './elb';
-import { API_PORT, schemesOf } from './endpoints';
 
 /** TCP, forwarding to the target group. */
 export interface ListenerProps {

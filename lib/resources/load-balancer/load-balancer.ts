@@ -17,6 +17,7 @@ import { ownsInternetGateway } from '../network/layout';
 import { securityGroupRef, subnetRef } from '../network/refs';
 import { type Creation, createOnce, ifFound, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
+import { type Scheme, schemesOf } from '../shared/endpoints';
 import { together } from '../shared/pages';
 import { anywhere, createsTagged, onOwned } from '../shared/permissions';
 import { keysOf, knownValue, requiredValue } from '../shared/refs';
@@ -47,7 +48,6 @@ import {
   withDetails,
   wrongAttributes,
 } from './elb';
-import { type Scheme, schemesOf } from './endpoints';
 
 export interface LoadBalancerProps {
   name: string;

@@ -14,6 +14,7 @@ import { messageOf } from '../../failure';
 import { vpcRef } from '../network/refs';
 import { createOnce, ifFound, SETTLE_SECONDS, secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
+import { API_PORT, type Scheme, schemesOf } from '../shared/endpoints';
 import { together } from '../shared/pages';
 import { anywhere, createsTagged, onOwned } from '../shared/permissions';
 import { keysOf, requiredValue } from '../shared/refs';
@@ -41,7 +42,6 @@ import {
   withDetails,
   wrongAttributes,
 } from './elb';
-import { API_PORT, type Scheme, schemesOf } from './endpoints';
 
 const HEALTH_CHECK = {
   HealthCheckProtocol: 'HTTPS',

@@ -10,11 +10,11 @@ import { emptyAnswer } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { memberGroups } from '../../spec/groups';
 import { ifFound } from '../shared/create-once';
+import { API_PORT, type Scheme, schemesOf } from '../shared/endpoints';
 import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
 import type { ReadContext } from '../shared/resource';
 import { elbActions } from './elb';
-import { API_PORT, type Scheme, schemesOf } from './endpoints';
 
 export interface MemberHealth {
   scheme: Scheme;

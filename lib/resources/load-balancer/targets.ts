@@ -9,12 +9,12 @@ import { isError, unless } from '../../aws/errors';
 import { memberGroups } from '../../spec/groups';
 import { ifFound, SETTLE_SECONDS, secondsSince, whileIdsSpread } from '../shared/create-once';
 import { changes } from '../shared/differences';
+import { API_PORT, schemesOf } from '../shared/endpoints';
 import { together } from '../shared/pages';
 import { onOwned } from '../shared/permissions';
 import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { done, type Observed, pending, type ReadContext, type Ref, type Resource, ref } from '../shared/resource';
 import { elbActions, SCHEMES } from './elb';
-import { API_PORT, schemesOf } from './endpoints';
 import { describeTargets, targetHealthPermission } from './target-health';
 
 export interface TargetsProps {

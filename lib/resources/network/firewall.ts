@@ -1,5 +1,5 @@
 // Who may reach what. Pure.
-import { API_PORT, schemesOf } from '../load-balancer/endpoints';
+import { API_PORT, schemesOf } from '../shared/endpoints';
 import { type Blueprint, type Ref, ref } from '../shared/resource';
 import { natHosts } from './layout';
 import { type SecurityGroupRole, securityGroupRef } from './refs';

@@ -1,4 +1,4 @@
-import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/terms';
+import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/values/terms';
 import type { Blueprint } from './resource';
 
 export { CLUSTER_ID_TAG, RESOURCE_TAG };

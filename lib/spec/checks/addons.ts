@@ -1,6 +1,6 @@
 import { kindOfReference, uploadedSha256 } from '../files';
-import { suggestion } from '../issues';
 import type { Finding, Path } from '../problems';
+import { suggestion } from '../read/issues';
 import type { ClusterSpec } from '../schema';
 import { CATALOGUE_NAMES } from '../sections/addons';
 import { HTTPS_URL, S3_URL } from '../sections/values';

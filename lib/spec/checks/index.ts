@@ -1,7 +1,8 @@
 // The rules that span fields. They run on a spec whose defaults are filled in.
-import { seconds } from '../durations';
+
 import type { Finding } from '../problems';
 import type { ClusterSpec } from '../schema';
+import { seconds } from '../values/durations';
 import { endOfLifeWarning, isAcceptedVersion, NEWEST_VERSION, OLDEST_VERSION } from '../versions';
 import { accessFindings } from './access';
 import { addonFindings, addonWarnings } from './addons';

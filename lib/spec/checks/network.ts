@@ -1,9 +1,9 @@
 import { subnetsOfGroup } from '../groups';
-import { LIMITS } from '../limits';
 import type { Finding, Path } from '../problems';
 import type { ClusterSpec } from '../schema';
 import { namedZones, wantedSubnets } from '../subnets';
-import { isZoneId } from '../terms';
+import { LIMITS } from '../values/limits';
+import { isZoneId } from '../values/terms';
 import { finding, poolsOf, repeats } from './shared';
 
 const SUBNETS = ['network', 'subnets'];

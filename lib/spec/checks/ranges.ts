@@ -1,7 +1,7 @@
-import { contains, overlaps, parseCidr } from '../cidr';
 import { type Finding, formatPath, type Path } from '../problems';
 import type { ClusterSpec } from '../schema';
 import { planSubnets, planZones } from '../subnets';
+import { contains, overlaps, parseCidr } from '../values/cidr';
 import { finding } from './shared';
 
 interface PlacedRange {

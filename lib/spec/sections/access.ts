@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LIMITS } from '../limits';
+import { LIMITS } from '../values/limits';
 import { dnsLabel, dnsName, line, matching, policyArn, roleArn, setOf } from './values';
 
 export const accessEntrySchema = z.strictObject({

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EBS_CSI_ADDON } from '../terms';
+import { EBS_CSI_ADDON } from '../values/terms';
 import { dnsLabel, line, matching } from './values';
 
 /** The add-ons that need only a name. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LIMITS } from '../limits';
+import { LIMITS } from '../values/limits';
 import {
   awsId,
   fileText,

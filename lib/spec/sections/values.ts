@@ -1,8 +1,8 @@
 // The kinds of value that several sections share.
 import * as z from 'zod';
-import { canonicalCidr, isCidr, parseCidr } from '../cidr';
-import { DURATION, isDuration, seconds } from '../durations';
-import { LIMITS } from '../limits';
+import { canonicalCidr, isCidr, parseCidr } from '../values/cidr';
+import { DURATION, isDuration, seconds } from '../values/durations';
+import { LIMITS } from '../values/limits';
 
 const LABEL = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
 export const DNS_NAME = new RegExp(`^${LABEL}(?:\\.${LABEL})*$`);

@@ -3,7 +3,7 @@ import { decide } from '../../inspect/decision';
 import { chooseForRoll, poolsInScope } from '../../inspect/machines/selection';
 import { noteDeparting } from '../../inspect/record/addons';
 import { ROLL } from '../../inspect/record/marks';
-import { endpointsOf } from '../../resources/load-balancer/endpoints';
+import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
 import { noteUpgrade } from '../machines-launched/take-back';
 

@@ -1,9 +1,9 @@
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { UPGRADE } from '../../inspect/record/versions';
-import { endpointsOf } from '../../resources/load-balancer/endpoints';
+import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, type Outcome } from '../../resources/shared/resource';
-import { seconds } from '../../spec/durations';
 import { memberGroups, workerGroups } from '../../spec/groups';
+import { seconds } from '../../spec/values/durations';
 import { applySystemAddons, bootstrapSeconds, DIAGNOSE_HINT, isNewCluster } from '../machines-launched';
 import { rollWorkers } from '../roll-workers/group';
 import { runCommand } from '../shared/command';

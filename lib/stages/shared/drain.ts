@@ -5,7 +5,7 @@ import { machinesToGo, noteBegun } from '../../inspect/machines/selection';
 import { replaceNow } from '../../inspect/machines/stuck';
 import { ROLL, storedList } from '../../inspect/record/marks';
 import { done, type Outcome } from '../../resources/shared/resource';
-import { seconds } from '../../spec/durations';
+import { seconds } from '../../spec/values/durations';
 import { noteEnded } from './boots';
 import { runCommand } from './command';
 

@@ -2,8 +2,8 @@
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { backupsPrefix, keys } from '../../protocol/layout';
 import type { BackupStore } from '../../protocol/reports';
-import { seconds } from '../../spec/durations';
 import { clusterIdPattern } from '../../spec/names';
+import { seconds } from '../../spec/values/durations';
 import type { ClusterRecord } from '../table/records';
 import type { Bucket, Listed } from './bucket';
 

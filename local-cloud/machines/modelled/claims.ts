@@ -1,7 +1,7 @@
 // A model of the EBS driver: a volume that is made for a serving cluster has a persistent volume in its etcd.
 
 import type { Verbs } from '../../../lib/protocol/commands';
-import { RESOURCE_TAG } from '../../../lib/spec/terms';
+import { RESOURCE_TAG } from '../../../lib/spec/values/terms';
 import { requestedTags } from '../../endpoint/call';
 import { succeeded, xmlResult } from '../../endpoint/reply';
 import type { Rule } from '../../endpoint/rule';

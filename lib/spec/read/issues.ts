@@ -1,10 +1,10 @@
 // Puts the schema library's issues into a user's words.
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
+import { type Finding, formatPath, type Path, printable } from '../problems';
+import { clusterSchema } from '../schema';
+import { LIMITS } from '../values/limits';
 import { isMapping } from './documents';
-import { LIMITS } from './limits';
-import { type Finding, formatPath, type Path, printable } from './problems';
-import { clusterSchema } from './schema';
 
 type Issue = z.core.$ZodIssue;
 

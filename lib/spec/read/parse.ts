@@ -1,11 +1,11 @@
+import { type Finding, fileError, formatPath, type Problem, SpecError } from '../problems';
+import type { Cluster } from '../schema';
+import { cleanText } from '../text';
 import { isMapping, readDocuments, type SourceDocument } from './documents';
 import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, formatOfText } from './formats';
-import { type Finding, fileError, formatPath, type Problem, SpecError } from './problems';
-import type { Cluster } from './schema';
-import { cleanText } from './text';
 import { validateCluster } from './validate';
 
-export { formatProblem, type Problem, SpecError } from './problems';
+export { formatProblem, type Problem, SpecError } from '../problems';
 
 export interface ParsedCluster {
   cluster: Cluster;

@@ -15,10 +15,10 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml';
-import { chartKey, chartValue, isInChartValues, isUnquoted, type Reading } from './chart-values';
-import { MERGE_KEY } from './go-yaml';
-import { LIMITS } from './limits';
-import { type Finding, fileError, formatPath, type Path, type Problem, SpecError } from './problems';
+import { chartKey, chartValue, isInChartValues, isUnquoted, type Reading } from '../chart-values';
+import { MERGE_KEY } from '../go-yaml';
+import { type Finding, fileError, formatPath, type Path, type Problem, SpecError } from '../problems';
+import { LIMITS } from '../values/limits';
 
 export interface SourceDocument {
   value: unknown;

@@ -1,14 +1,14 @@
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
-import { Refusal } from '../failure';
-import { expandSubnetIds } from '../inspect/preflight/subnet-ids';
-import { log } from '../log';
-import type { Cluster } from '../spec/schema';
-import { type Contract, contracts } from './contracts';
-import { handlers, type Served } from './handlers';
-import { jsonResponse, problemResponse } from './problem';
-import { readRequest } from './request';
-import { routes } from './routes';
-import type { ClusterView } from './schemas';
+import { Refusal } from '../../failure';
+import { expandSubnetIds } from '../../inspect/preflight/subnet-ids';
+import { log } from '../../log';
+import type { Cluster } from '../../spec/schema';
+import { type Contract, contracts } from '../contracts';
+import { jsonResponse, problemResponse } from '../problem';
+import { readRequest } from '../request';
+import { routes } from '../routes';
+import type { ClusterView } from '../schemas';
+import { handlers, type Served } from '.';
 
 function routeOf({ httpMethod, resource }: APIGatewayProxyEvent): Served {
   const names = Object.keys(handlers) as Served[];
@@ -19,7 +19,7 @@ function routeOf({ httpMethod, resource }: APIGatewayProxyEvent): Served {
 
 async function serve<Name extends Served>(name: Name, event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult> {
   const { body }: Contract = contracts[name];
-  const specs = body === 'spec' ? await import('./spec-body') : undefined;
+  const specs = body === 'spec' ? await import('../spec-body') : undefined;
   const request = readRequest<Name>(contracts[name], event, specs?.specOf);
   if (specs) Object.assign(request, { body: await expandSubnetIds(request.body as Cluster) });
   const answer = await handlers[name](request);
