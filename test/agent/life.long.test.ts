@@ -9,7 +9,7 @@ import { signClientCertificate } from '../../lib/pki/certificates';
 import { keys } from '../../lib/protocol/layout';
 import { Bucket } from '../../lib/store/bucket/bucket';
 import { ensureKubernetes } from '../../local-cloud/tools';
-import { eventually, launchCluster, prepareAccount } from '../machines/support';
+import { eventually, launchCluster, prepareAccount } from '../local-cloud/machines/support';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
 import { temporaryFolder } from './fixtures';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../../lib/package-root';
-import { hostedZone, theirVpc } from '../network/fixtures';
+import { hostedZone, theirVpc } from '../resources/network/fixtures';
 
 const FOLDER = join(packageRoot(), 'examples');
 export const EXAMPLES = readdirSync(FOLDER).filter((name) => name.endsWith('.yaml'));

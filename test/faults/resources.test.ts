@@ -10,7 +10,7 @@ import { blueprintOf } from '../../lib/resources/shared/blueprint';
 import { done } from '../../lib/resources/shared/resource';
 import { preflightStage } from '../../lib/stages/preflight/check';
 import { removeListed } from '../../lib/stages/shared/resource-tasks';
-import { eventually } from '../network/fixtures';
+import { eventually } from '../resources/network/fixtures';
 import { beyond, listAccount } from '../support/account';
 import { kubernetesMakes, siteOf } from '../support/kubernetes-made';
 import { createTestBucket, recordOf, tearDown, testStack } from '../support/resources';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import type { Clients } from '../../local-cloud/endpoint/clients';
-import { hostedZone } from '../network/fixtures';
+import { hostedZone } from '../resources/network/fixtures';
 
 /** The stack must allow it. */
 export const POLICY = 'arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess';

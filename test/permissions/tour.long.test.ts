@@ -5,7 +5,7 @@ import { KMS } from '@aws-sdk/client-kms';
 import { routes } from '../../lib/api/routes';
 import { clusterKey } from '../../lib/store/table/schema';
 import { setMachineFaults } from '../../local-cloud/machines/faults';
-import { hostedZone, tagged, theirVpc } from '../network/fixtures';
+import { hostedZone, tagged, theirVpc } from '../resources/network/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
 import {
   apply,

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { hostedZone } from '../network/fixtures';
+import { hostedZone } from '../resources/network/fixtures';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { accountOf, apply, clusterNow, expectAccount, groupOf, purge, succeed, until } from '../support/workflows';
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { backupsPrefix, keys } from '../../lib/protocol/layout';
-import { hostedZone } from '../network/fixtures';
+import { hostedZone } from '../resources/network/fixtures';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { accountOf, apply, clusterNow, ended, groupOf, http, succeed, until } from '../support/workflows';
 

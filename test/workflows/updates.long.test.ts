@@ -1,6 +1,6 @@
 // The changes that people make to a spec. The clusters run side by side, on modelled machines.
 import { backupsPrefix } from '../../lib/protocol/layout';
-import { hostedZone } from '../network/fixtures';
+import { hostedZone } from '../resources/network/fixtures';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
 import { accountOf, apply, clusterNow, expectAccount, groupOf, http, purge, until } from '../support/workflows';
 

@@ -1,10 +1,10 @@
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { KMS } from '@aws-sdk/client-kms';
-import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
-import { addCluster } from '../../lib/store/table/clusters';
-import { LIST_INDEX, PARTITION_KEY, SORT_KEY } from '../../lib/store/table/schema';
-import { converge, tearDown } from '../support/resources';
-import { eventually, fast, resources, stack, startWorld } from './support';
+import { STACK_SETTINGS_VARIABLE } from '../../../lib/stack-settings';
+import { addCluster } from '../../../lib/store/table/clusters';
+import { LIST_INDEX, PARTITION_KEY, SORT_KEY } from '../../../lib/store/table/schema';
+import { eventually, fast, resources, stack, startWorld } from '../../resources/compute/support';
+import { converge, tearDown } from '../../support/resources';
 
 let world: Awaited<ReturnType<typeof startWorld>>;
 beforeAll(async () => {

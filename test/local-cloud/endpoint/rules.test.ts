@@ -1,9 +1,9 @@
 import { paginateDescribeLaunchTemplates, paginateDescribeVolumes } from '@aws-sdk/client-ec2';
 import { Pricing } from '@aws-sdk/client-pricing';
 import { ServiceQuotas } from '@aws-sdk/client-service-quotas';
-import type { Clients } from '../../local-cloud/endpoint/clients';
-import { beyond, listAccount, shapeOf } from '../support/account';
-import { startEndpoint, type TestEndpoint } from '../support/endpoint';
+import type { Clients } from '../../../local-cloud/endpoint/clients';
+import { beyond, listAccount, shapeOf } from '../../support/account';
+import { startEndpoint, type TestEndpoint } from '../../support/endpoint';
 import { byTag, manualClock, network, refusal, tagged, ubuntu } from './fixtures';
 
 let endpoint: TestEndpoint;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { ModelClock } from '../../local-cloud/endpoint/clock';
-import { SPANS, seededDurations } from '../../local-cloud/endpoint/durations';
-import { parseQuotas } from '../../local-cloud/rules/quotas/limits';
+import { ModelClock } from '../../../local-cloud/endpoint/clock';
+import { SPANS, seededDurations } from '../../../local-cloud/endpoint/durations';
+import { parseQuotas } from '../../../local-cloud/rules/quotas/limits';
 
 const kinds = Object.keys(SPANS);
 

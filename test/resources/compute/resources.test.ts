@@ -1,11 +1,11 @@
-import { dueMachines } from '../../lib/inspect/machines/due';
-import { backupsPrefix, keys, newBackupId } from '../../lib/protocol/layout';
-import { seedOf } from '../../lib/protocol/user-data';
-import { launchFailure, listGroups } from '../../lib/resources/compute/instances';
-import { launchCause } from '../../lib/resources/compute/launch-causes';
-import { sha256 } from '../../lib/sha256';
-import { type Account, beyond, listAccount } from '../support/account';
-import { contextOf, tearDown } from '../support/resources';
+import { dueMachines } from '../../../lib/inspect/machines/due';
+import { backupsPrefix, keys, newBackupId } from '../../../lib/protocol/layout';
+import { seedOf } from '../../../lib/protocol/user-data';
+import { launchFailure, listGroups } from '../../../lib/resources/compute/instances';
+import { launchCause } from '../../../lib/resources/compute/launch-causes';
+import { sha256 } from '../../../lib/sha256';
+import { type Account, beyond, listAccount } from '../../support/account';
+import { contextOf, tearDown } from '../../support/resources';
 import { eventually, fast, plan, READ_ONLY, resources, stack, startWorld } from './support';
 
 let world: Awaited<ReturnType<typeof startWorld>>;

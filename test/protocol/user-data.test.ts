@@ -9,7 +9,7 @@ import { keys } from '../../lib/protocol/layout';
 import { seedOf, userData } from '../../lib/protocol/user-data';
 import { sha256 } from '../../lib/sha256';
 import { ensureShellcheck } from '../../local-cloud/tools';
-import { AWKWARD, seed, serve, temporaryFolder } from './fixtures';
+import { AWKWARD, seed, serve, temporaryFolder } from '../agent/fixtures';
 
 const ARN = 'arn:aws:ec2:us-east-1:123456789012:instance/i-0abc';
 const AGENT = 'console.log("agent")';

@@ -1,10 +1,10 @@
 // Three modelled members and their workers. The tests are the steps of one cluster's life, in order.
 
-import { keys } from '../../lib/protocol/layout';
-import { setMachineFaults } from '../../local-cloud/machines/faults';
-import { readData, writeData } from '../../local-cloud/machines/modelled/data';
-import { startEndpoint } from '../support/endpoint';
-import { testStack } from '../support/resources';
+import { keys } from '../../../lib/protocol/layout';
+import { setMachineFaults } from '../../../local-cloud/machines/faults';
+import { readData, writeData } from '../../../local-cloud/machines/modelled/data';
+import { startEndpoint } from '../../support/endpoint';
+import { testStack } from '../../support/resources';
 import { eventually, launchCluster, prepareAccount } from './support';
 
 const MEMBERS = ['control-plane-1', 'control-plane-2', 'control-plane-3'];

@@ -1,12 +1,12 @@
 // A cluster's resources without its workflows, so that a test drives the machines itself.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { preflight } from '../../lib/inspect/preflight';
-import { AGENT_PATH, COMMAND_ID_PATTERN } from '../../lib/protocol/commands';
-import { instanceArn, keys } from '../../lib/protocol/layout';
-import { wantedResources } from '../../lib/resources';
-import { Bucket } from '../../lib/store/bucket/bucket';
-import { converge, createTestBucket, recordOf, testStack } from '../support/resources';
+import { preflight } from '../../../lib/inspect/preflight';
+import { AGENT_PATH, COMMAND_ID_PATTERN } from '../../../lib/protocol/commands';
+import { instanceArn, keys } from '../../../lib/protocol/layout';
+import { wantedResources } from '../../../lib/resources';
+import { Bucket } from '../../../lib/store/bucket/bucket';
+import { converge, createTestBucket, recordOf, testStack } from '../../support/resources';
 
 export async function eventually(check, seconds = 60) {
   const deadline = Date.now() + seconds * 1000;

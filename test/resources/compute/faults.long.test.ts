@@ -1,6 +1,6 @@
 // Each run strikes once at every kind of call that a calm create and delete of the machines' resources make.
-import { beyond, listAccount } from '../support/account';
-import { converge, tearDown } from '../support/resources';
+import { beyond, listAccount } from '../../support/account';
+import { converge, tearDown } from '../../support/resources';
 import { eventually, fast, plan, READ_ONLY, resources, startWorld } from './support';
 
 const spec = {

@@ -1,14 +1,14 @@
-import { resolveDns } from '../../lib/inspect/preflight/dns';
-import { noFindings } from '../../lib/inspect/preflight/findings';
-import { resolveNetwork } from '../../lib/inspect/preflight/network';
-import { changesAmong } from '../../lib/inspect/validation/changes';
-import { dnsResources } from '../../lib/resources/dns';
-import { kubernetesResources } from '../../lib/resources/kubernetes';
-import { loadBalancerResources } from '../../lib/resources/load-balancer';
-import { networkResources } from '../../lib/resources/network';
-import { memberGroups, subnetsOfGroup } from '../../lib/spec/groups';
-import { addressAt } from '../../lib/spec/values/cidr';
-import { contextOf, converge, recordOf, tearDown, testStack } from '../support/resources';
+import { resolveDns } from '../../../lib/inspect/preflight/dns';
+import { noFindings } from '../../../lib/inspect/preflight/findings';
+import { resolveNetwork } from '../../../lib/inspect/preflight/network';
+import { changesAmong } from '../../../lib/inspect/validation/changes';
+import { dnsResources } from '../../../lib/resources/dns';
+import { kubernetesResources } from '../../../lib/resources/kubernetes';
+import { loadBalancerResources } from '../../../lib/resources/load-balancer';
+import { networkResources } from '../../../lib/resources/network';
+import { memberGroups, subnetsOfGroup } from '../../../lib/spec/groups';
+import { addressAt } from '../../../lib/spec/values/cidr';
+import { contextOf, converge, recordOf, tearDown, testStack } from '../../support/resources';
 
 export const RESOURCES = [...networkResources, ...loadBalancerResources, ...dnsResources, ...kubernetesResources];
 

@@ -1,6 +1,6 @@
-import { setMemberRegistered, targetHealth } from '../../lib/resources/load-balancer/target-health';
-import { ruleName } from '../../lib/resources/network/ip-permissions';
-import { contextOf, recordOf } from '../support/resources';
+import { setMemberRegistered, targetHealth } from '../../../lib/resources/load-balancer/target-health';
+import { ruleName } from '../../../lib/resources/network/ip-permissions';
+import { contextOf, recordOf } from '../../support/resources';
 import {
   added,
   aws,

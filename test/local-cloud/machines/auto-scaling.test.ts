@@ -1,5 +1,5 @@
-import { setMachineFaults } from '../../local-cloud/machines/faults';
-import { startEndpoint } from '../support/endpoint';
+import { setMachineFaults } from '../../../local-cloud/machines/faults';
+import { startEndpoint } from '../../support/endpoint';
 import { eventually } from './support';
 
 const events = [];

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { archiveOf } from '../../lib/inspect/diagnose/archive';
-import { Collector } from '../../lib/inspect/diagnose/collector';
-import { chooseMachines } from '../../lib/inspect/diagnose/machines';
-import { fitted, packed, reportOf } from '../../lib/inspect/diagnose/report';
-import { captureFailure } from '../../lib/operations/lifecycle/capture';
-import { MAX_CAPTURE_BYTES } from '../../lib/store/table/captures';
+import { archiveOf } from '../../../lib/inspect/diagnose/archive';
+import { Collector } from '../../../lib/inspect/diagnose/collector';
+import { chooseMachines } from '../../../lib/inspect/diagnose/machines';
+import { fitted, packed, reportOf } from '../../../lib/inspect/diagnose/report';
+import { captureFailure } from '../../../lib/operations/lifecycle/capture';
+import { MAX_CAPTURE_BYTES } from '../../../lib/store/table/captures';
 
 const timedOut = { code: 'TimedOut', message: 'Too slow.', hint: '' };
 const operation = { clusterId: 'c', kind: 'create', status: 'failed', committed: true, steps: [], error: timedOut };

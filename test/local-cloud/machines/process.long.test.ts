@@ -4,12 +4,12 @@ import { generateKeyPairSync } from 'node:crypto';
 import { mkdtempSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { runProgram } from '../../lib/agent/program';
-import { signClientCertificate } from '../../lib/pki/certificates';
-import { keys } from '../../lib/protocol/layout';
-import { whyNoProcessMachines } from '../../local-cloud/machines/process/support';
-import { ensureKubernetes } from '../../local-cloud/tools';
-import { startEndpoint } from '../support/endpoint';
+import { runProgram } from '../../../lib/agent/program';
+import { signClientCertificate } from '../../../lib/pki/certificates';
+import { keys } from '../../../lib/protocol/layout';
+import { whyNoProcessMachines } from '../../../local-cloud/machines/process/support';
+import { ensureKubernetes } from '../../../local-cloud/tools';
+import { startEndpoint } from '../../support/endpoint';
 import { eventually, launchCluster, prepareAccount } from './support';
 
 const MEMBERS = ['control-plane-1', 'control-plane-2', 'control-plane-3'];

@@ -1,13 +1,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { resolveMachines } from '../../lib/inspect/preflight/machines';
-import { backupResources } from '../../lib/resources/backup';
-import { computeResources } from '../../lib/resources/compute';
-import { identityResources } from '../../lib/resources/identity';
-import { Bucket } from '../../lib/store/bucket/bucket';
-import { startEndpoint } from '../support/endpoint';
-import { contextOf, converge, createTestBucket, recordOf, testStack } from '../support/resources';
+import { resolveMachines } from '../../../lib/inspect/preflight/machines';
+import { backupResources } from '../../../lib/resources/backup';
+import { computeResources } from '../../../lib/resources/compute';
+import { identityResources } from '../../../lib/resources/identity';
+import { Bucket } from '../../../lib/store/bucket/bucket';
+import { startEndpoint } from '../../support/endpoint';
+import { contextOf, converge, createTestBucket, recordOf, testStack } from '../../support/resources';
 
 export const resources = [...identityResources, ...backupResources, ...computeResources];
 export const READ_ONLY = 'arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess';

@@ -1,9 +1,9 @@
 // Importing this starts an endpoint for the test file, with a company's VPC and hosted zones in it.
 
-import { flatten } from '../../lib/resources/network/ip-permissions';
-import type { Clients } from '../../local-cloud/endpoint/clients';
-import { type Account, beyond, listAccount } from '../support/account';
-import { startEndpoint, type TestEndpoint } from '../support/endpoint';
+import { flatten } from '../../../lib/resources/network/ip-permissions';
+import type { Clients } from '../../../local-cloud/endpoint/clients';
+import { type Account, beyond, listAccount } from '../../support/account';
+import { startEndpoint, type TestEndpoint } from '../../support/endpoint';
 import { destroy, drift, eventually, hostedZone, TIME_SCALE, theirVpc } from './fixtures';
 
 export let endpoint: TestEndpoint;

@@ -1,11 +1,11 @@
-import { loadBalancer } from '../../lib/resources/load-balancer/load-balancer';
-import { targetGroup } from '../../lib/resources/load-balancer/target-group';
-import { natAddress } from '../../lib/resources/network/nat-address';
-import { securityGroup } from '../../lib/resources/network/security-group';
-import { subnet } from '../../lib/resources/network/subnet';
-import { vpc } from '../../lib/resources/network/vpc';
-import { endpointsOf } from '../../lib/resources/shared/endpoints';
-import { contextOf, recordOf } from '../support/resources';
+import { loadBalancer } from '../../../lib/resources/load-balancer/load-balancer';
+import { targetGroup } from '../../../lib/resources/load-balancer/target-group';
+import { natAddress } from '../../../lib/resources/network/nat-address';
+import { securityGroup } from '../../../lib/resources/network/security-group';
+import { subnet } from '../../../lib/resources/network/subnet';
+import { vpc } from '../../../lib/resources/network/vpc';
+import { endpointsOf } from '../../../lib/resources/shared/endpoints';
+import { contextOf, recordOf } from '../../support/resources';
 import { added, aws, endpoint, expectCleanDelete, rulesOf, settled, tagsOf, theirs } from './company-account';
 import { apply, create, eventually, resolve, update } from './fixtures';
 

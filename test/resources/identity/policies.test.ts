@@ -1,12 +1,12 @@
 // Evaluates the policies offline, with IAM's own rules.
 import { runSimulation, runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
-import { instanceArn, keys, newBackupId } from '../../lib/protocol/layout';
-import { boundaryStatements } from '../../lib/resources/identity/boundary';
-import { policyDocument } from '../../lib/resources/identity/documents';
-import { rolePermissions } from '../../lib/resources/identity/permissions';
-import { machinePolicy } from '../../lib/resources/identity/policies';
-import { serviceAccountTrust } from '../../lib/resources/identity/service-account-role';
-import { recordOf, testStack as stack } from '../support/resources';
+import { instanceArn, keys, newBackupId } from '../../../lib/protocol/layout';
+import { boundaryStatements } from '../../../lib/resources/identity/boundary';
+import { policyDocument } from '../../../lib/resources/identity/documents';
+import { rolePermissions } from '../../../lib/resources/identity/permissions';
+import { machinePolicy } from '../../../lib/resources/identity/policies';
+import { serviceAccountTrust } from '../../../lib/resources/identity/service-account-role';
+import { recordOf, testStack as stack } from '../../support/resources';
 
 const ID = 'demo-aaaa1111';
 const OTHER = 'demo-bbbb2222';

@@ -1,12 +1,21 @@
-import { planCluster } from '../../lib/inspect/plan';
-import { preflight } from '../../lib/inspect/preflight';
-import { resolveDns } from '../../lib/inspect/preflight/dns';
-import { noFindings } from '../../lib/inspect/preflight/findings';
-import type { Clients } from '../../local-cloud/endpoint/clients';
-import { beyond, listAccount } from '../support/account';
-import { startEndpoint, type TestEndpoint } from '../support/endpoint';
-import { contextOf, createTestBucket, recordOf, testStack } from '../support/resources';
-import { apply, destroy, hostedZone, inputOf, putRecord, resolve, TIME_SCALE, theirVpc } from './fixtures';
+import { planCluster } from '../../../lib/inspect/plan';
+import { preflight } from '../../../lib/inspect/preflight';
+import { resolveDns } from '../../../lib/inspect/preflight/dns';
+import { noFindings } from '../../../lib/inspect/preflight/findings';
+import type { Clients } from '../../../local-cloud/endpoint/clients';
+import {
+  apply,
+  destroy,
+  hostedZone,
+  inputOf,
+  putRecord,
+  resolve,
+  TIME_SCALE,
+  theirVpc,
+} from '../../resources/network/fixtures';
+import { beyond, listAccount } from '../../support/account';
+import { startEndpoint, type TestEndpoint } from '../../support/endpoint';
+import { contextOf, createTestBucket, recordOf, testStack } from '../../support/resources';
 
 let endpoint: TestEndpoint;
 let aws: Clients;

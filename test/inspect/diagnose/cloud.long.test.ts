@@ -1,9 +1,19 @@
 // `slipway diagnose` against failed creates, through the deployed functions, on modelled machines.
 import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
-import { setMachineFaults } from '../../local-cloud/machines/faults';
-import { type Cloud, startCloud } from '../support/cloud';
-import { accountOf, clusterNow, ended, expectAccount, http, purge, SMALL, specOf, start } from '../support/workflows';
+import { setMachineFaults } from '../../../local-cloud/machines/faults';
+import { type Cloud, startCloud } from '../../support/cloud';
+import {
+  accountOf,
+  clusterNow,
+  ended,
+  expectAccount,
+  http,
+  purge,
+  SMALL,
+  specOf,
+  start,
+} from '../../support/workflows';
 
 let cloud: Cloud;
 let empty;
