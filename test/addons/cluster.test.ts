@@ -74,13 +74,13 @@ const crd = (group, kind) => ({
 });
 
 describe('manifests', () => {
-  test('F25: a namespace and a CRD go first, wherever they stand', async () => {
+  test('a namespace and a CRD go first, wherever they stand', async () => {
     const widget = { ...object('Widget', 'one', {}, 'late'), apiVersion: 'example.com/v1' };
     await apply('order', inline('late', [widget, crd('example.com', 'Widget'), object('Namespace', 'late')]));
     expect(await exists('/apis/example.com/v1/namespaces/late/widgets/one')).toBe(true);
   });
 
-  test('F25: a kind that is defined nowhere is named, and nothing is applied', async () => {
+  test('a kind that is defined nowhere is named, and nothing is applied', async () => {
     const gadget = { ...object('Gadget', 'one'), apiVersion: 'nowhere.example.com/v1' };
     const error = await failureOf('unknown', inline('gadgets', [object('ConfigMap', 'before-gadget'), gadget]));
     expect(error).toMatchObject({ code: 'UnknownKind' });
@@ -437,7 +437,7 @@ describe('drain', () => {
     expect((await api.list('/api/v1/nodes')).map(({ spec }) => spec.unschedulable)).toEqual([true, undefined]);
   });
 
-  test('F24: at the deadline it names the pod and the budget, and only force deletes the pod', async () => {
+  test('at the deadline it names the pod and the budget, and only force deletes the pod', async () => {
     await addNode('i-03');
     await addPod('db', 'i-03');
     await addBudget('db');
@@ -449,7 +449,7 @@ describe('drain', () => {
     expect(await exists(core('pods', 'db'))).toBe(false);
   });
 
-  test('F24: a budget that clears is waited for', async () => {
+  test('a budget that clears is waited for', async () => {
     await addNode('i-04');
     await Promise.all([addPod('cache', 'i-04'), addPod('free', 'i-04')]);
     const allow = await addBudget('cache');
@@ -496,7 +496,7 @@ describe('drain', () => {
     expect(found.trim().split('\n')).toHaveLength((await listed(name, name)).length);
   });
 
-  test("F25: the load balancer controller names cert-manager's kinds without them, and applies with them", async () => {
+  test("the load balancer controller names cert-manager's kinds without them, and applies with them", async () => {
     const addon = sample('aws-load-balancer-controller');
     expect((await failureOf('lb', addon)).message).toMatch(
       /Certificate in cert-manager.io\/v1.* Issuer in cert-manager/,

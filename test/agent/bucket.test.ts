@@ -212,7 +212,7 @@ describe('a boot', () => {
 describe('joining', () => {
   const readJoin = async () => (await bucket.readJson(keys.join(id))) as JoinInfo;
 
-  test('F22: the token is replaced long before it runs out, and when the cluster has lost it', async () => {
+  test('the token is replaced long before it runs out, and when the cluster has lost it', async () => {
     let secrets = [{}];
     const agent = { ...member(), kubectl: async () => JSON.stringify({ items: secrets }) };
     await agent.files.write(paths.ca, (await newAuthority('ca')).certificate);

@@ -34,7 +34,7 @@ describe('etcd membership', () => {
     ].join('\n'),
   );
 
-  test("F19: a blank member removes its old self, a failed join and others' lost data, but not one that is only down", () => {
+  test("a blank member removes its old self, a failed join and others' lost data, but not one that is only down", () => {
     const dead = deadMembers(
       members,
       '10.0.0.1',

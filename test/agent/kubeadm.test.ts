@@ -94,7 +94,7 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
   test.each([
     ['20 days before they expire', 345],
     ['a day after they expired', 366],
-  ])('F23: certificates are listed, and renewed with no API %s', async (_, days) => {
+  ])('certificates are listed, and renewed with no API %s', async (_, days) => {
     const names = (await certificateExpiries(agent)).map(({ name }) => name);
     expect(names).toEqual(
       expect.arrayContaining(['ca.crt', 'apiserver.crt', 'etcd/peer.crt', 'scheduler.conf', 'user-ca.crt']),

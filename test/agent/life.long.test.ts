@@ -186,7 +186,7 @@ test('the control plane grows from one member to three', async () => {
   await expectWhole(MEMBERS);
 });
 
-test('F19: the founder loses its volume and its record, is removed through a survivor, and joins again', async () => {
+test('the founder loses its volume and its record, is removed through a survivor, and joins again', async () => {
   await cluster.bucket.remove([keys.founder(cluster.record.id, 1)]);
   await replace(['control-plane-1'], { blank: true });
   await booted(['control-plane-1']);
@@ -202,14 +202,14 @@ test('all members are lost at once, and their volumes bring back every write', a
   expect(await secrets()).toBe('a b c');
 });
 
-test('F19: with two volumes lost, nothing starts empty, and the report says to restore', async () => {
+test('with two volumes lost, nothing starts empty, and the report says to restore', async () => {
   await replace(MEMBERS.slice(0, 2), { blank: true });
   for (const [report] of await booted(MEMBERS.slice(0, 2), 'failed')) {
     expect(report.error).toMatchObject({ code: 'EtcdQuorumLost', hint: expect.stringContaining('slipway restore') });
   }
 });
 
-test('F20, F21: a restore shows only the snapshot, with a higher revision, and no dead node or endpoint', async () => {
+test('a restore shows only the snapshot, with a higher revision, and no dead node or endpoint', async () => {
   await replace(['default']);
   await cluster.restoreFrom(backup.id);
   await replace(MEMBERS);

@@ -25,7 +25,7 @@ test('init writes a spec that check accepts, and overwrites nothing', async () =
   expect(readFileSync(join(folder, 'cluster.yaml'), 'utf8')).toContain('"123"');
 });
 
-test('F26: what check prints reads back the same', async () => {
+test('what check prints reads back the same', async () => {
   const input = 'metadata: {name: demo}\nspec: {kubernetesVersion: 1.34, tags: {on: "no", mode: "0644"}}';
   const { stdout } = await cli('check -f -', { input });
   expect(stdout).toContain('kubernetesVersion: "1.34"');

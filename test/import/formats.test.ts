@@ -89,7 +89,7 @@ describe('OpenShift', () => {
     });
   });
 
-  test('F16: zones directly under controlPlane are reported with their path, and where they belong', async () => {
+  test('zones directly under controlPlane are reported with their path, and where they belong', async () => {
     const { spec, note } = await convert(openshift({ controlPlane: { zones: ['eu-west-1a'], replcas: 1 } }));
     expect(note('controlPlane.zones').message).toContain('controlPlane.platform.aws.zones');
     expect(note('controlPlane.replcas').message).toContain('"replicas"');

@@ -20,7 +20,7 @@ test('old and new spellings give the same cluster', async () => {
   expect(imported.cluster).toEqual((await convert(kops())).cluster);
 });
 
-test('F27: every document is read, in any order, and empty ones are skipped', async () => {
+test('every document is read, in any order, and empty ones are skipped', async () => {
   const file = (documents) =>
     `---\n# only a comment\n---\n${documents.map((each) => stringify(each)).join('---\n')}---\n`;
   const { cluster } = await convert(file(kops()));

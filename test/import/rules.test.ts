@@ -10,13 +10,13 @@ test.each([
   ['v1.30.0', '1.33'],
   ['1.34', '1.34'],
   ['v1.34.3', '1.34.3'],
-])('F26: version %s gives "%s"', async (spelt, expected) => {
+])('version %s gives "%s"', async (spelt, expected) => {
   const { yaml, note } = await convert(stringify(eksctl({}, { version: 'X' })).replace('X', spelt));
   expect(yaml).toContain(`kubernetesVersion: "${expected}"`);
   if (expected === '1.33') expect(note('metadata.version').message).toMatch(/^1\.30/);
 });
 
-test('F26: 1.40 is not 1.4, and a number in HCL needs quotes', async () => {
+test('1.40 is not 1.4, and a number in HCL needs quotes', async () => {
   expect(await refusal(stringify(eksctl({}, { version: 'X' })).replace('X', '1.40'))).toMatch(/1\.40 is not supported/);
   expect(await refusal(kubify('versions = { kubernetes_version = 1.30 }'))).toMatch(/in quotes/);
 });

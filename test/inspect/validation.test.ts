@@ -124,7 +124,7 @@ test('a version past its end of life is a warning', () => {
   expect(verdict(() => {}, {}, new Date('2026-10-28')).warnings).toContain('Version 1.34.3');
 });
 
-test('F23: a certificate is a warning 20 days before its end, and a failure a day after it, with the API down too', () => {
+test('a certificate is a warning 20 days before its end, and a failure a day after it, with the API down too', () => {
   const name = 'Certificate control-plane-1/apiserver';
   const soon = verdict(({ status }) => set(status.certificates[0], { expiresAt: at(20 * DAY) }));
   expect(soon).toEqual({ valid: true, failures: [], warnings: [name] });

@@ -69,7 +69,7 @@ async function stubbedMachine({ badAgents = 0, mirrorPath = '' } = {}) {
   return { root, url, signed, asked, document, fetch };
 }
 
-test('F10: the built-in user data uses less than half of the 16,384 bytes allowed', () => {
+test('the built-in user data uses less than half of the 16,384 bytes allowed', () => {
   expect(Buffer.byteLength(userData({ ...seed, mirror: `https://${'m'.repeat(500)}` }))).toBeLessThan(8192);
 });
 

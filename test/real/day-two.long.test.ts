@@ -118,7 +118,7 @@ test('the only member is lost, and its volume brings back every write', async ()
   expect(await secrets()).toEqual(holding('a', 'b'));
 });
 
-test('F24: a disruption budget stops a roll, which names it and keeps the machine, until --force', async () => {
+test('a disruption budget stops a roll, which names it and keeps the machine, until --force', async () => {
   const [worker] = await instancesOf(cloud, NAME, 'default');
   const labels = { app: 'web' };
   const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: 'web' }] } };
@@ -222,7 +222,7 @@ async function expectCreatedFrom(name, backup, version, data) {
   await expectAccount(cloud, before);
 }
 
-test("F20: a new cluster of one member starts from the deleted one's last backup", () =>
+test("a new cluster of one member starts from the deleted one's last backup", () =>
   expectCreatedFrom('second', last.id, atDelete.version, atDelete.data));
 
 test("on a new stack, a cluster starts from the copy in another bucket, with that backup's version", async () => {

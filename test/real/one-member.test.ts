@@ -176,18 +176,18 @@ describe('after a restore', () => {
     await slipway(cloud, 'restore', NAME, '--backup', backup.id, '--yes');
   });
 
-  test("F21: the API shows exactly the snapshot's data", async () => {
+  test("the API shows exactly the snapshot's data", async () => {
     const secrets = await itemsOf(kubectl, 'secrets');
     expect(secrets.map(({ metadata, data }) => [metadata.name, atob(data.key)])).toEqual([['kept', 'before']]);
   });
 
-  test('F21: a watcher that goes on from what it last saw is told to list again', async () => {
+  test('a watcher that goes on from what it last saw is told to list again', async () => {
     const api = await apiOf(cloud, NAME);
     const watch = `/api/v1/namespaces/default/secrets?watch=true&timeoutSeconds=20&resourceVersion=${seenRevision}`;
     expect(JSON.parse((await api('GET', watch)).body)).toMatchObject({ type: 'ERROR', object: { code: 410 } });
   });
 
-  test('F20: nodes and endpoints are those of the machines that run, and the worker stays', async () => {
+  test('nodes and endpoints are those of the machines that run, and the worker stays', async () => {
     expect(await namesOf(kubectl, 'nodes')).toEqual([...(await instancesOf(cloud, NAME, MEMBER)), worker].sort());
     const { listed, running } = await apiAddresses(cloud, NAME, kubectl, [MEMBER]);
     expect(listed).toEqual(running);

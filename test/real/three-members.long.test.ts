@@ -133,7 +133,7 @@ test('nodes are not Ready until a network plugin exists', async () => {
   await healed(kubectl, [], 5);
 });
 
-test('F19: one member of three is lost, and no acknowledged write', () =>
+test('one member of three is lost, and no acknowledged write', () =>
   expectNoWriteLost('member-loss', async () => {
     await healed(kubectl, await lose(cloud, NAME, MEMBERS[0]), 5);
     await valid(cloud, NAME);
@@ -155,7 +155,7 @@ test('an upgrade from 1.33 to 1.34 loses no acknowledged write', async () => {
   expect(await kubectl('get daemonset/kube-proxy --namespace=kube-system --output=yaml')).toContain('proxy:v1.34.');
 });
 
-test('F19: a member is lost with its volume; apply joins a blank one, and no acknowledged write is lost', () =>
+test('a member is lost with its volume; apply joins a blank one, and no acknowledged write is lost', () =>
   expectNoWriteLost('volume-loss', async () => {
     await loseWithVolumes([MEMBERS[1]], /volume of control-plane-2 is lost.*slipway apply/);
     await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, spec));
@@ -178,7 +178,7 @@ test('the volumes are lost too: validate says so, and apply starts no empty clus
   await expect(kubectl('get namespaces')).rejects.toThrow();
 });
 
-test('F20: asked to, it restores all three members, and leaves no dead node or endpoint', async () => {
+test('asked to, it restores all three members, and leaves no dead node or endpoint', async () => {
   await slipway(cloud, 'restore', NAME, '--backup', backup.id, '--yes');
   expect(await secrets()).toEqual(['in-backup']);
   expect(await nodesNow()).toEqual(await instancesOf(cloud, NAME, ...GROUPS));

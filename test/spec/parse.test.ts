@@ -56,7 +56,7 @@ describe('accepted specs', () => {
     expect([spec.region, spec.kubernetesVersion, spec.network.zones]).toEqual([undefined, undefined, undefined]);
   });
 
-  test('F26: an unquoted number is text as it was spelt', () => {
+  test('an unquoted number is text as it was spelt', () => {
     const { spec } = parseCluster(FULL).cluster;
     expect(spec.tags).toEqual({ account: '012345678901', release: '1.10', empty: '' });
     expect(spec.workers[0].files[0].mode).toBe('0600');
@@ -95,7 +95,7 @@ describe('accepted specs', () => {
     ['CRLF', Buffer.from(FULL.replaceAll('\n', '\r\n'))],
     ['UTF-16 LE', Buffer.from(`\ufeff${FULL}`, 'utf16le')],
     ['UTF-16 BE without a BOM', Buffer.from(FULL, 'utf16le').swap16()],
-    ['F27: empty documents', `---\n# nothing\n---\n${FULL}---\n`],
+    ['empty documents', `---\n# nothing\n---\n${FULL}---\n`],
   ])('%s reads like a clean file', (_name, input) => {
     expect(parseCluster(input).cluster).toEqual(parseCluster(FULL).cluster);
   });
@@ -151,7 +151,7 @@ describe('refused specs', () => {
     expect(problemsOf(textOf({ network })).map(({ path }) => path)).toEqual(['spec.network.cidr']);
   });
 
-  test('F14: a subnet and the service range that overlap are both named', () => {
+  test('a subnet and the service range that overlap are both named', () => {
     const network = {
       cidr: '172.20.0.0/16',
       serviceCidr: '172.20.0.0/19',

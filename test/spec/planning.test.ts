@@ -68,7 +68,7 @@ describe('subnets', () => {
 });
 
 describe('names', () => {
-  test('F09: names fit their limit, are stable, and differ between clusters and parts', () => {
+  test('names fit their limit, are stable, and differ between clusters and parts', () => {
     const name = fc.stringMatching(/^[a-z0-9][a-z0-9.-]{0,199}$/, { size: 'max' });
     const fits = fc.property(name, name, fc.constantFrom(32, 64, 255), (cluster, part, limit) => {
       const [one, two] = [newClusterId(`${cluster}a`), newClusterId(`${cluster}b`)];

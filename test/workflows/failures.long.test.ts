@@ -46,7 +46,7 @@ async function struckAgain(action: string) {
 afterEach(() => expectAccount(cloud, emptyAccount));
 
 test(
-  'F06: with every third call throttled, a create ends as a calm one does, and a delete leaves nothing',
+  'with every third call throttled, a create ends as a calm one does, and a delete leaves nothing',
   async () => {
     const calm = await ended(cloud, await put('paced', WITH_NAT));
     const calmAccount = await accountOf(cloud);
@@ -68,7 +68,7 @@ test(
 );
 
 test(
-  'F18: a machine that never becomes a node is named when the stage times out, and a once-ready cluster is never rolled back',
+  'a machine that never becomes a node is named when the stage times out, and a once-ready cluster is never rolled back',
   async () => {
     const workers = (count: number) => [{ name: 'short', min: count, max: count }];
     expect((await ended(cloud, await put('short', { ...ROLL_BACK, workers: workers(2) }))).status).toBe('succeeded');

@@ -37,7 +37,7 @@ test('apply replaces only the group that changed, one machine at a time, each af
   await expectSettled(fleet, NAME, spec());
 });
 
-test('F24: a blocked drain names the pod and its budget, and keeps the machine', async () => {
+test('a blocked drain names the pod and its budget, and keeps the machine', async () => {
   const [id] = await fleet.ids(NAME, 'jobs');
   await fleet.machineFaults(NAME, blocked('jobs'));
   const { status, error } = await fleet.tryRoll(NAME, { group: 'jobs' });

@@ -38,7 +38,7 @@ test(
 );
 
 test(
-  "F01, F02: a delete removes what Kubernetes made, and names and leaves someone else's resource that blocks it",
+  "a delete removes what Kubernetes made, and names and leaves someone else's resource that blocks it",
   async () => {
     const site = await siteOf(aws, shop.clusterId);
     await makeAllAsKubernetes(aws, site);

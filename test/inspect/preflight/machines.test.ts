@@ -67,7 +67,7 @@ test('every problem with types, images, keys and security groups is reported at 
   });
 });
 
-test('F15: a type that its zone lacks is refused, with the zones that offer it', async () => {
+test('a type that its zone lacks is refused, with the zones that offer it', async () => {
   const zone = 'us-east-1e';
   const network = { ...world.network, subnets: [...world.network.subnets, { name: 'e', zone, type: 'private' }] };
   expect(await problems({ workers: [{ zones: [zone] }] }, {}, network)).toEqual({
@@ -203,7 +203,7 @@ describe('borrowed instance profiles', () => {
     expect(await problems(borrowing('c', 'b'), lenient)).toEqual({});
   });
 
-  test('F04: one that goes after preflight fails by name, and one that is used is left as it was', async () => {
+  test('one that goes after preflight fails by name, and one that is used is left as it was', async () => {
     const record = world.newRecord(borrowing('c', 'b'));
     record.resolved = { ...world.network, ...(await world.check(record, lenient)).machines };
     const profile = async () => (await world.aws.iam.getInstanceProfile({ InstanceProfileName: 'c' })).InstanceProfile;

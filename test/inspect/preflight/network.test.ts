@@ -47,7 +47,7 @@ afterEach(() => endpoint.setFaults([]));
 afterAll(() => endpoint.stop());
 
 describe('choosing a zone', () => {
-  test('F11: it goes by visibility, then by VPC, and lists those that still fit', async () => {
+  test('it goes by visibility, then by VPC, and lists those that still fit', async () => {
     const inTheirs = await hostedZone(aws, 'split.example', theirs.vpcId);
     const open = await hostedZone(aws, 'split.example');
     const elsewhere = await hostedZone(
@@ -72,7 +72,7 @@ describe('choosing a zone', () => {
     ]);
   });
 
-  test('F12: an id wins over a longer name, and a zone that was chosen stays', async () => {
+  test('an id wins over a longer name, and a zone that was chosen stays', async () => {
     const parent = await hostedZone(aws, 'example.com');
     const child = await hostedZone(aws, 'c1.example.com');
     expect(await dnsOf('c1.example.com', {})).toMatchObject({ zoneId: child });
@@ -88,7 +88,7 @@ describe('choosing a zone', () => {
     ]);
   });
 
-  test('F13: a record that points elsewhere stops the create, and nothing is written', async () => {
+  test('a record that points elsewhere stops the create, and nothing is written', async () => {
     await putRecord(aws, await hostedZone(aws, 'taken.example'), 'api.c1.taken.example');
     const before = await listAccount();
     const { problems, resolved } = await check({ dns: { provider: 'route53' } }, { name: 'c1.taken.example' });
@@ -101,14 +101,14 @@ describe('choosing a zone', () => {
 describe('quotas', () => {
   const threeZones = { controlPlane: { count: 3 } };
 
-  test('F16: three NAT gateways do not fit in the two addresses that are left', async () => {
+  test('three NAT gateways do not fit in the two addresses that are left', async () => {
     const { problems } = await check(threeZones);
     expect(problems).toEqual([problem('spec.network.egress', 'needs 3 more, and 3 of 5 are in use')]);
     expect(problems[0].message).toContain('L-0263D0A3');
     expect((await check({ ...threeZones, network: { egress: 'single-nat' } })).problems).toEqual([]);
   });
 
-  test('F16: a quota that cannot be read is said, and the refusal that follows stops the create', async () => {
+  test('a quota that cannot be read is said, and the refusal that follows stops the create', async () => {
     endpoint.setFaults([{ service: 'servicequotas', error: 'AccessDeniedException' }]);
     const { problems, unchecked } = await check(threeZones);
     expect(problems).toEqual([]);

@@ -96,7 +96,7 @@ describe('NAT gateways', () => {
 });
 
 describe('EC2', () => {
-  test('F05: reads lag behind a create, by id and by tag', async () => {
+  test('reads lag behind a create, by id and by tag', async () => {
     const { VpcId } = await network(ec2);
     const request = { VpcId, CidrBlock: '10.0.1.0/24', ...tagged('subnet', 'lag') };
     const SubnetIds = [(await ec2.createSubnet(request)).Subnet.SubnetId];
@@ -107,7 +107,7 @@ describe('EC2', () => {
     expect((await ec2.describeSubnets({ SubnetIds })).Subnets).toHaveLength(1);
   });
 
-  test('F07: a client token gives one resource, even to calls at once', async () => {
+  test('a client token gives one resource, even to calls at once', async () => {
     const request = { AvailabilityZone: 'us-east-1b', Size: 1, ClientToken: 'once' };
     const volumes = await Promise.all([1, 2, 3].map(() => ec2.createVolume(request)));
     expect(new Set(volumes.map(({ VolumeId }) => VolumeId)).size).toBe(1);
@@ -248,7 +248,7 @@ describe('instances', () => {
     expect(await refusal(ec2.describeInstances({}))).toBe('no refusal');
   });
 
-  test('F15: a launch checks its image, type and zone', async () => {
+  test('a launch checks its image, type and zone', async () => {
     const { SubnetId } = await network(ec2);
     expect(await refusal(launch({ SubnetId, ImageId: 'ami-0123456789abcdef0' }))).toBe('InvalidAMIID.NotFound');
     expect(await refusal(launch({ SubnetId, InstanceType: 't3.enormous' }))).toBe('InvalidParameterValue');
@@ -265,7 +265,7 @@ describe('instances', () => {
     expect(await refusal(launch({ SubnetId: (await network(ec2, { zone })).SubnetId }))).toBe('Unsupported');
   });
 
-  test('F04: a new instance profile is refused for a while', async () => {
+  test('a new instance profile is refused for a while', async () => {
     const { SubnetId } = await network(ec2);
     await iam.createInstanceProfile({ InstanceProfileName: 'fresh' });
     const IamInstanceProfile = { Name: 'fresh' };
@@ -355,7 +355,7 @@ describe('load balancers', () => {
     expect(await refusal(ec2.deleteSecurityGroup({ GroupId }))).toBe('no refusal');
   });
 
-  test('F02: a classic one holds its subnet too', async () => {
+  test('a classic one holds its subnet too', async () => {
     const { SubnetId } = await network(ec2);
     const Listeners = [{ Protocol: 'TCP', LoadBalancerPort: 80, InstancePort: 30080 }];
     await elb.createLoadBalancer({ LoadBalancerName: 'service', Listeners, Subnets: [SubnetId] });
@@ -459,7 +459,7 @@ describe('limits', () => {
     return { RoleName: 'full', PolicyName, PolicyDocument: JSON.stringify({ Version: '2012-10-17', Statement }) };
   };
 
-  test('F09: names are checked', async () => {
+  test('names are checked', async () => {
     const role = (RoleName) => refusal(iam.createRole({ RoleName, AssumeRolePolicyDocument }));
     expect(await role('r'.repeat(65))).toBe('ValidationError');
     expect(await role('r'.repeat(64))).toBe('no refusal');
@@ -471,7 +471,7 @@ describe('limits', () => {
     expect(await refusal(group)).toBe('InvalidParameterValue');
   });
 
-  test('F10: user data, policies and tags have sizes', async () => {
+  test('user data, policies and tags have sizes', async () => {
     expect(await refusal(ec2.createLaunchTemplate(template(16_384)))).toBe('no refusal');
     expect(await refusal(ec2.createLaunchTemplate(template(16_385)))).toBe('InvalidUserData.Malformed');
     await iam.createRole({ RoleName: 'full', AssumeRolePolicyDocument });

@@ -73,7 +73,7 @@ describe('faults', () => {
     expect([await made, await count(name)]).toEqual(['no refusal', 1]);
   });
 
-  test('F06: skip, every, times and caller choose the calls', async () => {
+  test('skip, every, times and caller choose the calls', async () => {
     const fault = { service: 'ec2', caller: 'apply-*', error: 'RequestLimitExceeded', skip: 1, every: 3, times: 2 };
     endpoint.setFaults([fault]);
     const { ec2 } = clientsOf(endpoint.url, 'us-east-1', 'apply-function');
@@ -150,7 +150,7 @@ test('a burst beyond the rate limit is throttled until the bucket refills', asyn
   expect(await burst(11)).toBe(1);
 });
 
-test('F16: quotas are served and enforced, and a gateway takes the time drawn for its zone', async () => {
+test('quotas are served and enforced, and a gateway takes the time drawn for its zone', async () => {
   const { ec2, elbv2, ssm, config } = aws;
   const { Quota } = await new ServiceQuotas(config).getServiceQuota({ ServiceCode: 'ec2', QuotaCode: 'L-0263D0A3' });
   expect(Quota.Value).toBe(2);

@@ -84,7 +84,7 @@ test('Run Command checks its parameter and its instance, and a member refuses an
   expect(await cluster.command('snapshot', {}, { lease: 1 })).toMatchObject({ error: { code: 'LeaseLost' } });
 });
 
-test('F24: a blocked drain names the pod and its budget, unless it is forced', async () => {
+test('a blocked drain names the pod and its budget, unless it is forced', async () => {
   await faults({ kind: 'drain-blocked', group: 'default', pod: 'web/app-1', budget: 'web/app' });
   const args = { instanceIds: await cluster.instancesOf('default'), timeoutSeconds: 1, force: false };
   expect((await cluster.command('drain', args)).error).toMatchObject({
@@ -122,7 +122,7 @@ test('a failing phase is reported, and a machine that never joins says what it w
   await cluster.booted('default');
 });
 
-test('F22: a worker that finds an expired token joins once a member has renewed it', async () => {
+test('a worker that finds an expired token joins once a member has renewed it', async () => {
   const key = keys.join(cluster.record.id);
   const expired = { ...(await cluster.bucket.readJson(key)), expiresAt: new Date(0).toISOString() };
   await cluster.bucket.writeJson(key, expired);
@@ -225,7 +225,7 @@ test('the volumes bring back every write after all members are lost', async () =
   expect((await cluster.command('remove-nodes', { instanceIds: lost })).result.removed).toEqual(lost);
 });
 
-test('F19: one member with a blank volume joins again; two stop, and only a restore brings them back', async () => {
+test('one member with a blank volume joins again; two stop, and only a restore brings them back', async () => {
   await loseVolumes('control-plane-3');
   await cluster.booted('control-plane-3');
 

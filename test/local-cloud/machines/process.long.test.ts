@@ -125,7 +125,7 @@ test('pods are reported running, and their deletion is finished', async () => {
   expect(mirrors.trim().split('\n')).toHaveLength(12);
 });
 
-test('F19: a terminated member leaves no process, and its replacement resumes over the volume', async () => {
+test('a terminated member leaves no process, and its replacement resumes over the volume', async () => {
   await write('a');
   const [id] = await cluster.instancesOf('control-plane-1');
   expect(processesOf([id]).length).toBeGreaterThan(4);
@@ -136,7 +136,7 @@ test('F19: a terminated member leaves no process, and its replacement resumes ov
   expect((await status()).etcd.members.filter(({ healthy }) => healthy)).toHaveLength(3);
 });
 
-test('F21: new members of a new generation show only what the snapshot held', async () => {
+test('new members of a new generation show only what the snapshot held', async () => {
   const snapshot = await cluster.command('snapshot');
   expect(snapshot).toMatchObject({ status: 'succeeded' });
   expect(await cluster.command('drill')).toMatchObject({ result: { ok: true } });

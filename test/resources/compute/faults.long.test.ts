@@ -40,7 +40,7 @@ beforeAll(async () => {
 afterAll(() => world.stop());
 
 test.each([
-  ['F06: throttling', { error: 'Throttling' }, /./],
+  ['throttling', { error: 'Throttling' }, /./],
   ['a 500 before the effect', { when: 'before' }, /./],
   ['a lost reply', { when: 'after' }, /./],
   ['an empty listing', { when: 'empty' }, /^(Describe|List)/],

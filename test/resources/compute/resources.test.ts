@@ -98,7 +98,7 @@ describe('one cluster through its life', () => {
     );
   });
 
-  test('F10: 20 KB of scripts and an uploaded file travel in the configuration, and user data stays small', async () => {
+  test('20 KB of scripts and an uploaded file travel in the configuration, and user data stays small', async () => {
     const userData = Buffer.from((await templateOf(record, 'batch')).UserData, 'base64');
     expect(userData.length).toBeLessThan(8_192);
     const { configKey, configSha256 } = seedOf(userData.toString());
@@ -246,7 +246,7 @@ describe('one cluster through its life', () => {
   });
 });
 
-test('F04, F07: with a slow profile and the reply to each first write lost, one of each is made', async () => {
+test('with a slow profile and the reply to each first write lost, one of each is made', async () => {
   const before = await listAccount();
   const record = world.newRecord({
     ...ONE_WORKER,

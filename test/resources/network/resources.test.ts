@@ -17,7 +17,7 @@ import {
 import { apply, create, destroy, drift, eventually, putRecord, resolve, tagged, update } from './fixtures';
 
 describe('a network of our own', () => {
-  test('F17: an internal load balancer does not preserve addresses, and no DNS call is made', async () => {
+  test('an internal load balancer does not preserve addresses, and no DNS call is made', async () => {
     const start = endpoint.calls().length;
     const record = await create({ api: { loadBalancer: 'internal' }, network: { egress: 'public' } });
     const made = await added();
@@ -118,7 +118,7 @@ test('a new route does not wait for its NAT gateway, and one in use moves only t
 });
 
 describe('an unreliable cloud', () => {
-  test('F05: a new subnet that is not found yet is awaited, and not made again', async () => {
+  test('a new subnet that is not found yet is awaited, and not made again', async () => {
     const record = await resolve(recordOf({ network: { egress: 'public' } }));
     const start = endpoint.calls().length;
     endpoint.setFaults([
@@ -135,7 +135,7 @@ describe('an unreliable cloud', () => {
     await expectCleanDelete(record);
   });
 
-  test('F08: a VPC whose id was never stored is adopted', async () => {
+  test('a VPC whose id was never stored is adopted', async () => {
     const record = await resolve(recordOf({ network: { egress: 'public' } }));
     const blank = structuredClone(record.state);
     endpoint.setFaults([{ service: 'ec2', action: 'DescribeVpcAttribute', error: 'UnauthorizedOperation' }]);
@@ -151,7 +151,7 @@ describe('an unreliable cloud', () => {
 });
 
 describe('what the user brings', () => {
-  test('F03: borrowed subnets get one tag, and are exactly as they were afterwards', async () => {
+  test('borrowed subnets get one tag, and are exactly as they were afterwards', async () => {
     const subnets = [{ zone: 'us-east-1a', id: theirs.privateId }];
     const dns = { provider: 'route53', zone: 'corp.example', private: true };
     const record = await create({ network: { vpcId: theirs.vpcId, subnets }, api: { loadBalancer: 'internal' }, dns });
@@ -168,7 +168,7 @@ describe('what the user brings', () => {
     await expectCleanDelete(record);
   });
 
-  test('F13: a record that someone has pointed elsewhere is neither overwritten nor deleted', async () => {
+  test('a record that someone has pointed elsewhere is neither overwritten nor deleted', async () => {
     const record = await create(
       { network: { egress: 'public' }, dns: { provider: 'route53' } },
       { name: 'c1.example.com' },
@@ -205,7 +205,7 @@ describe('what Kubernetes made', () => {
     return { record, owned, VpcId, SubnetId, nodes };
   }
 
-  test("F01: its detached interface goes, and someone else's is named and left", async () => {
+  test("its detached interface goes, and someone else's is named and left", async () => {
     const { record, owned, SubnetId, nodes } = await cluster();
     await aws.ec2.createNetworkInterface({
       SubnetId,
@@ -238,7 +238,7 @@ describe('what Kubernetes made', () => {
     await expectCleanDelete(record);
   });
 
-  test("F02: its load balancers, groups and volumes go, but not a retained volume or a namesake's", async () => {
+  test("its load balancers, groups and volumes go, but not a retained volume or a namesake's", async () => {
     const volume = async (tags) =>
       (
         await aws.ec2.createVolume({
