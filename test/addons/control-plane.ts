@@ -7,10 +7,10 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { agentContext } from '../../lib/agent/context';
-import { Files } from '../../lib/agent/files';
+import { agentContext } from '../../lib/agent/base/context';
+import { Files } from '../../lib/agent/base/files';
+import { paths } from '../../lib/agent/base/paths';
 import { KubeApi } from '../../lib/agent/kubernetes/api';
-import { paths } from '../../lib/agent/paths';
 import { newAuthority, newServerCertificate, signClientCertificate } from '../../lib/pki/certificates';
 import { ensureEtcd, ensureHelm, ensureKubernetes, NEWEST_KUBERNETES_VERSION } from '../../local-cloud/tools';
 

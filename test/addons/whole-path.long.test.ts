@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { manifestOf } from '../../lib/addons/objects';
-import { runProgram } from '../../lib/agent/program';
+import { runProgram } from '../../lib/agent/base/program';
 import { ensureKubernetes } from '../../local-cloud/tools';
 import { runCli, startCloud } from '../support/cloud';
 import { SMALL, specOf } from '../support/workflows';

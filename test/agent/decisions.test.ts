@@ -1,14 +1,14 @@
 import { parse } from 'yaml';
 import { expiredBackups } from '../../lib/agent/backup/retention';
-import { backupsIn } from '../../lib/agent/backup/store';
-import { agentContext } from '../../lib/agent/context';
+import { agentContext } from '../../lib/agent/base/context';
+import { paths } from '../../lib/agent/base/paths';
+import { backupsIn } from '../../lib/agent/base/stored-backups';
 import { parseMembers } from '../../lib/agent/etcd/client';
 import { deadMembers } from '../../lib/agent/etcd/join';
 import { isMajorityLost, type Vote } from '../../lib/agent/etcd/records';
 import { hostsWith } from '../../lib/agent/kubernetes/endpoint';
 import { startKubelet } from '../../lib/agent/kubernetes/kubelet';
 import { nodeStatus } from '../../lib/agent/member/status';
-import { paths } from '../../lib/agent/paths';
 import { keys, newBackupId } from '../../lib/protocol/layout';
 import type { DrillReport } from '../../lib/protocol/reports';
 import { redact } from '../../lib/redact';

@@ -3,7 +3,7 @@ import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Host } from '../../lib/agent/host';
+import type { Host } from '../../lib/agent/base/host';
 import type { MachineConfig, MachineSeed } from '../../lib/protocol/machine-config';
 
 export const AWKWARD = `it's "$HOME" $(id) \`id\` %n \\ ; #x: no`;

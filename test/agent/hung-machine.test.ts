@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { Progress } from '../../lib/agent/boot/progress';
+import { Progress } from '../../lib/agent/base/progress';
 import { keys } from '../../lib/protocol/layout';
 
 test('a machine whose boot phase hangs sends its logs, without their secrets', async () => {

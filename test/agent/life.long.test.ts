@@ -3,7 +3,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { runProgram } from '../../lib/agent/program';
+import { runProgram } from '../../lib/agent/base/program';
 import { preflight } from '../../lib/inspect/preflight';
 import { signClientCertificate } from '../../lib/pki/certificates';
 import { keys } from '../../lib/protocol/layout';

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { Files } from '../../lib/agent/files';
+import { Files } from '../../lib/agent/base/files';
+import { runProgram } from '../../lib/agent/base/program';
 import { artifactsOf, etcdPrograms, upgradableEtcd } from '../../lib/agent/linux/artifacts';
 import { deviceBySerial, mountDevice } from '../../lib/agent/linux/disks';
 import { checksumIn, installArtifact } from '../../lib/agent/linux/download';
 import { LinuxHost } from '../../lib/agent/linux/host';
 import type { System } from '../../lib/agent/linux/system';
 import { containerdUnit, jobUnits, kubeletUnit, quoted } from '../../lib/agent/linux/units';
-import { runProgram } from '../../lib/agent/program';
 import { userData } from '../../lib/protocol/user-data';
 import { sha256 } from '../../lib/sha256';
 import { AWKWARD, memberConfig, seed, serve, temporaryFolder, workerConfig } from './fixtures';

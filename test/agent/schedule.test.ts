@@ -2,7 +2,7 @@
 import { damaged } from '../../lib/agent/backup/damage';
 import { drill } from '../../lib/agent/backup/drill';
 import { runDueBackups } from '../../lib/agent/backup/schedule';
-import { listBackups } from '../../lib/agent/backup/store';
+import { listBackups } from '../../lib/agent/base/stored-backups';
 import { keys, newBackupId } from '../../lib/protocol/layout';
 import { seed } from './fixtures';
 import { MemoryBucket, memberOn } from './memory';

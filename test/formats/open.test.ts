@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { restoreSnapshot } from '../../lib/agent/backup/restore';
-import { agentContext } from '../../lib/agent/context';
-import { readSettings } from '../../lib/agent/stored';
+import { agentContext } from '../../lib/agent/base/context';
+import { readSettings } from '../../lib/agent/base/stored';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
 import { SCHEMA_VERSION } from '../../lib/store/table/records';
 import { ensureEtcd } from '../../local-cloud/tools';

@@ -2,8 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'n
 import { machine } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { runProgram } from '../../lib/agent/base/program';
 import { readIdentity } from '../../lib/agent/linux/metadata';
-import { runProgram } from '../../lib/agent/program';
 import { AGENT_PATH } from '../../lib/protocol/commands';
 import { keys } from '../../lib/protocol/layout';
 import { seedOf, userData } from '../../lib/protocol/user-data';

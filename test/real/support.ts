@@ -4,7 +4,7 @@ import { request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parse } from 'yaml';
-import { runProgram } from '../../lib/agent/program';
+import { runProgram } from '../../lib/agent/base/program';
 import { ensureKubernetes } from '../../local-cloud/tools';
 import { type Cloud, runCli } from '../support/cloud';
 import { groupOf, specOf, until } from '../support/workflows';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { join } from 'node:path';
-import { runProgram } from '../../lib/agent/program';
+import { runProgram } from '../../lib/agent/base/program';
 import { packageRoot } from '../../lib/package-root';
 import { keys } from '../../lib/protocol/layout';
 import { startCloud } from '../support/cloud';

@@ -1,7 +1,7 @@
 // Applies one manifest: namespaces and CRDs first, and then the rest in its author's order.
 import { Failure, messageOf } from '../../failure';
 import { groupKindOf, isCrd, labelOf, type ManifestDocument, typeOf } from '../../spec/manifests';
-import { NotReady } from '../errors';
+import { NotReady } from '../base/errors';
 import { ApiError, ifFound, isUnavailable } from '../kubernetes/api';
 import { lackingAfterWait, type Session } from './session';
 

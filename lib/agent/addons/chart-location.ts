@@ -3,8 +3,8 @@ import { parse } from 'yaml';
 import { Failure } from '../../failure';
 import type { ChartSource } from '../../protocol/commands';
 import { sha256 } from '../../sha256';
-import type { AgentContext } from '../context';
-import { paths } from '../paths';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
 import { download, throughMirror } from './fetch';
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { Failure, messageOf } from '../../failure';
 import { mirrored } from '../../protocol/user-data';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
 
 const TIMEOUT_SECONDS = 120;
 

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 import type { KubeApi } from '../kubernetes/api';
 import type { Discovery } from './discovery';
 

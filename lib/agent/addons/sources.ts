@@ -1,7 +1,7 @@
 import { Failure } from '../../failure';
 import { type Addon, type ChartSource, MAX_MANIFEST_BYTES } from '../../protocol/commands';
 import { decodeManifest, type ManifestDocument, readManifest } from '../../spec/manifests';
-import type { AgentContext, MachineContext } from '../context';
+import type { AgentContext, MachineContext } from '../base/context';
 import { download } from './fetch';
 import { render } from './releases';
 

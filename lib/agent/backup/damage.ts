@@ -3,7 +3,7 @@ import { Failure } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
-import type { MachineContext } from '../context';
+import type { MachineContext } from '../base/context';
 
 export function damaged(backupId: string, why: string): Failure {
   return new Failure(

@@ -2,10 +2,10 @@
 import { Failure } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { DrillReport } from '../../protocol/reports';
-import type { MachineContext } from '../context';
-import { causeOf } from '../errors';
+import type { MachineContext } from '../base/context';
+import { causeOf } from '../base/errors';
+import { newestBackup, readManifest } from '../base/stored-backups';
 import type { BackupMachine } from './machine';
-import { newestBackup, readManifest } from './store';
 
 export function readDrill({ bucket, config }: MachineContext): Promise<DrillReport | undefined> {
   return bucket.readJson(keys.drill(config.cluster.id));

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
-import type { MachineContext } from '../context';
+import type { MachineContext } from '../base/context';
 
 export interface Snapshot {
   takenAt: Date;

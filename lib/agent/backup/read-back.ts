@@ -2,13 +2,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { readManifest } from '../base/stored-backups';
 import { Etcd } from '../etcd/client';
-import { paths } from '../paths';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';
-import { readManifest } from './store';
 
 const LOOPBACK = '127.0.0.1';
 const START_MS = 300_000;

@@ -6,12 +6,12 @@ import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { keys } from '../../protocol/layout';
 import type { BackupManifest } from '../../protocol/reports';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { ProgramError, runProgram } from '../base/program';
+import { readManifest } from '../base/stored-backups';
 import { peerUrl } from '../etcd/client';
-import { ProgramError, runProgram } from '../program';
 import { checkHash, damaged, snapshotMissing } from './damage';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
-import { readManifest } from './store';
 
 /** More than any client can have seen since the snapshot, so that every watcher lists again. */
 const REVISION_BUMP = 1_000_000_000;

@@ -1,10 +1,10 @@
 // Which backups may go.
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { DrillReport } from '../../protocol/reports';
-import type { MachineContext } from '../context';
-import { readSettings } from '../stored';
+import type { MachineContext } from '../base/context';
+import { readSettings } from '../base/stored';
+import { isOlder, listBackups, type StoredBackup } from '../base/stored-backups';
 import { readDrill } from './drill';
-import { isOlder, listBackups, type StoredBackup } from './store';
 
 /** An upload that has no manifest this long after its last write was cut short. */
 const UNFINISHED_SECONDS = 3600;

@@ -3,9 +3,9 @@ import { stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { runProgram } from '../base/program';
 import { Etcd } from '../etcd/client';
-import { runProgram } from '../program';
 import type { Snapshot } from './machine';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 

@@ -1,15 +1,15 @@
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { BackupManifest, DrillReport } from '../../protocol/reports';
-import type { MachineContext } from '../context';
-import { causeOf } from '../errors';
-import { BucketLock } from '../locks';
-import { memberName, readSettings } from '../stored';
+import type { MachineContext } from '../base/context';
+import { causeOf } from '../base/errors';
+import { BucketLock } from '../base/locks';
+import { memberName, readSettings } from '../base/stored';
+import { isOlder, newestBackup } from '../base/stored-backups';
 import { foundDamage, readDrill, runDrill } from './drill';
 import type { BackupMachine } from './machine';
 import { applyRetention } from './retention';
 import { takeSnapshot } from './snapshot';
-import { isOlder, newestBackup } from './store';
 
 type Schedule = NonNullable<ControlPlaneSettings['backup']>;
 

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import type { AgentContext } from '../context';
-import { paths } from '../paths';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
 
 /** For etcd's tools on a database of several gigabytes. */
 export const LONG_SECONDS = 1800;

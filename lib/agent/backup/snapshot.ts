@@ -5,7 +5,7 @@ import { keys, newBackupId } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
-import { readPki, readSettings } from '../stored';
+import { readPki, readSettings } from '../base/stored';
 import type { BackupMachine, Snapshot } from './machine';
 
 interface Backup {

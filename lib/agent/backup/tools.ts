@@ -1,6 +1,6 @@
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Bucket } from '../../store/bucket/bucket';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 import { Etcd } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
 import type { BackupMachine } from './machine';

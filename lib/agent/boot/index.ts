@@ -3,13 +3,13 @@ import { instanceArn } from '../../protocol/layout';
 import type { MachineConfig } from '../../protocol/machine-config';
 import { roleOfSeed } from '../../protocol/user-data';
 import { Bucket } from '../../store/bucket/bucket';
-import { type AgentContext, agentContext } from '../context';
-import { Files } from '../files';
-import type { Host } from '../host';
-import { paths } from '../paths';
-import { loadConfig } from '../stored';
+import { type AgentContext, agentContext } from '../base/context';
+import { Files } from '../base/files';
+import type { Host } from '../base/host';
+import { paths } from '../base/paths';
+import { Progress, withPatience } from '../base/progress';
+import { loadConfig } from '../base/stored';
 import { bootMember } from './member';
-import { Progress, withPatience } from './progress';
 import { bootWorker } from './worker';
 
 /** Makes the machine a node. It runs from the top after a failure and after every reboot. True if it worked. */

@@ -1,21 +1,21 @@
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import type { Job } from '../base/host';
+import type { Progress } from '../base/progress';
+import { readPki, readSettings } from '../base/stored';
 import { configureOnce } from '../etcd/configure';
 import { claimVolume } from '../etcd/label';
 import { startEtcd } from '../etcd/start';
-import { etcdMachineOf } from '../etcd/tools';
 import { attachEtcdVolume } from '../etcd/volume';
-import type { Job } from '../host';
+import { initPhase, writeControlPlaneFiles } from '../kubernetes/control-plane-files';
 import { isApiReady, pointEndpointAt } from '../kubernetes/endpoint';
 import { startKubelet } from '../kubernetes/kubelet';
 import { markMember } from '../kubernetes/labels';
 import { clearAfterRestore } from '../member/after-restore';
 import { prepareCredentials } from '../member/certificates';
 import { configureNewCluster, ensureKubeletAccess } from '../member/cluster-objects';
-import { initPhase, writeControlPlaneFiles } from '../member/control-plane-files';
 import { ensureJoinToken } from '../member/join-token';
 import { upkeep } from '../member/upkeep';
-import { readPki, readSettings } from '../stored';
-import type { Progress } from './progress';
+import { etcdMachineOf } from './etcd-tools';
 
 const START_SECONDS = 600;
 const MINUTE = 60;

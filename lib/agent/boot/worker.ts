@@ -1,13 +1,13 @@
 import { Failure } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { JoinInfo } from '../../protocol/reports';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { paths } from '../base/paths';
+import type { Progress } from '../base/progress';
 import { apiStatus, pointAtHealthy } from '../kubernetes/endpoint';
 import { caCertHash, keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
 import { startKubelet, writeBootstrapToken } from '../kubernetes/kubelet';
-import { paths } from '../paths';
-import type { Progress } from './progress';
 
 const JOIN_SECONDS = 600;
 

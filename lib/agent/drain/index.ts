@@ -2,9 +2,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../../failure';
 import type { Verbs } from '../../protocol/commands';
-import type { LeaseCheck } from '../commands';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
+import type { LeaseCheck } from '../base/commands';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
 import { ifFound, isUnavailable, KubeApi } from '../kubernetes/api';
 import { instanceIdOf, type KubeNode } from '../kubernetes/objects';
 import { evictFrom, type Holdout, podPath } from './pods';

@@ -1,8 +1,8 @@
 import type { MemberStatus } from '../../protocol/reports';
-import type { AgentContext } from '../context';
-import { paths } from '../paths';
-import { httpsStatus } from '../probe';
-import { type RunOptions, runProgram } from '../program';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { httpsStatus } from '../base/probe';
+import { type RunOptions, runProgram } from '../base/program';
 
 export const CLIENT_PORT = 2379;
 export const PEER_PORT = 2380;

@@ -1,4 +1,4 @@
-import { memberName } from '../stored';
+import { memberName } from '../base/stored';
 import { amendLabel } from './label';
 import type { EtcdMachine } from './machine';
 import { claimFounding, type Founder, readFounder, updateFounder } from './records';

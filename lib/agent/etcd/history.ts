@@ -1,9 +1,9 @@
 // Whether a generation has started, for a member whose volume is blank and who finds no founder's record that says so.
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import { listBackups } from '../backup/store';
-import { NotReady } from '../errors';
+import { NotReady } from '../base/errors';
+import { memberName } from '../base/stored';
+import { listBackups } from '../base/stored-backups';
 import { readJoinInfo } from '../kubernetes/join-info';
-import { memberName } from '../stored';
 import type { EtcdMachine } from './machine';
 import { NEVER_VOTED, readStatus, readVote } from './records';
 

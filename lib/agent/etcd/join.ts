@@ -1,9 +1,9 @@
 import { messageOf } from '../../failure';
 import { keys } from '../../protocol/layout';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
-import { BucketLock } from '../locks';
-import { memberName } from '../stored';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { BucketLock } from '../base/locks';
+import { memberName } from '../base/stored';
 import { Etcd, type EtcdMember, peerUrl } from './client';
 import type { EtcdMachine } from './machine';
 import { writeEtcdPod } from './pod';

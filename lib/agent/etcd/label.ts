@@ -1,6 +1,6 @@
 // Whose data an etcd volume holds.
 import { Failure } from '../../failure';
-import { NotReady } from '../errors';
+import { NotReady } from '../base/errors';
 import type { EtcdMachine, VolumeLabel } from './machine';
 
 /** Afterwards the volume holds this generation's data, or none. */

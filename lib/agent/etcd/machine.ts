@@ -1,5 +1,5 @@
-import type { Progress } from '../boot/progress';
-import type { MachineContext } from '../context';
+import type { MachineContext } from '../base/context';
+import type { Progress } from '../base/progress';
 import type { EtcdMember } from './client';
 
 /** On the etcd volume. It is written before any data, so that data never lacks it. */

@@ -1,8 +1,8 @@
-import type { AgentContext } from '../context';
-import { initPhase } from '../member/control-plane-files';
-import { kubeadmConfig } from '../member/kubeadm-config';
-import { paths } from '../paths';
-import { memberName } from '../stored';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { memberName } from '../base/stored';
+import { initPhase } from '../kubernetes/control-plane-files';
+import { kubeadmConfig } from '../kubernetes/kubeadm-config';
 import { peerUrl } from './client';
 
 /** Makes each generation a cluster of its own, whose members refuse those of another. */

@@ -1,6 +1,6 @@
 import { Failure } from '../../failure';
-import { NotReady } from '../errors';
-import { memberName } from '../stored';
+import { NotReady } from '../base/errors';
+import { memberName } from '../base/stored';
 import type { EtcdMachine } from './machine';
 import { isMajorityLost, type Roll, readRoll, readStatus } from './records';
 

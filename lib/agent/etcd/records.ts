@@ -2,8 +2,8 @@
 import { keys } from '../../protocol/layout';
 import type { Member } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
-import type { MachineContext } from '../context';
-import { memberName, readSettings } from '../stored';
+import type { MachineContext } from '../base/context';
+import { memberName, readSettings } from '../base/stored';
 
 export interface Founder {
   formatVersion: 1;

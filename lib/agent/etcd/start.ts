@@ -1,7 +1,7 @@
 // The one decision that can lose a cluster: resume, found, restore or join.
 import { Failure } from '../../failure';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import { memberName } from '../stored';
+import { memberName } from '../base/stored';
 import { hasStarted } from './history';
 import { amendLabel } from './label';
 import type { EtcdMachine, EtcdServer } from './machine';

@@ -1,12 +1,12 @@
 import { readdir } from 'node:fs/promises';
 import { AttachVolumeCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import type { Progress } from '../boot/progress';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
-import { paths } from '../paths';
-import { isListening } from '../probe';
-import { controlPlaneOf, readSettings } from '../stored';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { paths } from '../base/paths';
+import { isListening } from '../base/probe';
+import type { Progress } from '../base/progress';
+import { controlPlaneOf, readSettings } from '../base/stored';
 import { PEER_PORT } from './client';
 import type { VolumeLabel } from './machine';
 

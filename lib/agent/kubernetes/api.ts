@@ -2,9 +2,9 @@
 import { Agent, request } from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parse } from 'yaml';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
-import { paths } from '../paths';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { paths } from '../base/paths';
 
 const TIMEOUT_SECONDS = 40;
 const CONNECTIONS = 10;

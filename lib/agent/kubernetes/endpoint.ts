@@ -3,9 +3,9 @@ import { lookup } from 'node:dns/promises';
 import { open } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { API_PORT } from '../../protocol/machine-config';
-import type { AgentContext } from '../context';
-import { ENDPOINT_NAME, paths } from '../paths';
-import { httpsStatus } from '../probe';
+import type { AgentContext } from '../base/context';
+import { ENDPOINT_NAME, paths } from '../base/paths';
+import { httpsStatus } from '../base/probe';
 
 export const ENDPOINT_URL = `https://${ENDPOINT_NAME}:${API_PORT}`;
 

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 import { pointAtHealthy } from './endpoint';
 import { keepJoinInfo, keptJoinInfo, readJoinInfo } from './join-info';
 import { startKubelet, writeBootstrapToken } from './kubelet';

@@ -2,8 +2,8 @@ import { X509Certificate } from 'node:crypto';
 import { keys } from '../../protocol/layout';
 import type { JoinInfo } from '../../protocol/reports';
 import { sha256 } from '../../sha256';
-import type { AgentContext, MachineContext } from '../context';
-import { paths } from '../paths';
+import type { AgentContext, MachineContext } from '../base/context';
+import { paths } from '../base/paths';
 
 const KEPT = `${paths.state}/join.json`;
 

@@ -1,6 +1,6 @@
-import type { AgentContext } from '../context';
-import type { KubeletLaunch } from '../host';
-import { paths } from '../paths';
+import type { AgentContext } from '../base/context';
+import type { KubeletLaunch } from '../base/host';
+import { paths } from '../base/paths';
 import { ENDPOINT_URL } from './endpoint';
 import { CONTROL_PLANE_LABEL, GROUP_LABEL, PENDING_LABEL, splitLabels } from './labels';
 import { toYaml } from './objects';

@@ -1,8 +1,8 @@
 // A kubelet may not give itself the labels that Kubernetes reserves, so the control plane sets those.
 import { sharedPrefix } from '../../protocol/layout';
 import type { MachineConfig } from '../../protocol/machine-config';
-import type { AgentContext } from '../context';
-import { liveInstances } from '../member/instances';
+import type { AgentContext } from '../base/context';
+import { liveInstances } from '../base/instances';
 import { deleteNodes, type KubeNode, listNodes } from './objects';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';

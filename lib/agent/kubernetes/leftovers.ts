@@ -1,6 +1,6 @@
 // What outlives a machine or a cluster.
 import type { Verbs } from '../../protocol/commands';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 import { deleteNodes, instanceIdOf, listNodes, listObjects } from './objects';
 
 const EBS_DRIVER = 'ebs.csi.aws.com';

@@ -1,7 +1,7 @@
 // The parts of Kubernetes' objects that the agent reads.
 import { Document } from 'yaml';
 import { quoteForGo } from '../../spec/go-yaml';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 
 export interface KubeNode {
   metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };

@@ -1,7 +1,7 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import { Failure } from '../../failure';
-import { NotReady } from '../errors';
-import { ProgramError } from '../program';
+import { NotReady } from '../base/errors';
+import { ProgramError } from '../base/program';
 import type { System } from './system';
 
 const FORMAT_SECONDS = 900;

@@ -1,5 +1,5 @@
 // All that differs between Amazon Linux 2023, Ubuntu and Debian. Programs come from their makers' own builds.
-import type { Files } from '../files';
+import type { Files } from '../base/files';
 import type { System } from './system';
 
 const INSTALL_SECONDS = 180;

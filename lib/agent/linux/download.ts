@@ -4,9 +4,9 @@ import { Failure } from '../../failure';
 import { mirrored } from '../../protocol/user-data';
 import { sha256 } from '../../sha256';
 import { fileSha256 } from '../backup/scratch';
-import { NotReady } from '../errors';
-import { paths } from '../paths';
-import { ProgramError } from '../program';
+import { NotReady } from '../base/errors';
+import { paths } from '../base/paths';
+import { ProgramError } from '../base/program';
 import type { Artifact } from './artifacts';
 import type { System } from './system';
 

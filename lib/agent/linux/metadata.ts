@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { instanceArn } from '../../protocol/layout';
 import { partitionOf } from '../../protocol/user-data';
-import { NotReady } from '../errors';
-import type { Identity } from '../host';
+import { NotReady } from '../base/errors';
+import type { Identity } from '../base/host';
 
 const TIMEOUT_MS = 5_000;
 

@@ -1,5 +1,5 @@
-import type { Files } from '../files';
-import type { RunOptions } from '../program';
+import type { Files } from '../base/files';
+import type { RunOptions } from '../base/program';
 
 /** A real machine's files and programs. */
 export interface System {

@@ -1,7 +1,7 @@
 // systemd units, by file name.
 import { AGENT_PATH } from '../../protocol/commands';
-import type { Job, KubeletLaunch } from '../host';
-import { paths } from '../paths';
+import type { Job, KubeletLaunch } from '../base/host';
+import { paths } from '../base/paths';
 import { BIN, CREDENTIAL_PROVIDER_CONFIG, CREDENTIAL_PROVIDERS } from './system';
 import { lines } from './system-files';
 

@@ -1,12 +1,12 @@
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import { readManifest } from '../backup/store';
-import type { Progress } from '../boot/progress';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { liveInstances } from '../base/instances';
+import type { Progress } from '../base/progress';
+import { readManifest } from '../base/stored-backups';
 import { CONTROL_PLANE_LABEL } from '../kubernetes/labels';
 import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from '../kubernetes/objects';
 import { configureNewCluster } from './cluster-objects';
-import { liveInstances } from './instances';
 
 const ENDPOINTS_SECONDS = 180;
 const API_SLICES =

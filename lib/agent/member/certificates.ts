@@ -4,12 +4,12 @@ import { basename, dirname } from 'node:path';
 import { parse } from 'yaml';
 import { API_PORT } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { memberName } from '../base/stored';
+import { initPhase } from '../kubernetes/control-plane-files';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
-import { paths } from '../paths';
-import { memberName } from '../stored';
-import { initPhase } from './control-plane-files';
-import { apiServerFiles } from './kubeadm-config';
+import { apiServerFiles } from '../kubernetes/kubeadm-config';
 
 const DAY_MS = 86_400_000;
 const RENEW_DAYS = 90;

@@ -1,9 +1,9 @@
 // What kubeadm keeps inside the cluster: made by the founder, and moved on by an upgrade.
-import type { AgentContext, MachineContext } from '../context';
-import { NotReady } from '../errors';
+import type { AgentContext, MachineContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { paths } from '../base/paths';
+import { initPhase } from '../kubernetes/control-plane-files';
 import { applyObject } from '../kubernetes/objects';
-import { paths } from '../paths';
-import { initPhase } from './control-plane-files';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -2,10 +2,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { readSettings } from '../base/stored';
 import { volumeGeneration } from '../etcd/volume';
-import { paths } from '../paths';
-import { readSettings } from '../stored';
 
 export const FENCE_SECONDS = 5;
 

@@ -2,10 +2,10 @@ import { randomInt } from 'node:crypto';
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { JoinInfo } from '../../protocol/reports';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
 import { caCertHash, readJoinInfo } from '../kubernetes/join-info';
 import { applyObject, listObjects } from '../kubernetes/objects';
-import { paths } from '../paths';
 
 const HOUR_MS = 3_600_000;
 const LIFE_MS = 24 * HOUR_MS;

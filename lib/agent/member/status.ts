@@ -1,6 +1,6 @@
 // How nodes and the system's workloads look, in the form that members publish.
 import type { MemberStatus, NodeStatus } from '../../protocol/reports';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
 import { CONTROL_PLANE_LABEL } from '../kubernetes/labels';
 import { instanceIdOf, type KubeNode, listObjects } from '../kubernetes/objects';
 

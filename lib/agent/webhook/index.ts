@@ -5,9 +5,9 @@ import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../failure';
 import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
-import type { AgentContext } from '../context';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
 import { ifFound, KubeApi } from '../kubernetes/api';
-import { paths } from '../paths';
 import { type Annotated, type PatchOperation, type Pod, patchFor } from './mutation';
 
 const DAY_SECONDS = 86_400;

@@ -2,11 +2,11 @@
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { log } from '../../../lib/agent/context';
-import type { Host, Identity, Job, KubeletLaunch, Tool } from '../../../lib/agent/host';
+import { log } from '../../../lib/agent/base/context';
+import type { Host, Identity, Job, KubeletLaunch, Tool } from '../../../lib/agent/base/host';
+import { paths } from '../../../lib/agent/base/paths';
+import { runProgram } from '../../../lib/agent/base/program';
 import { runAgent } from '../../../lib/agent/main';
-import { paths } from '../../../lib/agent/paths';
-import { runProgram } from '../../../lib/agent/program';
 import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
 import { StandInKubelet } from '../kubelet/kubelet';
 import { StaticPods } from '../kubelet/static-pods';

@@ -4,8 +4,8 @@ import { KeyObject, webcrypto } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Pkcs10CertificateRequestGenerator } from '@peculiar/x509';
 import { stringify } from 'yaml';
-import { Files } from '../../../lib/agent/files';
-import { paths } from '../../../lib/agent/paths';
+import { Files } from '../../../lib/agent/base/files';
+import { paths } from '../../../lib/agent/base/paths';
 import type { Access, Api } from './api';
 import type { Metadata } from './objects';
 

@@ -1,9 +1,9 @@
 // A stand-in for the kubelet: it does the kubelet's talking to the API server, and runs no containers.
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { log } from '../../../lib/agent/context';
-import type { KubeletLaunch } from '../../../lib/agent/host';
-import { paths } from '../../../lib/agent/paths';
+import { log } from '../../../lib/agent/base/context';
+import type { KubeletLaunch } from '../../../lib/agent/base/host';
+import { paths } from '../../../lib/agent/base/paths';
 import { messageOf } from '../../../lib/failure';
 import type { MachineDescription } from '../process/protocol';
 import { Api, readKubeconfig } from './api';

@@ -1,5 +1,5 @@
 // The stand-in kubelet's Node and its Lease.
-import type { KubeletLaunch } from '../../../lib/agent/host';
+import type { KubeletLaunch } from '../../../lib/agent/base/host';
 import { type Api, unlessStatus } from './api';
 import { type Node, type Taint, UNINITIALIZED } from './objects';
 

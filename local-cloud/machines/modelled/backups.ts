@@ -2,8 +2,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { checkHash, checkKeys, snapshotMissing } from '../../../lib/agent/backup/damage';
 import type { BackupMachine } from '../../../lib/agent/backup/machine';
-import { readManifest } from '../../../lib/agent/backup/store';
-import { NotReady } from '../../../lib/agent/errors';
+import { NotReady } from '../../../lib/agent/base/errors';
+import { readManifest } from '../../../lib/agent/base/stored-backups';
 import { Failure } from '../../../lib/failure';
 import { keys } from '../../../lib/protocol/layout';
 import { sha256 } from '../../../lib/sha256';

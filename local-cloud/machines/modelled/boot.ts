@@ -1,8 +1,9 @@
 // How a modelled machine comes to be part of its cluster.
+
+import { readSettings } from '../../../lib/agent/base/stored';
 import { configureOnce } from '../../../lib/agent/etcd/configure';
 import { claimVolume } from '../../../lib/agent/etcd/label';
 import { startEtcd } from '../../../lib/agent/etcd/start';
-import { readSettings } from '../../../lib/agent/stored';
 import { isError } from '../../../lib/aws/errors';
 import { keys } from '../../../lib/protocol/layout';
 import type { Member } from '../../../lib/protocol/machine-config';

@@ -1,6 +1,7 @@
 // A modelled member stops its API server when a restore supersedes it, as the agent's job does.
+
+import { readSettings } from '../../../lib/agent/base/stored';
 import { FENCE_SECONDS, isSuperseded } from '../../../lib/agent/member/fence';
-import { readSettings } from '../../../lib/agent/stored';
 import { keys } from '../../../lib/protocol/layout';
 import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';
 import { afterSuccess, type Rule } from '../../endpoint/rule';

@@ -1,8 +1,8 @@
 // Modelled machines speak the agent's protocol from inside this process, with no Kubernetes behind them.
 import { setTimeout as delay } from 'node:timers/promises';
 import { runDueBackups } from '../../../lib/agent/backup/schedule';
-import { runCommand } from '../../../lib/agent/commands';
-import { readSettings } from '../../../lib/agent/stored';
+import { runCommand } from '../../../lib/agent/base/commands';
+import { readSettings } from '../../../lib/agent/base/stored';
 import { Failure, messageOf } from '../../../lib/failure';
 import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
 import { sha256 } from '../../../lib/sha256';

@@ -1,6 +1,6 @@
 // The drill of the first release's agent, which its clusters keep. The machine fault `older-agent` asks for it.
 import { drill, foundDamage } from '../../../lib/agent/backup/drill';
-import { newestBackup } from '../../../lib/agent/backup/store';
+import { newestBackup } from '../../../lib/agent/base/stored-backups';
 import type { DrillReport } from '../../../lib/protocol/reports';
 import { Bucket } from '../../../lib/store/bucket/bucket';
 import { backupMachineOf } from './backups';

@@ -1,5 +1,5 @@
 // The phases of a modelled boot, reported as the agent reports them.
-import { causeOf, NotReady } from '../../../lib/agent/errors';
+import { causeOf, NotReady } from '../../../lib/agent/base/errors';
 import { Failure } from '../../../lib/failure';
 import { keys } from '../../../lib/protocol/layout';
 import type { BootReport } from '../../../lib/protocol/reports';

@@ -1,7 +1,7 @@
 // What modelled members publish: their status, and the token with which workers join.
 import { randomBytes } from 'node:crypto';
 import { backupProblems } from '../../../lib/agent/backup/schedule';
-import { newestBackup } from '../../../lib/agent/backup/store';
+import { newestBackup } from '../../../lib/agent/base/stored-backups';
 import { readJoinInfo } from '../../../lib/agent/kubernetes/join-info';
 import { keys } from '../../../lib/protocol/layout';
 import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';

@@ -1,4 +1,4 @@
-import type { MachineContext } from '../../../lib/agent/context';
+import type { MachineContext } from '../../../lib/agent/base/context';
 import type { VolumeLabel } from '../../../lib/agent/etcd/machine';
 import type { RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';

@@ -1,5 +1,5 @@
 // What the daemon and a process machine agree on.
-import type { Identity, Tool } from '../../../lib/agent/host';
+import type { Identity, Tool } from '../../../lib/agent/base/host';
 import type { MachineRole, MachineSeed } from '../../../lib/protocol/machine-config';
 import type { CommandOutcome } from '../machine';
 

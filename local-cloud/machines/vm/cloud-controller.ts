@@ -1,6 +1,6 @@
 // The stand-in cloud controller's pod only pauses. While it runs, its one needed job is done from outside the guest.
 import { setTimeout as delay } from 'node:timers/promises';
-import { ENDPOINT_NAME, paths } from '../../../lib/agent/paths';
+import { ENDPOINT_NAME, paths } from '../../../lib/agent/base/paths';
 import { API_PORT } from '../../../lib/protocol/machine-config';
 import { Api, accessIn } from '../kubelet/api';
 import { initializeNodes } from '../kubelet/cloud-controller';

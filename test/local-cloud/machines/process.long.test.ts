@@ -4,7 +4,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { mkdtempSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { runProgram } from '../../../lib/agent/program';
+import { runProgram } from '../../../lib/agent/base/program';
 import { signClientCertificate } from '../../../lib/pki/certificates';
 import { keys } from '../../../lib/protocol/layout';
 import { whyNoProcessMachines } from '../../../local-cloud/machines/process/support';

@@ -2,7 +2,7 @@ import { Failure } from '../../failure';
 import { backupsPrefix, isBackupId, keys, newBackupId } from '../../protocol/layout';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Listed } from '../../store/bucket/bucket';
-import type { MachineContext } from '../context';
+import type { MachineContext } from './context';
 
 export interface StoredBackup {
   id: string;

@@ -1,16 +1,16 @@
-import { Failure } from '../failure';
+import { Failure } from '../../failure';
 import {
   COMMAND_ID_PATTERN,
   type CommandRequest,
   type CommandResult,
   type Verb,
   type Verbs,
-} from '../protocol/commands';
-import { keys } from '../protocol/layout';
-import type { LeaseMark } from '../protocol/machine-config';
-import { withPatience } from './boot/progress';
+} from '../../protocol/commands';
+import { keys } from '../../protocol/layout';
+import type { LeaseMark } from '../../protocol/machine-config';
 import type { MachineContext } from './context';
 import { causeOf, isRetryable, NotReady } from './errors';
+import { withPatience } from './progress';
 import { controlPlaneOf } from './stored';
 
 /** Throws `LeaseLost` once the command's operation has been cancelled or replaced. A long verb asks as it goes. */

@@ -1,9 +1,9 @@
 // What the workflows left in the bucket for this machine.
-import { Failure } from '../failure';
-import { keys } from '../protocol/layout';
-import type { ControlPlaneSettings, MachineConfig, MachineSeed, Pki } from '../protocol/machine-config';
-import { sha256 } from '../sha256';
-import type { Bucket } from '../store/bucket/bucket';
+import { Failure } from '../../failure';
+import { keys } from '../../protocol/layout';
+import type { ControlPlaneSettings, MachineConfig, MachineSeed, Pki } from '../../protocol/machine-config';
+import { sha256 } from '../../sha256';
+import type { Bucket } from '../../store/bucket/bucket';
 import type { MachineContext } from './context';
 import { NotReady } from './errors';
 import type { Files } from './files';

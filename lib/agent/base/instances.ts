@@ -1,8 +1,8 @@
 import { paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/values/terms';
-import type { AgentContext } from '../context';
-import { NotReady } from '../errors';
+import type { AgentContext } from './context';
+import { NotReady } from './errors';
 
 /** This cluster's machines that EC2 has not ended, by id. */
 export async function liveInstances({ config, identity }: AgentContext): Promise<Map<string, { group?: string }>> {

@@ -1,7 +1,7 @@
 import { createServer, type Server } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
-import { sha256 } from '../sha256';
-import type { Bucket } from '../store/bucket/bucket';
+import { sha256 } from '../../sha256';
+import type { Bucket } from '../../store/bucket/bucket';
 import { NotReady } from './errors';
 
 interface Held {

@@ -1,7 +1,7 @@
-import { messageOf } from '../failure';
-import { keys } from '../protocol/layout';
-import { redact } from '../redact';
-import type { Bucket } from '../store/bucket/bucket';
+import { messageOf } from '../../failure';
+import { keys } from '../../protocol/layout';
+import { redact } from '../../redact';
+import type { Bucket } from '../../store/bucket/bucket';
 import { log } from './context';
 import type { Host } from './host';
 

@@ -1,14 +1,14 @@
 import { restoreSnapshot } from '../backup/restore';
-import type { Progress } from '../boot/progress';
-import type { AgentContext } from '../context';
-import { paths } from '../paths';
-import { isListening } from '../probe';
-import { memberName } from '../stored';
-import { Etcd, PEER_PORT } from './client';
-import { joinEtcd } from './join';
-import type { EtcdMachine } from './machine';
-import { clusterToken, writeEtcdPod } from './pod';
-import { holdsData, readLabel, setDataAside, writeLabel } from './volume';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { isListening } from '../base/probe';
+import type { Progress } from '../base/progress';
+import { memberName } from '../base/stored';
+import { Etcd, PEER_PORT } from '../etcd/client';
+import { joinEtcd } from '../etcd/join';
+import type { EtcdMachine } from '../etcd/machine';
+import { clusterToken, writeEtcdPod } from '../etcd/pod';
+import { holdsData, readLabel, setDataAside, writeLabel } from '../etcd/volume';
 
 /** Held by machines that have gone. Left alone, they misdirect clients and delay the controllers. */
 const STALE_LEASES = [

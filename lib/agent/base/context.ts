@@ -1,6 +1,6 @@
-import type { MachineConfig } from '../protocol/machine-config';
-import { redact } from '../redact';
-import type { Bucket } from '../store/bucket/bucket';
+import type { MachineConfig } from '../../protocol/machine-config';
+import { redact } from '../../redact';
+import type { Bucket } from '../../store/bucket/bucket';
 import { Files } from './files';
 import type { Host, Identity } from './host';
 import { withMachineLock } from './locks';

@@ -1,9 +1,9 @@
 import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
-import type { Identity } from '../host';
-import { CRI_SOCKET } from '../kubernetes/kubelet';
-import { toYaml } from '../kubernetes/objects';
-import { ENDPOINT_NAME, paths } from '../paths';
-import { type ControlPlaneConfig, controlPlaneOf } from '../stored';
+import type { Identity } from '../base/host';
+import { ENDPOINT_NAME, paths } from '../base/paths';
+import { type ControlPlaneConfig, controlPlaneOf } from '../base/stored';
+import { CRI_SOCKET } from './kubelet';
+import { toYaml } from './objects';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 const AUDIT_LOGS = '/var/log/kubernetes/audit';

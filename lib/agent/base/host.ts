@@ -1,5 +1,5 @@
 // Everything that the agent needs from the machine under it. A real machine implements it in ./linux.
-import type { MachineConfig, MachineSeed } from '../protocol/machine-config';
+import type { MachineConfig, MachineSeed } from '../../protocol/machine-config';
 
 export type Tool = 'kubeadm' | 'kubectl' | 'helm' | 'etcd' | 'etcdctl' | 'etcdutl';
 

@@ -1,9 +1,9 @@
 import type { Pki } from '../../protocol/machine-config';
-import type { AgentContext } from '../context';
-import { toYaml } from '../kubernetes/objects';
-import { paths } from '../paths';
-import { controlPlaneOf } from '../stored';
+import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
+import { controlPlaneOf } from '../base/stored';
 import { apiServerFiles, kubeadmConfig } from './kubeadm-config';
+import { toYaml } from './objects';
 
 function encryptionConfiguration(secret: string): string {
   return toYaml({

@@ -4,13 +4,13 @@ import { Failure, messageOf } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { BootReport } from '../../protocol/reports';
 import { redact } from '../../redact';
-import { log } from '../context';
-import { causeOf, isRetryable } from '../errors';
-import { Files } from '../files';
-import type { Host } from '../host';
-import { LockLost } from '../locks';
-import { type Destination, sendLogs } from '../logs';
-import { paths } from '../paths';
+import { log } from './context';
+import { causeOf, isRetryable } from './errors';
+import { Files } from './files';
+import type { Host } from './host';
+import { LockLost } from './locks';
+import { type Destination, sendLogs } from './logs';
+import { paths } from './paths';
 
 const POLL_MS = 1_000;
 /** A new role can be refused for this long, and an API server that has just started can stumble. */

@@ -1,6 +1,6 @@
-import { isDenied, isError, isThrottling, isTransient } from '../aws/errors';
-import { type Cause, Failure, messageOf } from '../failure';
-import { redact } from '../redact';
+import { isDenied, isError, isThrottling, isTransient } from '../../aws/errors';
+import { type Cause, Failure, messageOf } from '../../failure';
+import { redact } from '../../redact';
 
 /** The cluster is only not ready for this yet. A command that throws it is reported as retryable. */
 export class NotReady extends Error {
