@@ -1,4 +1,4 @@
-import { runCli } from '../lib/cli/program';
+import { runCli } from '../lib/cli/commands/program';
 
 // The AWS SDK would otherwise warn about Node.js 20 on every command.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';

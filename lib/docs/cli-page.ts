@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
+import { buildProgram } from '../cli/commands/program';
 import { Output } from '../cli/output';
-import { buildProgram } from '../cli/program';
 import { code, markdownTable, page } from './markdown';
 
 const BEHAVIOUR = `With \`--json\`, standard output is one JSON value. An error is \`{"error": {"code", "message", "hint"}}\`, with

@@ -1,11 +1,11 @@
 // Turns the resources' `desired` into Terraform's resource and import blocks. Pure.
 import { isRef, knownValue } from '../resources/shared/refs';
 import type { Blueprint, Desired, Observed, Ref } from '../resources/shared/resource';
-import { type Body, block, comment, Expression, type Nested, nested } from './hcl';
 import type { Live } from './live';
 import { identifier, nameGiver, restOfKey } from './names';
-import type { Renderer, Scope } from './renderer';
 import { RENDERERS_BY_FILE } from './renderers';
+import { type Body, block, comment, Expression, type Nested, nested } from './renderers/hcl';
+import type { Renderer, Scope } from './renderers/renderer';
 
 interface Entry {
   file: string;

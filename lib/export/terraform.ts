@@ -4,10 +4,10 @@ import { vpcRef } from '../resources/network/refs';
 import { schemesOf } from '../resources/shared/endpoints';
 import { isRef } from '../resources/shared/refs';
 import { type Blueprint, ref } from '../resources/shared/resource';
-import { block, comment, nested } from './hcl';
 import type { Live } from './live';
 import { EXPORT_MARK } from './mark';
 import { STAYS_WITH_SLIPWAY } from './renderers';
+import { block, comment, nested } from './renderers/hcl';
 import { Resources } from './resources';
 
 export interface TerraformExport {

@@ -1,20 +1,20 @@
 // Converts other tools' cluster files. Each reader takes what it can from `Field`s, and the rest gets a note.
 
+import { valueAt } from '../spec/checks/issues';
 import { type Finding, formatPath, type Problem, SpecError } from '../spec/problems';
 import { isMapping } from '../spec/read/documents';
 import { FORMAT_NAMES, type ForeignFormat } from '../spec/read/formats';
-import { valueAt } from '../spec/read/issues';
 import { validateCluster } from '../spec/read/validate';
 import { API_VERSION, type Cluster } from '../spec/schema';
 import { region } from '../spec/sections/values';
-import { Conversion, type Draft, type Note } from './conversion';
 import { readEksctl } from './eksctl';
-import { Field, type Source } from './field';
 import { readKops } from './kops';
 import { readKubify } from './kubify';
 import { noteLeftovers } from './leftovers';
 import { readOpenShift } from './openshift';
 import { compact, render } from './render';
+import { Conversion, type Draft, type Note } from './shared/conversion';
+import { Field, type Source } from './shared/field';
 import { documentProblem, formatOf, type InputFile, readSources } from './sources';
 
 export type { InputFile, Note };

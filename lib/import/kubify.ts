@@ -1,9 +1,9 @@
 // Kubify's terraform.tfvars: one zone, with machines behind a NAT gateway.
 import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../spec/values/cidr';
-import type { AddonDraft, ApiDraft, Draft, NetworkDraft, SpecDraft } from './conversion';
-import type { Field, Reasons } from './field';
 import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from './shared/access';
 import { clusterName, otherCloud, regionOf, versionOf } from './shared/cluster';
+import type { AddonDraft, ApiDraft, Draft, NetworkDraft, SpecDraft } from './shared/conversion';
+import type { Field, Reasons } from './shared/field';
 import { imageOf, memberCount, NO_SSH, type Role, rootVolumeSize, typesOf } from './shared/machines';
 import { innerRange, rangeOf } from './shared/network';
 

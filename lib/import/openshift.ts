@@ -1,7 +1,8 @@
 // OpenShift's install-config.yaml. The result is plain Kubernetes on the same network and machines.
-import type { Draft, NetworkDraft, SpecDraft, WorkerDraft } from './conversion';
-import type { Field, Reasons } from './field';
+
 import { clusterName, otherCloud, regionOf, tagsOf, zonesOf } from './shared/cluster';
+import type { Draft, NetworkDraft, SpecDraft, WorkerDraft } from './shared/conversion';
+import type { Field, Reasons } from './shared/field';
 import {
   groupName,
   memberCount,

@@ -2,7 +2,7 @@
 import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
 import { quoteForGo } from '../spec/go-yaml';
 import { isMapping } from '../spec/read/documents';
-import type { Conversion } from './conversion';
+import type { Conversion } from './shared/conversion';
 
 const TEXT_MAPS = new Set(['tags', 'labels', 'extraArgs']);
 /** For these an empty list is not the default. */

@@ -5,9 +5,9 @@ import { isMapping, readDocuments } from '../spec/read/documents';
 import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../spec/read/formats';
 import { API_VERSION } from '../spec/schema';
 import { cleanText } from '../spec/text';
-import type { Source } from './field';
 import { readHcl } from './hcl';
-import { placeholdersOfText } from './placeholders';
+import type { Source } from './shared/field';
+import { placeholdersOfText } from './shared/placeholders';
 
 export interface InputFile {
   name: string;

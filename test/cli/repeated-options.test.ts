@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { buildProgram } from '../../lib/cli/commands/program';
 import { Output } from '../../lib/cli/output';
-import { buildProgram } from '../../lib/cli/program';
 import { startCli } from '../support/cli';
 
 test('check with two files checks the last, and warns that the first is ignored', async () => {

@@ -1,7 +1,7 @@
 import { dnsRecord } from '../../resources/dns/record';
 import { zoneAssociation } from '../../resources/dns/zone-association';
-import { nested } from '../hcl';
-import { type Renderer, renderer } from '../renderer';
+import { nested } from './hcl';
+import { type Renderer, renderer } from './renderer';
 
 export const dnsRenderers: Renderer[] = [
   renderer(dnsRecord, {

@@ -4,8 +4,8 @@ import { instanceProfile } from '../../resources/identity/instance-profile';
 import { oidcProvider } from '../../resources/identity/oidc-provider';
 import { machineRole } from '../../resources/identity/role';
 import { serviceAccountRole } from '../../resources/identity/service-account-role';
-import { call, type Expression, type Value } from '../hcl';
-import { type Part, type Renderer, type Rendering, renderer } from '../renderer';
+import { call, type Expression, type Value } from './hcl';
+import { type Part, type Renderer, type Rendering, renderer } from './renderer';
 
 function json(document: PolicyDocument): Expression {
   return call('jsonencode', document as unknown as Value);

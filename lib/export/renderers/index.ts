@@ -1,10 +1,11 @@
 // Every kind of resource is in one of these two tables. A test sees to that.
-import type { Renderer } from '../renderer';
+
 import { dnsRenderers } from './dns';
 import { iamRenderers } from './iam';
 import { loadBalancerRenderers } from './load-balancer';
 import { machineRenderers } from './machines';
 import { networkRenderers } from './network';
+import type { Renderer } from './renderer';
 import { securityGroupRenderers } from './security-groups';
 
 export const RENDERERS_BY_FILE: Record<string, Renderer[]> = {

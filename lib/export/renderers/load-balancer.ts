@@ -2,9 +2,9 @@ import { listener } from '../../resources/load-balancer/listener';
 import { loadBalancer } from '../../resources/load-balancer/load-balancer';
 import { targetGroup } from '../../resources/load-balancer/target-group';
 import { targets } from '../../resources/load-balancer/targets';
-import { nested } from '../hcl';
 import { restOfKey } from '../names';
-import { type Renderer, renderer, translated } from '../renderer';
+import { nested } from './hcl';
+import { type Renderer, renderer, translated } from './renderer';
 
 const BALANCER_ATTRIBUTES = { 'load_balancing.cross_zone.enabled': 'enable_cross_zone_load_balancing' };
 const GROUP_ATTRIBUTES = {

@@ -4,10 +4,10 @@ import { instanceGroup } from '../../resources/compute/instance-group';
 import { memberAddress } from '../../resources/compute/member-address';
 import { networkInterface } from '../../resources/compute/network-interface';
 import { DRAIN_HOOK } from '../../spec/values/terms';
-import { type Body, nested } from '../hcl';
-import { type Part, type Renderer, renderer, type Scope } from '../renderer';
+import { type Body, nested } from './hcl';
 import { keyArn } from './kms';
 import { launchTemplateRenderer } from './launch-template';
+import { type Part, type Renderer, renderer, type Scope } from './renderer';
 
 /** The provider keeps these in its state only, so an import leaves them empty. */
 const NOT_IN_AWS = [

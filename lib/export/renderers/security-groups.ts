@@ -5,9 +5,9 @@ import { EVERYWHERE } from '../../resources/network/route';
 import { securityGroup } from '../../resources/network/security-group';
 import { RULE_MARK, securityRules } from '../../resources/network/security-rules';
 import { isRef } from '../../resources/shared/refs';
-import { type Body, Expression, valueText } from '../hcl';
 import { restOfKey } from '../names';
-import { type Renderer, renderer, type Scope } from '../renderer';
+import { type Body, Expression, valueText } from './hcl';
+import { type Renderer, renderer, type Scope } from './renderer';
 
 function nameInAws(rule: SecurityGroupRule): string {
   const source = rule.CidrIpv4 ?? rule.CidrIpv6 ?? rule.PrefixListId ?? rule.ReferencedGroupInfo?.GroupId ?? '';

@@ -1,7 +1,8 @@
 // Who may use the cluster, and which roles its pods get.
-import type { AccessDraft, AccountDraft, ApiDraft, SpecDraft } from '../conversion';
-import type { Field } from '../field';
+
 import { INLINE_POLICY, mappedAccess, serviceAccount, USER_NAME } from '../shared/access';
+import type { AccessDraft, AccountDraft, ApiDraft, SpecDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 
 const ROLES = new Map<string, AccessDraft['role']>([
   ['AmazonEKSClusterAdminPolicy', 'admin'],

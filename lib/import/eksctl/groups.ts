@@ -1,8 +1,9 @@
 // Node groups, managed or not, become worker groups.
-import type { WorkerDraft } from '../conversion';
-import type { Field, Reasons } from '../field';
+
 import { INLINE_POLICY } from '../shared/access';
 import { zonesOf } from '../shared/cluster';
+import type { WorkerDraft } from '../shared/conversion';
+import type { Field, Reasons } from '../shared/field';
 import {
   encrypted,
   GROUP_TAGS,

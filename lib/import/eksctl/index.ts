@@ -1,8 +1,9 @@
 // eksctl's ClusterConfig. EKS runs the control plane; here it is three machines of the cluster's own.
-import type { AddonDraft, Draft, SpecDraft } from '../conversion';
-import type { Field, Reasons } from '../field';
+
 import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from '../shared/access';
 import { clusterName, regionOf, tagsOf, versionOf } from '../shared/cluster';
+import type { AddonDraft, Draft, SpecDraft } from '../shared/conversion';
+import type { Field, Reasons } from '../shared/field';
 import { readAccess, readIam, readServer } from './access';
 import { readWorkers } from './groups';
 import { readEndpoints, readLayout, readNetwork } from './network';

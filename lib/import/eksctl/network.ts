@@ -1,9 +1,9 @@
 import { regionOfZone } from '../../spec/checks/network';
 import { zone as zoneSchema } from '../../spec/sections/values';
 import { isCidr, overlaps } from '../../spec/values/cidr';
-import type { ApiDraft, NetworkDraft } from '../conversion';
-import type { Field } from '../field';
 import { zonesOf } from '../shared/cluster';
+import type { ApiDraft, NetworkDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 import { securityGroupsOf } from '../shared/machines';
 import { allowedSources, IPV4_ONLY, innerRange, rangeOf, type SubnetDraft, subnetFields } from '../shared/network';
 

@@ -1,8 +1,8 @@
 import { EBS_CSI_ADDON } from '../../spec/values/terms';
-import type { AddonDraft } from '../conversion';
-import type { Field } from '../field';
 import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from '../shared/access';
 import { claim, slug } from '../shared/cluster';
+import type { AddonDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 
 const SETTINGS = "the catalogue's add-on runs with Slipway's settings";
 

@@ -1,6 +1,7 @@
 // The fields of kOps that a spec has no place for, and why.
-import type { Reasons } from '../field';
+
 import { INLINE_POLICY, NOT_IN_CATALOGUE } from '../shared/access';
+import type { Reasons } from '../shared/field';
 import { GROUP_TAGS, NO_SSH, ROOT_VOLUME } from '../shared/machines';
 import { NO_PROXY } from '../shared/network';
 

@@ -1,6 +1,6 @@
 import { isDuration } from '../../spec/values/durations';
-import type { ControlPlaneDraft, SpecDraft } from '../conversion';
-import type { Field } from '../field';
+import type { ControlPlaneDraft, SpecDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 import { encrypted } from '../shared/machines';
 
 export interface Etcd {

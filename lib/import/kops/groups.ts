@@ -1,7 +1,8 @@
 // InstanceGroups become the control plane and the worker groups.
-import type { Concern, ControlPlaneDraft, WorkerDraft } from '../conversion';
-import type { Field } from '../field';
+
 import { zonesOf } from '../shared/cluster';
+import type { Concern, ControlPlaneDraft, WorkerDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 import { groupName, memberCount, NO_SSH, spotOf, typesOf } from '../shared/machines';
 import { type RoleSettings, readMachines, readRoleSettings } from './machines';
 import type { KopsSubnet } from './network';

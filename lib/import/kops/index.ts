@@ -1,10 +1,10 @@
 // kOps: a Cluster and its InstanceGroups, in any order and in any number of files.
 import { SpecError } from '../../spec/problems';
-import type { Draft } from '../conversion';
-import type { Field } from '../field';
-import { holdsSecret } from '../secrets';
 import { clusterName, otherCloud, tagsOf, versionOf } from '../shared/cluster';
+import type { Draft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 import { NO_SSH } from '../shared/machines';
+import { holdsSecret } from '../shared/secrets';
 import { documentProblem } from '../sources';
 import { readAddons } from './addons';
 import { readAccess, readApi, readDns, readIam } from './api';

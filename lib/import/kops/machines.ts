@@ -1,6 +1,6 @@
 // What an InstanceGroup, and the Cluster's settings for its role, say about each machine.
-import type { WorkerDraft } from '../conversion';
-import type { Field } from '../field';
+import type { WorkerDraft } from '../shared/conversion';
+import type { Field } from '../shared/field';
 import {
   encrypted,
   imageOf,

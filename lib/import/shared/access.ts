@@ -1,8 +1,8 @@
 // Users, service accounts and add-ons, as the formats have them in common.
 import { isReservedGroup } from '../../spec/checks/access';
 import { roleArn as roleArnSchema } from '../../spec/sections/values';
-import type { AccessDraft, AccountDraft, AddonDraft } from '../conversion';
-import type { Field } from '../field';
+import type { AccessDraft, AccountDraft, AddonDraft } from './conversion';
+import type { Field } from './field';
 
 export const INLINE_POLICY = 'Slipway attaches managed policies only: make one of this, and list it under policyArns';
 export const USER_NAME = 'a user is named after its IAM principal';

@@ -3,8 +3,8 @@ import { tagProblem } from '../../spec/checks';
 import type { SpecError } from '../../spec/problems';
 import { LIMITS } from '../../spec/values/limits';
 import { compareVersions, OLDEST_VERSION } from '../../spec/versions';
-import type { Field } from '../field';
-import { holdsSecret, isSecretName } from '../secrets';
+import type { Field } from './field';
+import { holdsSecret, isSecretName } from './secrets';
 
 const CLOUDS: Record<string, string> = {
   alibabacloud: 'Alibaba Cloud',

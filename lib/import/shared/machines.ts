@@ -1,8 +1,8 @@
 // The parts of a group of machines that the formats have in common.
 import { kubeletFlagProblem } from '../../spec/checks/flags';
 import { machineFieldsSchema } from '../../spec/sections/machines';
-import type { Field } from '../field';
 import { claim, slug, textMap } from './cluster';
+import type { Field } from './field';
 
 export type Role = 'control-plane' | 'worker';
 

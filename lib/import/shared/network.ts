@@ -2,8 +2,8 @@
 
 import { DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from '../../spec/sections/network';
 import { canonicalCidr, isCidr, overlaps, parseCidr } from '../../spec/values/cidr';
-import type { NetworkDraft } from '../conversion';
-import type { Field } from '../field';
+import type { NetworkDraft } from './conversion';
+import type { Field } from './field';
 
 export const IPV4_ONLY = "Slipway's clusters are IPv4 only";
 export const NO_PROXY = 'machines use no HTTP proxy; spec.network.mirror can serve their downloads';

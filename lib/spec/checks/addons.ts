@@ -1,9 +1,9 @@
 import { kindOfReference, uploadedSha256 } from '../files';
 import type { Finding, Path } from '../problems';
-import { suggestion } from '../read/issues';
 import type { ClusterSpec } from '../schema';
 import { CATALOGUE_NAMES } from '../sections/addons';
 import { HTTPS_URL, S3_URL } from '../sections/values';
+import { suggestion } from './issues';
 import { finding, repeats } from './shared';
 
 export function* referenceFindings(path: Path, value: string | undefined, mayBeRemote = false): Iterable<Finding> {

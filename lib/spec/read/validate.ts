@@ -1,11 +1,11 @@
 // From a plain value to an accepted cluster, or to all that is wrong with it.
 import { specFindings, specWarnings } from '../checks';
+import { findingsOf, flatten, valueAt } from '../checks/issues';
 import { type Finding, formatPath, type Path } from '../problems';
 import { type Cluster, clusterSchema } from '../schema';
 import { sizeFindings } from '../size';
 import { LIMITS } from '../values/limits';
 import { isMapping, type SourceDocument } from './documents';
-import { findingsOf, flatten, valueAt } from './issues';
 
 export interface Validated {
   /** Present if there are no findings. */

@@ -1,6 +1,6 @@
 // What a kind of resource needs to be written as Terraform.
 import type { SecurityGroupRule } from '@aws-sdk/client-ec2';
-import type { Blueprint, Observed, Ref, Resource } from '../resources/shared/resource';
+import type { Blueprint, Observed, Ref, Resource } from '../../resources/shared/resource';
 import type { Body, Expression } from './hcl';
 
 export interface Rendered {

@@ -1,7 +1,7 @@
 // A place in the input that remembers whether it was used, so that no key is lost without a note.
 
-import { formatPath, type Path, printable, SpecError } from '../spec/problems';
-import { isMapping, type SourceDocument } from '../spec/read/documents';
+import { formatPath, type Path, printable, SpecError } from '../../spec/problems';
+import { isMapping, type SourceDocument } from '../../spec/read/documents';
 import type { Concern, Conversion, Note, Place } from './conversion';
 import { placeholderIn, unfilled } from './placeholders';
 import { holdsSecret } from './secrets';

@@ -1,5 +1,5 @@
 // Finds what a template's user was meant to fill in.
-import type { Problem } from '../spec/problems';
+import type { Problem } from '../../spec/problems';
 import { holdsSecret, isSecretName } from './secrets';
 
 const MARKED = /\{\{[^{}\n]{1,80}\}\}|\{%[^{}\n]{1,80}%\}|[$%]\{[^{}\n]{1,80}\}|<%[^<>\n]{1,80}%>/;

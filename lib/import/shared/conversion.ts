@@ -1,7 +1,7 @@
 // What one import has found so far.
-import { regionOfZone } from '../spec/checks/network';
-import type { Problem } from '../spec/problems';
-import type { ClusterInput } from '../spec/schema';
+import { regionOfZone } from '../../spec/checks/network';
+import type { Problem } from '../../spec/problems';
+import type { ClusterInput } from '../../spec/schema';
 
 /** `--strict` fails when a setting of one of these kinds is dropped. */
 export type Concern = 'access' | 'egress' | 'encryption';
