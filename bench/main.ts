@@ -2,8 +2,9 @@
 import { loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../lib/failure';
-import { stopClouds } from './cloud';
-import { type Options, type Part, progress, type Result, round } from './part';
+import { stopClouds } from './harness/cloud';
+import { type Options, type Part, progress, type Result, round } from './harness/part';
+import { MODELLED, plainText, writeDocs } from './harness/report';
 import { bundles } from './parts/bundles';
 import { burst } from './parts/burst';
 import { cli } from './parts/cli';
@@ -11,7 +12,6 @@ import { fleet } from './parts/fleet';
 import { infrastructure } from './parts/infrastructure';
 import { lifecycle } from './parts/lifecycle';
 import { workers } from './parts/workers';
-import { MODELLED, plainText, writeDocs } from './report';
 
 /** In the order of the report. */
 const PARTS = { lifecycle, infrastructure, workers, burst, fleet, bundles, cli } satisfies Record<string, Part>;

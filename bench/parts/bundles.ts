@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { built, packageRoot } from '../../lib/package-root';
-import { interleaved, type Part, type Row, round, times } from '../part';
+import { interleaved, type Part, type Row, round, times } from '../harness/part';
 
 const RUNS = 5;
 const MOST_RATIO = 1.5;

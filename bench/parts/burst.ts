@@ -1,10 +1,10 @@
 // Many creates at once, in an account as small as a new one.
 import { messageOf } from '../../lib/failure';
-import { type BenchCloud, benchCloud, type Ended, succeeded } from '../cloud';
-import { clusterSpec, NAME } from '../cluster';
-import { memoryRow } from '../memory';
-import { countingScale, type Part, progress } from '../part';
-import { historyOf, meter } from '../usage';
+import { type BenchCloud, benchCloud, type Ended, succeeded } from '../harness/cloud';
+import { clusterSpec, NAME } from '../harness/cluster';
+import { memoryRow } from '../harness/memory';
+import { countingScale, type Part, progress } from '../harness/part';
+import { historyOf, meter } from '../harness/usage';
 
 const LAMBDA_CONCURRENCY = 10;
 

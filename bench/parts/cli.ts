@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { built, packageRoot } from '../../lib/package-root';
-import { interleaved, type Part, round, times } from '../part';
+import { interleaved, type Part, round, times } from '../harness/part';
 
 const RUNS = 21;
 const MOST_RATIO = 4;

@@ -1,10 +1,10 @@
 // The sweep and `list` at two sizes of fleet.
 import { executionArn } from '../../lib/operations/lifecycle/executions';
-import { type BenchCloud, benchCloud, until } from '../cloud';
-import { memoryRow } from '../memory';
-import { median, type Part, progress, type Row, round, times } from '../part';
-import { seedFleet } from '../seed-fleet';
-import { callsByAction, dollars, historyOf, meter, type Usage } from '../usage';
+import { type BenchCloud, benchCloud, until } from '../harness/cloud';
+import { memoryRow } from '../harness/memory';
+import { median, type Part, progress, type Row, round, times } from '../harness/part';
+import { seedFleet } from '../harness/populate-fleet';
+import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
 
 const GROWTH = 10;
 const LIST_RUNS = 3;

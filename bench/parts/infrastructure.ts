@@ -7,15 +7,15 @@ import { promisify } from 'node:util';
 import { built } from '../../lib/package-root';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { tofuIn } from '../../test/support/tofu';
-import { type BenchCloud, benchCloud, modelSeconds } from '../cloud';
-import { clusterSpec, SHAPE } from '../cluster';
-import { timedCreate } from '../create';
-import { lengthOf, longestPath, schedule } from '../graph';
-import { createLimit, infrastructureLimit } from '../limit';
-import { infrastructureStands } from '../observe';
-import { type Part, progress, round, secondsText, times } from '../part';
-import { criticalPath } from '../profile';
-import { historyOf } from '../usage';
+import { type BenchCloud, benchCloud, modelSeconds } from '../harness/cloud';
+import { clusterSpec, SHAPE } from '../harness/cluster';
+import { timedCreate } from '../harness/create';
+import { lengthOf, longestPath, schedule } from '../harness/graph';
+import { createLimit, infrastructureLimit } from '../harness/limit';
+import { infrastructureStands } from '../harness/observe';
+import { type Part, progress, round, secondsText, times } from '../harness/part';
+import { criticalPath } from '../harness/profile';
+import { historyOf } from '../harness/usage';
 
 const LEAST_RATIO = 1.1;
 /** More than the export has resources, so that only its graph holds OpenTofu back. The default is 10. */

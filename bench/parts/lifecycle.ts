@@ -1,15 +1,15 @@
 // A create and a delete for each seed, against the limit, with what one create costs.
 import { setTimeout as delay } from 'node:timers/promises';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
-import { type BenchCloud, benchCloud, modelSeconds, succeeded } from '../cloud';
-import { NAME, SHAPE } from '../cluster';
-import { timedCreate } from '../create';
-import { lengthOf } from '../graph';
-import { deleteLimit } from '../limit';
-import { memoryRow } from '../memory';
-import { median, type Part, progress, type Result, type Row, round, secondsText, times } from '../part';
-import { criticalPath, type Link } from '../profile';
-import { callsByAction, dollars, historyOf, meter, type Usage } from '../usage';
+import { type BenchCloud, benchCloud, modelSeconds, succeeded } from '../harness/cloud';
+import { NAME, SHAPE } from '../harness/cluster';
+import { timedCreate } from '../harness/create';
+import { lengthOf } from '../harness/graph';
+import { deleteLimit } from '../harness/limit';
+import { memoryRow } from '../harness/memory';
+import { median, type Part, progress, type Result, type Row, round, secondsText, times } from '../harness/part';
+import { criticalPath, type Link } from '../harness/profile';
+import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
 
 /** A create is busy at its start and then mostly waits, so the seeds overlap, but start in turn, after the real-time pair. */
 const STAGGER_MS = 15_000;

@@ -1,10 +1,10 @@
 // Whether a create's AWS calls grow with its workers.
-import { type BenchCloud, benchCloud, succeeded } from '../cloud';
-import { clusterSpec, NAME } from '../cluster';
-import { memoryRow } from '../memory';
-import { useOtherFunctions } from '../other-functions';
-import { countingScale, type Part, times } from '../part';
-import { historyOf, meter, type Usage } from '../usage';
+import { type BenchCloud, benchCloud, succeeded } from '../harness/cloud';
+import { clusterSpec, NAME } from '../harness/cluster';
+import { memoryRow } from '../harness/memory';
+import { useOtherFunctions } from '../harness/other-functions';
+import { countingScale, type Part, times } from '../harness/part';
+import { historyOf, meter, type Usage } from '../harness/usage';
 
 const MOST_RATIO = 1.5;
 

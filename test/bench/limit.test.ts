@@ -1,5 +1,5 @@
-import { lengthOf, longestPath, schedule } from '../../bench/graph';
-import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/limit';
+import { lengthOf, longestPath, schedule } from '../../bench/harness/graph';
+import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/harness/limit';
 import { SPANS } from '../../local-cloud/endpoint/durations';
 
 const zones = ['a', 'b', 'c'];

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { XMLValidator } from 'fast-xml-parser';
-import { schedule } from '../../bench/graph';
-import { median } from '../../bench/part';
-import { withFigures } from '../../bench/report';
-import { timelineSvg } from '../../bench/timeline';
+import { schedule } from '../../bench/harness/graph';
+import { median } from '../../bench/harness/part';
+import { withFigures } from '../../bench/harness/report';
+import { timelineSvg } from '../../bench/harness/timeline';
 
 const conditions = { seeds: [1], timeScale: 3, small: false, load: { before: 0, highest: 1 }, minutes: 1 };
 

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import { HELD_PATH } from '../../local-cloud/endpoint/server';
+import { HELD_PATH } from '../../local-cloud/endpoint-server';
 import { startFleet } from '../support/fleet';
 import { accountOf, http } from '../support/workflows';
 

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readCallLog } from '../../local-cloud/endpoint/call-log';
 import { clientsOf } from '../../local-cloud/endpoint/clients';
-import { type EndpointOptions, serveEndpoint } from '../../local-cloud/endpoint/server';
-import { type FleetOptions, startFleet } from '../../local-cloud/machines/fleet';
+import { type EndpointOptions, serveEndpoint } from '../../local-cloud/endpoint-server';
+import { type FleetOptions, startFleet } from '../../local-cloud/fleet';
 import { startMoto } from '../../local-cloud/moto';
 
 interface Options extends Partial<EndpointOptions>, Pick<FleetOptions, 'onEvent'> {

@@ -13,10 +13,10 @@ import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
 import { hardwareAddress, loopbackAddress, passesCheck } from '../sockets';
 import { controlCloud } from './cloud-controller';
+import { IDENTITY_FILE, writeSeedDisk } from './cloud-init-disk';
 import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
 import { CONSOLE, Guest, SEED_DISK } from './qemu';
-import { IDENTITY_FILE, writeSeedDisk } from './seed-disk';
 import { GUEST_MIRROR_URL, hostLink, THRIFTY } from './support';
 
 export interface Surroundings {

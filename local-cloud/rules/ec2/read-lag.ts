@@ -3,8 +3,8 @@ import { list, requestedTags } from '../../endpoint/call';
 import { INTERNAL_CALLER } from '../../endpoint/clients';
 import { AwsError, editXml, succeeded } from '../../endpoint/reply';
 import type { Rule, RuleContext, RuleSet } from '../../endpoint/rule';
+import { stableName } from '../../endpoint/stable-name';
 import { text } from '../../endpoint/xml';
-import { stableName } from '../stable-name';
 import { LISTINGS, type Listing } from './listings';
 import { keepOnly } from './overlay';
 

@@ -2,8 +2,8 @@
 import { requestedTags } from '../../endpoint/call';
 import { AwsError, editXml } from '../../endpoint/reply';
 import { guard, type RuleSet } from '../../endpoint/rule';
+import { stableName } from '../../endpoint/stable-name';
 import { text, texts, type Xml } from '../../endpoint/xml';
-import { stableName } from '../stable-name';
 import { where } from './lookups';
 import { overlayRule } from './overlay';
 

@@ -2,10 +2,10 @@
 import { type Call, list, requestedTags, structures } from '../../endpoint/call';
 import { AwsError, editXml, type Reply, succeeded, xmlResult } from '../../endpoint/reply';
 import type { Next, Rule, RuleContext } from '../../endpoint/rule';
+import { stableName } from '../../endpoint/stable-name';
 import { elements, text } from '../../endpoint/xml';
 import { internetGatewayOf, requireGroups, subnetOf } from '../ec2/lookups';
 import type { Holder, ManagedInterfaces } from '../ec2/managed-interfaces';
-import { stableName } from '../stable-name';
 import { ELB, isClassic } from './service';
 
 interface Balancer {

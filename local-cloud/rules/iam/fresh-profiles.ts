@@ -4,7 +4,7 @@ import { type Call, requestedTags, under } from '../../endpoint/call';
 import { INTERNAL_CALLER } from '../../endpoint/clients';
 import { AwsError, succeeded } from '../../endpoint/reply';
 import { guard, type RuleSet } from '../../endpoint/rule';
-import { stableName } from '../stable-name';
+import { stableName } from '../../endpoint/stable-name';
 
 /** EC2 and Auto Scaling refuse a new instance profile for a while, in the words that they use for a missing one. */
 export const freshProfiles: RuleSet = ({ clock, duration, moto }) => {

@@ -4,7 +4,7 @@ import { paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { ServiceQuotas } from '@aws-sdk/client-service-quotas';
 import { type Clients, clientsOf } from '../../../local-cloud/endpoint/clients';
-import { FAULTS_PATH, HELD_PATH } from '../../../local-cloud/endpoint/server';
+import { FAULTS_PATH, HELD_PATH } from '../../../local-cloud/endpoint-server';
 import { parseQuotas } from '../../../local-cloud/rules/quotas/limits';
 import { startEndpoint, type TestEndpoint } from '../../support/endpoint';
 import { eventually } from '../../support/eventually';

@@ -1,6 +1,6 @@
 // The critical path of Slipway's design, for one seed's durations. It reads nothing of the workflows.
 // Calls, polling and whatever the model gives no duration (a VPC, subnets, roles, add-ons) take no time here.
-import type { Durations } from '../local-cloud/endpoint/durations';
+import type { Durations } from '../../local-cloud/endpoint/durations';
 import { type Activity, schedule } from './graph';
 
 /** A cluster with a NAT gateway in each zone, one public load balancer and a Route 53 record. */

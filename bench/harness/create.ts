@@ -1,5 +1,5 @@
 // One timed create of the benchmark's cluster.
-import { seededDurations } from '../local-cloud/endpoint/durations';
+import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, type Ended, modelSeconds, succeeded } from './cloud';
 import { clusterSpec, NAME, SHAPE } from './cluster';
 import { lengthOf } from './graph';

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { packageRoot } from '../lib/package-root';
+import { packageRoot } from '../../lib/package-root';
 import type { Options, Row } from './part';
 import { type Timeline, timelineSvg } from './timeline';
 

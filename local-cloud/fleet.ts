@@ -1,22 +1,22 @@
 // The local cloud's compute: Auto Scaling, instances, their machines, Run Command and the load balancer's data path.
 import { resolve } from 'node:path';
-import { editXml } from '../endpoint/reply';
-import { afterSuccess, type Rule, type RuleContext, type RuleSet } from '../endpoint/rule';
-import type { MachineMode } from '../options';
-import { autoScalingRules } from '../rules/auto-scaling';
-import { runCommandRules } from '../rules/ssm/run-command';
-import { Boots } from './boots';
-import { type CloudEvent, type Emit, emitter } from './events';
-import { MachineFaults } from './faults';
-import { Instances } from './instances';
-import { LoadBalancers } from './load-balancer/load-balancers';
-import { TargetHealth } from './load-balancer/target-health';
-import type { MachineKind } from './machine';
-import { dataRule } from './modelled/data';
-import { ModelledMachines } from './modelled/machines';
-import type { Surroundings } from './process/machine';
-import { ProcessMachines } from './process/machines';
-import { VmMachines } from './vm/machines';
+import { editXml } from './endpoint/reply';
+import { afterSuccess, type Rule, type RuleContext, type RuleSet } from './endpoint/rule';
+import { Boots } from './machines/boots';
+import { type CloudEvent, type Emit, emitter } from './machines/events';
+import { MachineFaults } from './machines/faults';
+import { Instances } from './machines/instances';
+import { LoadBalancers } from './machines/load-balancer/load-balancers';
+import { TargetHealth } from './machines/load-balancer/target-health';
+import type { MachineKind } from './machines/machine';
+import { dataRule } from './machines/modelled/data';
+import { ModelledMachines } from './machines/modelled/machines';
+import type { Surroundings } from './machines/process/machine';
+import { ProcessMachines } from './machines/process/machines';
+import { VmMachines } from './machines/vm/machines';
+import type { MachineMode } from './options';
+import { autoScalingRules } from './rules/auto-scaling';
+import { runCommandRules } from './rules/ssm/run-command';
 
 export interface FleetOptions {
   /** With `none`, groups and instances behave as usual and nothing runs on them. */

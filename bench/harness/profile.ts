@@ -1,4 +1,4 @@
-import type { OperationRecord } from '../lib/store/table/records';
+import type { OperationRecord } from '../../lib/store/table/records';
 import { longestPath } from './graph';
 
 export interface Link {

@@ -1,12 +1,12 @@
 // Fills a local cloud with copies of one real cluster, without running their creates.
 
-import { keys } from '../lib/protocol/layout';
-import type { MemberStatus } from '../lib/protocol/reports';
-import { chunks } from '../lib/resources/shared/pages';
-import { machineGroups, memberGroups } from '../lib/spec/groups';
-import { clusterItem } from '../lib/store/table/clusters';
-import type { ClusterRecord } from '../lib/store/table/records';
-import { clusterKey } from '../lib/store/table/schema';
+import { keys } from '../../lib/protocol/layout';
+import type { MemberStatus } from '../../lib/protocol/reports';
+import { chunks } from '../../lib/resources/shared/pages';
+import { machineGroups, memberGroups } from '../../lib/spec/groups';
+import { clusterItem } from '../../lib/store/table/clusters';
+import type { ClusterRecord } from '../../lib/store/table/records';
+import { clusterKey } from '../../lib/store/table/schema';
 import { type BenchCloud, succeeded } from './cloud';
 
 const ORIGINAL = 'original';

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type HistoryEvent, paginateGetExecutionHistory } from '@aws-sdk/client-sfn';
-import { type LoggedCall, readCallLog } from '../local-cloud/endpoint/call-log';
-import { type InvocationReport, REPORT_PREFIX } from '../local-cloud/lambda/runtime';
+import { type LoggedCall, readCallLog } from '../../local-cloud/endpoint/call-log';
+import { type InvocationReport, REPORT_PREFIX } from '../../local-cloud/lambda/runtime';
 import type { BenchCloud } from './cloud';
 import { sum } from './part';
 

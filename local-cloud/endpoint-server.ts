@@ -1,18 +1,18 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { strictRules } from '../rules';
-import type { Call } from './call';
-import { CallLog } from './call-log';
-import { clientsOf, INTERNAL_CALLER } from './clients';
-import { ModelClock } from './clock';
-import { type Latency, seededDurations } from './durations';
-import { ActiveFaults, faultReply, parseFaults } from './faults';
-import { forwardTo, readBody } from './forward';
-import { Holds } from './holds';
-import { parseCall } from './parse';
-import { AwsError, errorReply, jsonReply, type Reply } from './reply';
-import { chain, type RuleContext, type RuleSet } from './rule';
+import type { Call } from './endpoint/call';
+import { CallLog } from './endpoint/call-log';
+import { clientsOf, INTERNAL_CALLER } from './endpoint/clients';
+import { ModelClock } from './endpoint/clock';
+import { type Latency, seededDurations } from './endpoint/durations';
+import { ActiveFaults, faultReply, parseFaults } from './endpoint/faults';
+import { forwardTo, readBody } from './endpoint/forward';
+import { Holds } from './endpoint/holds';
+import { parseCall } from './endpoint/parse';
+import { AwsError, errorReply, jsonReply, type Reply } from './endpoint/reply';
+import { chain, type RuleContext, type RuleSet } from './endpoint/rule';
+import { strictRules } from './rules';
 
 export const FAULTS_PATH = '/_local/faults';
 /** GET gives the oldest call that a `hold` fault keeps waiting, and DELETE lets it go on. */

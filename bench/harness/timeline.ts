@@ -1,5 +1,5 @@
 // Draws a create's recorded tasks, under the longest path of its limit.
-import type { OperationRecord, TaskRecord } from '../lib/store/table/records';
+import type { OperationRecord, TaskRecord } from '../../lib/store/table/records';
 import type { Scheduled } from './graph';
 
 export interface Timeline {

@@ -1,13 +1,13 @@
 // What every guest starts from: Debian with cloud-init, as a cloud image has it.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { sha256 } from '../../../../lib/sha256';
-import { ensureNode, type Progress } from '../../../tools';
-import { cached } from '../../../tools/cache';
-import { debianMirror } from '../../../tools/debian';
-import { runProgram } from '../../../tools/programs';
-import { GUEST_PATH, hostLink } from '../support';
-import script from './build.sh';
+import { sha256 } from '../../../lib/sha256';
+import { ensureNode, type Progress } from '../../tools';
+import { cached } from '../../tools/cache';
+import { debianMirror } from '../../tools/debian';
+import { runProgram } from '../../tools/programs';
+import script from './image.sh';
+import { GUEST_PATH, hostLink } from './support';
 
 export const SUITE = 'trixie';
 

@@ -6,12 +6,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SFN } from '@aws-sdk/client-sfn';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
-import { SlipwayClient } from '../lib/client';
-import { Bucket } from '../lib/store/bucket/bucket';
-import type { OperationRecord } from '../lib/store/table/records';
-import { operationKey } from '../lib/store/table/schema';
-import { type LocalOptions, type LocalState, localDown, localDropEvents, localUp } from '../local-cloud';
-import { type Clients, clientsOf } from '../local-cloud/endpoint/clients';
+import { SlipwayClient } from '../../lib/client';
+import { Bucket } from '../../lib/store/bucket/bucket';
+import type { OperationRecord } from '../../lib/store/table/records';
+import { operationKey } from '../../lib/store/table/schema';
+import { type LocalOptions, type LocalState, localDown, localDropEvents, localUp } from '../../local-cloud';
+import { type Clients, clientsOf } from '../../local-cloud/endpoint/clients';
 import { DOMAIN } from './cluster';
 
 const PATIENCE_MS = 15 * 60_000;
