@@ -2,9 +2,9 @@
 import { isRef, knownValue } from '../resources/shared/refs';
 import type { Blueprint, Desired, Observed, Ref } from '../resources/shared/resource';
 import type { Live } from './live';
-import { identifier, nameGiver, restOfKey } from './names';
 import { RENDERERS_BY_FILE } from './renderers';
 import { type Body, block, comment, Expression, type Nested, nested } from './renderers/hcl';
+import { identifier, nameGiver, restOfKey } from './renderers/names';
 import type { Renderer, Scope } from './renderers/renderer';
 
 interface Entry {

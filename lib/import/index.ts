@@ -10,12 +10,12 @@ import { region } from '../spec/sections/values';
 import { readEksctl } from './eksctl';
 import { readKops } from './kops';
 import { readKubify } from './kubify';
-import { noteLeftovers } from './leftovers';
 import { readOpenShift } from './openshift';
 import { compact, render } from './render';
 import { Conversion, type Draft, type Note } from './shared/conversion';
 import { Field, type Source } from './shared/field';
-import { documentProblem, formatOf, type InputFile, readSources } from './sources';
+import { noteLeftovers } from './shared/leftovers';
+import { documentProblem, formatOf, type InputFile, readSources } from './shared/sources';
 
 export type { InputFile, Note };
 

@@ -6,9 +6,9 @@ import { isRef } from '../../resources/shared/refs';
 import { ref } from '../../resources/shared/resource';
 import { RESOURCE_TAG, type Tag, tagMap } from '../../resources/shared/tags';
 import { memberGroups } from '../../spec/groups';
-import { restOfKey } from '../names';
 import { type Body, call, nested, type Value } from './hcl';
 import { keyArn } from './kms';
+import { restOfKey } from './names';
 import { type Renderer, renderer, type Scope } from './renderer';
 
 /** Stands for the hash of a machine configuration that Slipway has not written. */

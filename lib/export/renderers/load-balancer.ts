@@ -2,8 +2,8 @@ import { listener } from '../../resources/load-balancer/listener';
 import { loadBalancer } from '../../resources/load-balancer/load-balancer';
 import { targetGroup } from '../../resources/load-balancer/target-group';
 import { targets } from '../../resources/load-balancer/targets';
-import { restOfKey } from '../names';
 import { nested } from './hcl';
+import { restOfKey } from './names';
 import { type Renderer, renderer, translated } from './renderer';
 
 const BALANCER_ATTRIBUTES = { 'load_balancing.cross_zone.enabled': 'enable_cross_zone_load_balancing' };

@@ -8,8 +8,8 @@ import { subnetTag } from '../../resources/network/subnet-tag';
 import { vpc } from '../../resources/network/vpc';
 import { isRef } from '../../resources/shared/refs';
 import { contains } from '../../spec/values/cidr';
-import { restOfKey } from '../names';
 import type { Value } from './hcl';
+import { restOfKey } from './names';
 import { type Renderer, renderer, type Scope } from './renderer';
 
 const FURTHER_RANGE = 'aws_vpc_ipv4_cidr_block_association';

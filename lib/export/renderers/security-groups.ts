@@ -5,8 +5,8 @@ import { EVERYWHERE } from '../../resources/network/route';
 import { securityGroup } from '../../resources/network/security-group';
 import { RULE_MARK, securityRules } from '../../resources/network/security-rules';
 import { isRef } from '../../resources/shared/refs';
-import { restOfKey } from '../names';
 import { type Body, Expression, valueText } from './hcl';
+import { restOfKey } from './names';
 import { type Renderer, renderer, type Scope } from './renderer';
 
 function nameInAws(rule: SecurityGroupRule): string {

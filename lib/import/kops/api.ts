@@ -1,10 +1,10 @@
 // The API server, its name, and who may use it.
 import { apiFlagProblem } from '../../spec/checks/flags';
 import { isZoneId } from '../../spec/values/terms';
-import { concernOf } from '../leftovers';
 import { INLINE_POLICY, mappedAccess, serviceAccount, USER_NAME } from '../shared/access';
 import type { AccessDraft, ApiDraft, SpecDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
+import { concernOf } from '../shared/leftovers';
 import { flagValue, kebab, OLD_GATES, securityGroupsOf } from '../shared/machines';
 import { allowedSources } from '../shared/network';
 import type { KopsSubnet } from './network';

@@ -5,7 +5,7 @@ import type { Draft } from '../shared/conversion';
 import type { Field } from '../shared/field';
 import { NO_SSH } from '../shared/machines';
 import { holdsSecret } from '../shared/secrets';
-import { documentProblem } from '../sources';
+import { documentProblem } from '../shared/sources';
 import { readAddons } from './addons';
 import { readAccess, readApi, readDns, readIam } from './api';
 import { CLUSTER_REASONS } from './dropped';

@@ -1,9 +1,9 @@
 import { regionOfZone } from '../../spec/checks/network';
 import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../../spec/values/cidr';
-import { concernOf } from '../leftovers';
 import { claim, regionOf, slug } from '../shared/cluster';
 import type { NetworkDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
+import { concernOf } from '../shared/leftovers';
 import {
   awsRangeOf,
   IPV4_ONLY,

@@ -1,9 +1,9 @@
 // Gives a note to every key that no reader used.
 
-import { suggestion } from '../spec/checks/issues';
-import { formatPath } from '../spec/problems';
-import type { Concern } from './shared/conversion';
-import type { Field } from './shared/field';
+import { suggestion } from '../../spec/checks/issues';
+import { formatPath } from '../../spec/problems';
+import type { Concern } from './conversion';
+import type { Field } from './field';
 
 /** An unknown key may be a misspelt or a newer setting, so its name decides whether `--strict` fails. */
 const CONCERNS: [RegExp, Concern][] = [

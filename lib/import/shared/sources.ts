@@ -1,13 +1,13 @@
 // From files to parsed documents, and the tool that they belong to.
 
-import { fileError, type Problem, SpecError } from '../spec/problems';
-import { isMapping, readDocuments } from '../spec/read/documents';
-import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../spec/read/formats';
-import { API_VERSION } from '../spec/schema';
-import { cleanText } from '../spec/text';
+import { fileError, type Problem, SpecError } from '../../spec/problems';
+import { isMapping, readDocuments } from '../../spec/read/documents';
+import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../../spec/read/formats';
+import { API_VERSION } from '../../spec/schema';
+import { cleanText } from '../../spec/text';
+import type { Source } from './field';
 import { readHcl } from './hcl';
-import type { Source } from './shared/field';
-import { placeholdersOfText } from './shared/placeholders';
+import { placeholdersOfText } from './placeholders';
 
 export interface InputFile {
   name: string;
