@@ -1,8 +1,9 @@
 // A plan, for the person who approves it.
 import type { Plan } from '../client';
+import { counted } from '../counted';
 import { problemLine } from './errors';
 import { shownValue } from './plan-values';
-import { counted, oneLine, table } from './text';
+import { oneLine, table } from './text';
 
 function section(heading: string, lines: string[]): string | false {
   return lines.length > 0 && [heading, ...lines.map((line) => `  ${oneLine(line)}`)].join('\n');

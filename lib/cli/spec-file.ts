@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { Document } from 'yaml';
+import { counted } from '../counted';
 import { quoteForGo } from '../spec/go-yaml';
 import { readDocuments } from '../spec/read/documents';
 import { type ParsedCluster, parseCluster, SpecError } from '../spec/read/parse';
@@ -9,7 +10,6 @@ import { LIMITS } from '../spec/values/limits';
 import { BadInput, type FieldProblem, problemLine } from './errors';
 import { nameOfInput, readInput } from './files';
 import type { Output } from './output';
-import { counted } from './text';
 
 export interface SpecFile {
   cluster: Cluster;

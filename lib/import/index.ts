@@ -2,11 +2,11 @@
 
 import { valueAt } from '../spec/checks/issues';
 import { type Finding, formatPath, type Problem, SpecError } from '../spec/problems';
-import { isMapping } from '../spec/read/documents';
 import { FORMAT_NAMES, type ForeignFormat } from '../spec/read/formats';
 import { validateCluster } from '../spec/read/validate';
 import { API_VERSION, type Cluster } from '../spec/schema';
 import { region } from '../spec/sections/values';
+import { isMapping } from '../spec/values/mapping';
 import { readEksctl } from './eksctl';
 import { readKops } from './kops';
 import { readKubify } from './kubify';

@@ -1,7 +1,7 @@
 // Writes the converted spec as YAML for people to read.
 import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
 import { quoteForGo } from '../spec/go-yaml';
-import { isMapping } from '../spec/read/documents';
+import { isMapping } from '../spec/values/mapping';
 import type { Conversion } from './shared/conversion';
 
 const TEXT_MAPS = new Set(['tags', 'labels', 'extraArgs']);

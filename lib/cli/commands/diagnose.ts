@@ -2,11 +2,12 @@ import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Diagnosis } from '../../client';
+import { counted } from '../../counted';
 import { messageOf } from '../../failure';
 import { BadInput } from '../errors';
 import { writePrivately } from '../files';
 import type { Session } from '../session';
-import { counted, oneLine, size } from '../text';
+import { oneLine, size } from '../text';
 
 const SHOWN = 5;
 

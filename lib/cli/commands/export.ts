@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { counted } from '../../counted';
 import { writeExport } from '../export-folder';
 import { fileOption, nameOption } from '../options';
 import type { Session } from '../session';
-import { counted } from '../text';
 
 interface ExportOptions {
   file: string;

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { counted } from '../../counted';
 import { Failure } from '../../failure';
 import { EXIT } from '../errors';
 import type { Session } from '../session';
-import { counted } from '../text';
 
 export function fleetCommands(program: Command, session: Session): void {
   program

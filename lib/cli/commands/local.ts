@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
+import { counted } from '../../counted';
 import { messageOf } from '../../failure';
 import { BadInput } from '../errors';
 import { nameOfInput, readInput } from '../files';
 import { type LocalState, modelledNote, type UpOptions } from '../local-cloud';
 import { number } from '../options';
 import type { Session } from '../session';
-import { counted, table } from '../text';
+import { table } from '../text';
 
 const MAX_JSON_BYTES = 1024 * 1024;
 

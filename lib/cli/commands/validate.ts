@@ -1,11 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Validation } from '../../client';
+import { counted } from '../../counted';
 import { seconds } from '../../spec/values/durations';
 import { EXIT } from '../errors';
 import { duration } from '../options';
 import type { Session } from '../session';
-import { counted, oneLine, table } from '../text';
+import { oneLine, table } from '../text';
 
 const LONGEST_PAUSE_MS = 10_000;
 

@@ -1,7 +1,8 @@
 // A place in the input that remembers whether it was used, so that no key is lost without a note.
 
 import { formatPath, type Path, printable, SpecError } from '../../spec/problems';
-import { isMapping, type SourceDocument } from '../../spec/read/documents';
+import type { SourceDocument } from '../../spec/read/documents';
+import { isMapping } from '../../spec/values/mapping';
 import type { Concern, Conversion, Note, Place } from './conversion';
 import { placeholderIn, unfilled } from './placeholders';
 import { holdsSecret } from './secrets';

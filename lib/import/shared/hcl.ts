@@ -1,8 +1,9 @@
 // Reads a Terraform variables file with HashiCorp's own parser.
 
 import { fileError, type Path } from '../../spec/problems';
-import { isMapping, type SourceDocument } from '../../spec/read/documents';
+import type { SourceDocument } from '../../spec/read/documents';
 import { LIMITS } from '../../spec/values/limits';
+import { isMapping } from '../../spec/values/mapping';
 
 /** The parser recurses, and cannot be stopped once it runs. */
 function checkDepth(text: string): void {

@@ -1,10 +1,11 @@
 // From files to parsed documents, and the tool that they belong to.
 
 import { fileError, type Problem, SpecError } from '../../spec/problems';
-import { isMapping, readDocuments } from '../../spec/read/documents';
+import { readDocuments } from '../../spec/read/documents';
 import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, isTfvars } from '../../spec/read/formats';
 import { API_VERSION } from '../../spec/schema';
 import { cleanText } from '../../spec/text';
+import { isMapping } from '../../spec/values/mapping';
 import type { Source } from './field';
 import { readHcl } from './hcl';
 import { placeholdersOfText } from './placeholders';

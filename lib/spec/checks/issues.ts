@@ -2,9 +2,9 @@
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { type Finding, formatPath, type Path, printable } from '../problems';
-import { isMapping } from '../read/documents';
 import { clusterSchema } from '../schema';
 import { LIMITS } from '../values/limits';
+import { isMapping } from '../values/mapping';
 
 type Issue = z.core.$ZodIssue;
 

@@ -19,6 +19,7 @@ import { chartKey, chartValue, isInChartValues, isUnquoted, type Reading } from 
 import { MERGE_KEY } from '../go-yaml';
 import { type Finding, fileError, formatPath, type Path, type Problem, SpecError } from '../problems';
 import { LIMITS } from '../values/limits';
+import { isMapping } from '../values/mapping';
 
 export interface SourceDocument {
   value: unknown;
@@ -31,11 +32,6 @@ export interface SourceDocument {
   /** About text that may not mean what its author thinks. */
   warnings: Finding[];
 }
-
-export type Mapping = Record<string, unknown>;
-
-export const isMapping = (value: unknown): value is Mapping =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Each value takes a few tokens: itself, its key, and the punctuation and space between. */
 const MOST_TOKENS = LIMITS.values * 6;

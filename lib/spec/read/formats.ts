@@ -1,5 +1,5 @@
 // Recognises other tools' cluster files, for `slipway import` and for the message that points to it.
-import { isMapping } from './documents';
+import { isMapping } from '../values/mapping';
 
 export type ForeignFormat = 'kops' | 'eksctl' | 'openshift' | 'kubify';
 

@@ -1,7 +1,8 @@
 import { type Finding, fileError, formatPath, type Problem, SpecError } from '../problems';
 import type { Cluster } from '../schema';
 import { cleanText } from '../text';
-import { isMapping, readDocuments, type SourceDocument } from './documents';
+import { isMapping } from '../values/mapping';
+import { readDocuments, type SourceDocument } from './documents';
 import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, formatOfText } from './formats';
 import { validateCluster } from './validate';
 

@@ -5,7 +5,8 @@ import { type Finding, formatPath, type Path } from '../problems';
 import { type Cluster, clusterSchema } from '../schema';
 import { sizeFindings } from '../size';
 import { LIMITS } from '../values/limits';
-import { isMapping, type SourceDocument } from './documents';
+import { isMapping } from '../values/mapping';
+import type { SourceDocument } from './documents';
 
 export interface Validated {
   /** Present if there are no findings. */

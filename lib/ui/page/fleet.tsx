@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { counted } from '../../cli/text';
 import type { ClusterView } from '../../client';
 import { versionText } from '../../client/versions';
+import { counted } from '../../counted';
 import { readFleet, useLive } from './api';
 import { clusterLink, monthlyCost, operationLink } from './format';
 import { Ago, Badge, Command, Facts, Heading, Loaded, Table } from './parts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { counted } from '../../cli/text';
+import { counted } from '../../counted';
 import { criticalPath, endOf, latestOf, type Task } from './critical-path';
 import { duration } from './format';
 import { Prose } from './parts';
