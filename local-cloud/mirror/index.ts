@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { sha256 } from '../../lib/sha256';
-import { archiveOf } from './archive';
+import { tarGz } from '../../lib/tar';
 import { type ChartFiles, standInCharts } from './stand-ins';
 
 const DESCRIPTION = "A stand-in from Slipway's local cloud, not the real chart.";
@@ -73,7 +73,7 @@ export async function startMirror(folder?: string): Promise<Mirror> {
   function addChart(chart: ChartFiles): void {
     const metadata = { apiVersion: 'v2', name: chart.name, version: chart.version, description: DESCRIPTION };
     const files = Object.entries({ 'Chart.yaml': JSON.stringify(metadata), ...chart.files });
-    const archive = archiveOf(Object.fromEntries(files.map(([path, text]) => [`${chart.name}/${path}`, text])));
+    const archive = tarGz(Object.fromEntries(files.map(([path, text]) => [`${chart.name}/${path}`, text])));
     (chart.repo.startsWith('oci://') ? addToRegistry : addToIndex)(chart, metadata, archive);
   }
 
