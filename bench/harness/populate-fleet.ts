@@ -14,7 +14,7 @@ const ORIGINAL = 'original';
 const BATCH = 25;
 
 export interface Fleet {
-  /** Adds copies up to this many clusters, and puts the earlier copies' records back as they were seeded. */
+  /** Adds copies up to this many clusters, and puts the earlier copies' records back as they were first written. */
   growTo(size: number): Promise<void>;
 }
 
@@ -22,7 +22,7 @@ export interface Fleet {
  * A copy has its own record, members' status and Auto Scaling groups, and uses the original's target group. Its groups
  * are empty and it has no other resources, so it is degraded: a sweep makes a healthy cluster's reads and finds fault.
  */
-export async function seedFleet(cloud: BenchCloud): Promise<Fleet> {
+export async function populateFleet(cloud: BenchCloud): Promise<Fleet> {
   const { api, aws, bucket, table, stack } = cloud;
   await succeeded(cloud, await api.create(ORIGINAL, { metadata: { name: ORIGINAL } }));
   const record = (await table.get({ TableName: stack.table, Key: clusterKey(ORIGINAL) })).Item as ClusterRecord;

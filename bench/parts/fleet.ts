@@ -3,7 +3,7 @@ import { executionArn } from '../../lib/operations/lifecycle/executions';
 import { type BenchCloud, benchCloud, until } from '../harness/cloud';
 import { memoryRow } from '../harness/memory';
 import { median, type Part, progress, type Row, round, times } from '../harness/part';
-import { seedFleet } from '../harness/populate-fleet';
+import { populateFleet } from '../harness/populate-fleet';
 import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
 
 const GROWTH = 10;
@@ -113,10 +113,10 @@ function rowsOf(small: Measured, large: Measured, usage: Usage): Row[] {
 export const fleet: Part = async (options) => {
   const size = options.small ? 10 : 100;
   const cloud = await benchCloud({ latency: 'none', timeScale: 10 });
-  const seeded = await seedFleet(cloud);
+  const copies = await populateFleet(cloud);
   const at = async (clusters: number): Promise<Measured> => {
-    progress(`Seeding and sweeping ${clusters} clusters`);
-    await seeded.growTo(clusters);
+    progress(`Populating and sweeping ${clusters} clusters`);
+    await copies.growTo(clusters);
     return { clusters, list: await list(cloud, clusters), sweep: await sweep(cloud, clusters) };
   };
   return async () => {

@@ -23,9 +23,9 @@ const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
 ]);
 
 async function contextOf(host: Host): Promise<AgentContext> {
-  const [seed, identity] = await Promise.all([host.seed(), host.identity()]);
-  const bucket = new Bucket(seed.bucket);
-  return agentContext(host, identity, await loadConfig(seed, bucket, new Files(host.root)), bucket);
+  const [bootParams, identity] = await Promise.all([host.seed(), host.identity()]);
+  const bucket = new Bucket(bootParams.bucket);
+  return agentContext(host, identity, await loadConfig(bootParams, bucket, new Files(host.root)), bucket);
 }
 
 /** Runs the agent once and gives its exit status: `boot`, `run COMMAND_ID`, or a job's name. It keeps no global state. */

@@ -36,9 +36,9 @@ export function newClusterId(name: string): string {
   return clusterId(name, suffix.join(''));
 }
 
-/** An id that is the same for the same name and seed. No cluster that Slipway creates gets one. */
-export function derivedClusterId(name: string, seed: string): string {
-  return clusterId(name, hashOf(`${seed}/${name}`, SUFFIX_LENGTH));
+/** An id that is the same for the same name and salt. No cluster that Slipway creates gets one. */
+export function derivedClusterId(name: string, salt: string): string {
+  return clusterId(name, hashOf(`${salt}/${name}`, SUFFIX_LENGTH));
 }
 
 /** An IAM wildcard for any id of that name. */

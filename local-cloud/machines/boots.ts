@@ -54,12 +54,14 @@ export class Boots implements Machines {
       return;
     }
     // User data runs at an instance's first start only.
-    const seed = this.boots.has(instance.id) ? undefined : seedOf(instance.userData);
-    if (!seed || !this.kind || this.stopped) return;
+    const bootParams = this.boots.has(instance.id) ? undefined : seedOf(instance.userData);
+    if (!bootParams || !this.kind || this.stopped) return;
     const boot: Boot = { instance, lines: [], managed: false, ended: false };
     this.boots.set(instance.id, boot);
     this.byAddress.set(`${instance.vpcId}/${instance.address}`, boot);
-    this.start(boot, seed, this.kind).catch((error) => boot.lines.push(`The machine failed: ${messageOf(error)}`));
+    this.start(boot, bootParams, this.kind).catch((error) =>
+      boot.lines.push(`The machine failed: ${messageOf(error)}`),
+    );
   }
 
   async stop(): Promise<void> {
@@ -68,7 +70,7 @@ export class Boots implements Machines {
     await this.kind?.stop();
   }
 
-  private async start(boot: Boot, seed: MachineSeed, kind: MachineKind): Promise<void> {
+  private async start(boot: Boot, bootParams: MachineSeed, kind: MachineKind): Promise<void> {
     const { clock, duration } = this.context;
     const { instance } = boot;
     const name = durationName(instance.tags);
@@ -80,7 +82,7 @@ export class Boots implements Machines {
       await delay(pause - (Date.now() % pause), undefined, { ref: false });
     }
     if (boot.ended) return;
-    boot.machine = kind.start(instance, seed);
+    boot.machine = kind.start(instance, bootParams);
     // The SSM Agent registers with the instance's role.
     await clock.sleep(duration('ssmRegistration', name));
     boot.managed = instance.profile !== undefined;

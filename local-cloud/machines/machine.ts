@@ -23,7 +23,7 @@ export interface Machine {
 
 /** One kind of machine. */
 export interface MachineKind {
-  start(instance: Instance, seed: MachineSeed): Machine;
+  start(instance: Instance, bootParams: MachineSeed): Machine;
   /** What the endpoint does for this kind alone. */
   rules?(): Rule[];
   /** Drops the data of a volume that was deleted. */

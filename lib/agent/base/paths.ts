@@ -5,7 +5,7 @@ export const ENDPOINT_NAME = 'api.slipway.internal';
 export const paths = {
   hosts: '/etc/hosts',
   /** Written by user data. */
-  seed: '/etc/slipway/seed.json',
+  bootParams: '/etc/slipway/seed.json',
   state: '/var/lib/slipway',
   kubernetes: '/etc/kubernetes',
   pki: '/etc/kubernetes/pki',

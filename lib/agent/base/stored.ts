@@ -12,15 +12,15 @@ import { paths } from './paths';
 export type ControlPlaneConfig = NonNullable<MachineConfig['controlPlane']>;
 
 /** Read once and kept, since a machine's configuration never changes. */
-export async function loadConfig(seed: MachineSeed, bucket: Bucket, files: Files): Promise<MachineConfig> {
+export async function loadConfig(bootParams: MachineSeed, bucket: Bucket, files: Files): Promise<MachineConfig> {
   const copy = `${paths.state}/config.json`;
   const kept = await files.json<MachineConfig>(copy);
   if (kept) return kept;
 
-  const url = `s3://${bucket.name}/${seed.configKey}`;
-  const object = await bucket.read(seed.configKey);
+  const url = `s3://${bucket.name}/${bootParams.configKey}`;
+  const object = await bucket.read(bootParams.configKey);
   if (!object) throw new NotReady(`${url} does not exist`);
-  if (sha256(object.body) !== seed.configSha256) {
+  if (sha256(object.body) !== bootParams.configSha256) {
     throw new Failure(
       'ChecksumMismatch',
       `${url} is not the configuration that user data names.`,
@@ -28,7 +28,7 @@ export async function loadConfig(seed: MachineSeed, bucket: Bucket, files: Files
     );
   }
   const config = JSON.parse(object.body.toString()) as MachineConfig;
-  config.cluster.mirror ??= seed.mirror;
+  config.cluster.mirror ??= bootParams.mirror;
   await files.write(copy, JSON.stringify(config));
   return config;
 }

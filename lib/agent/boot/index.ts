@@ -14,16 +14,16 @@ import { bootWorker } from './worker';
 
 /** Makes the machine a node. It runs from the top after a failure and after every reboot. True if it worked. */
 export async function boot(host: Host): Promise<boolean> {
-  const [seed, identity] = await withPatience(() => Promise.all([host.seed(), host.identity()]));
+  const [bootParams, identity] = await withPatience(() => Promise.all([host.seed(), host.identity()]));
   const { instanceId } = identity;
-  const to = { bucket: new Bucket(seed.bucket), clusterId: seed.clusterId };
+  const to = { bucket: new Bucket(bootParams.bucket), clusterId: bootParams.clusterId };
 
   let config: MachineConfig;
   try {
-    config = await withPatience(() => loadConfig(seed, to.bucket, new Files(host.root)));
+    config = await withPatience(() => loadConfig(bootParams, to.bucket, new Files(host.root)));
   } catch (error) {
     if (!identity.arn) throw error;
-    const role = roleOfSeed(seed);
+    const role = roleOfSeed(bootParams);
     await new Progress(host, { ...to, instanceArn: identity.arn }, { instanceId, role, group: '' }).fail(error);
     return false;
   }

@@ -44,11 +44,11 @@ export class LinuxHost implements Host {
   }
 
   async seed(): Promise<MachineSeed> {
-    const seed = await this.system.files.json<MachineSeed>(paths.seed);
-    if (seed) return seed;
+    const bootParams = await this.system.files.json<MachineSeed>(paths.bootParams);
+    if (bootParams) return bootParams;
     throw new Failure(
       'NotAMachine',
-      `There is no ${paths.seed}.`,
+      `There is no ${paths.bootParams}.`,
       'The agent runs only on machines that Slipway launched.',
     );
   }

@@ -39,15 +39,15 @@ function argumentsOf(structure: object, scope: Scope<unknown>): Body {
 export const launchTemplateRenderer: Renderer = renderer(launchTemplate, {
   type: 'aws_launch_template',
   attributes: { version: 'latest_version' },
-  render({ name, data, seed, tags }, scope) {
+  render({ name, data, seed: bootParams, tags }, scope) {
     const { cluster, known, seen } = scope;
     const key = tags[RESOURCE_TAG] ?? '';
     const group = restOfKey(key);
     const role = memberGroups(cluster.spec).some((member) => member.name === group) ? 'control-plane' : 'worker';
     const script = userData({
-      ...(seed as MachineSeed),
-      configKey: known(seed.configKey) ?? keys.machineConfig(cluster.id, role, NOT_WRITTEN),
-      configSha256: known(seed.configSha256) ?? NOT_WRITTEN,
+      ...(bootParams as MachineSeed),
+      configKey: known(bootParams.configKey) ?? keys.machineConfig(cluster.id, role, NOT_WRITTEN),
+      configSha256: known(bootParams.configSha256) ?? NOT_WRITTEN,
     });
 
     const [launched, latest] = [known(ref(key, 'version')), seen?.item.LatestVersionNumber];

@@ -38,7 +38,7 @@ export class LocalHost implements Host {
   }
 
   async seed(): Promise<MachineSeed> {
-    return this.machine.seed;
+    return this.machine.bootParams;
   }
 
   async identity(): Promise<Identity> {

@@ -104,7 +104,7 @@ export class StandInKubelet {
     if (this.machine.role === 'worker') return 'done';
     if (!this.hasCloudController) return 'again';
     this.controllerApi ??= new Api(readKubeconfig(paths.agentKubeconfig));
-    await initializeNodes(this.controllerApi, this.machine.seed.region);
+    await initializeNodes(this.controllerApi, this.machine.bootParams.region);
     return 'again';
   }
 }

@@ -94,10 +94,11 @@ class ModelledMachine implements Machine {
   }
 }
 
-async function readConfig(bucket: Bucket, seed: MachineSeed): Promise<MachineConfig> {
-  const object = await bucket.read(seed.configKey);
-  if (!object) throw new Error(`s3://${bucket.name}/${seed.configKey} does not exist.`);
-  if (sha256(object.body) !== seed.configSha256) throw new Error(`${seed.configKey} does not match its checksum.`);
+async function readConfig(bucket: Bucket, bootParams: MachineSeed): Promise<MachineConfig> {
+  const object = await bucket.read(bootParams.configKey);
+  if (!object) throw new Error(`s3://${bucket.name}/${bootParams.configKey} does not exist.`);
+  if (sha256(object.body) !== bootParams.configSha256)
+    throw new Error(`${bootParams.configKey} does not match its checksum.`);
   return JSON.parse(object.body.toString());
 }
 
@@ -126,11 +127,11 @@ export class ModelledMachines implements MachineKind {
     ];
   }
 
-  start(instance: Instance, seed: MachineSeed): Machine {
-    const bucket = new Bucket(seed.bucket, this.world.context.aws.s3);
-    const config = this.configs.get(seed.configKey) ?? readConfig(bucket, seed);
-    this.configs.set(seed.configKey, config);
-    config.catch(() => this.configs.delete(seed.configKey));
+  start(instance: Instance, bootParams: MachineSeed): Machine {
+    const bucket = new Bucket(bootParams.bucket, this.world.context.aws.s3);
+    const config = this.configs.get(bootParams.configKey) ?? readConfig(bucket, bootParams);
+    this.configs.set(bootParams.configKey, config);
+    config.catch(() => this.configs.delete(bootParams.configKey));
     return new ModelledMachine(this.world, instance, bucket, config);
   }
 

@@ -70,10 +70,10 @@ export class ProcessMachine implements Machine {
   constructor(
     private readonly around: Surroundings,
     private readonly instance: Instance,
-    private readonly seed: MachineSeed,
+    private readonly bootParams: MachineSeed,
   ) {
     this.root = join(around.folder, 'machines', instance.id);
-    this.bucket = new Bucket(seed.bucket, around.context.aws.s3);
+    this.bucket = new Bucket(bootParams.bucket, around.context.aws.s3);
     this.started = this.start().catch((error) => {
       this.failure = `The machine could not start: ${messageOf(error)}\n`;
       console.error(`${instance.id}: ${this.failure}`);
@@ -82,7 +82,7 @@ export class ProcessMachine implements Machine {
 
   async run(commandId: string): Promise<CommandOutcome> {
     await this.started;
-    const command = await this.bucket.read(keys.commandRequest(this.seed.clusterId, commandId));
+    const command = await this.bucket.read(keys.commandRequest(this.bootParams.clusterId, commandId));
     const request: RunRequest = { serial: this.serial++, commandId, ports: this.allow(String(command?.body)) };
     return new Promise((resolve, reject) => {
       if (!this.child?.connected) return reject(new Error(`The machine is not running. ${this.failure}`));
@@ -143,17 +143,17 @@ export class ProcessMachine implements Machine {
   private async describe(): Promise<MachineDescription> {
     const { context, mirror } = this.around;
     const { id: instanceId, zone, address, arn } = this.instance;
-    const config = await this.bucket.readJson<MachineConfig>(this.seed.configKey);
-    if (!config) throw new Error(`s3://${this.seed.bucket}/${this.seed.configKey} does not exist.`);
-    const seed = { ...this.seed, mirror: this.seed.mirror ?? mirror };
+    const config = await this.bucket.readJson<MachineConfig>(this.bootParams.configKey);
+    if (!config) throw new Error(`s3://${this.bootParams.bucket}/${this.bootParams.configKey} does not exist.`);
+    const bootParams = { ...this.bootParams, mirror: this.bootParams.mirror ?? mirror };
     const { kubernetesVersion } = config.cluster;
     return {
-      seed,
+      bootParams,
       identity: { instanceId, zone, address, arn },
       kubernetesVersion,
       ...(await toolsOf(kubernetesVersion)),
       role: config.role,
-      ports: this.allow(JSON.stringify([context.aws.config.endpoint, seed, config])),
+      ports: this.allow(JSON.stringify([context.aws.config.endpoint, bootParams, config])),
     };
   }
 

@@ -12,8 +12,8 @@ export class ProcessMachines implements MachineKind {
 
   constructor(private readonly around: Omit<Surroundings, 'networkOf'>) {}
 
-  start(instance: Instance, seed: MachineSeed): Machine {
-    return new ProcessMachine({ ...this.around, networkOf: (vpcId) => this.networkOf(vpcId) }, instance, seed);
+  start(instance: Instance, bootParams: MachineSeed): Machine {
+    return new ProcessMachine({ ...this.around, networkOf: (vpcId) => this.networkOf(vpcId) }, instance, bootParams);
   }
 
   forgetVolume(volumeId: string): Promise<void> {

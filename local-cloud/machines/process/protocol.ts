@@ -22,7 +22,7 @@ export const inside = {
 export type Program = Tool | 'kube-apiserver' | 'kube-controller-manager' | 'kube-scheduler';
 
 export interface MachineDescription {
-  seed: MachineSeed;
+  bootParams: MachineSeed;
   identity: Identity;
   kubernetesVersion: string;
   etcdImageTag: string;

@@ -7,7 +7,7 @@ import type { Instance } from '../instances';
 
 export const IDENTITY_FILE = '/etc/slipway/identity.json';
 
-export async function writeSeedDisk(folder: string, instance: Instance, region: string): Promise<void> {
+export async function writeCloudInitDisk(folder: string, instance: Instance, region: string): Promise<void> {
   const { id, zone, address, userData } = instance;
   const identity = { accountId: ACCOUNT_ID, availabilityZone: zone, instanceId: id, privateIp: address, region };
   const vendorData = {

@@ -23,7 +23,7 @@ END
 put /etc/hosts <<END
 127.0.0.1 localhost
 END
-# cloud-init looks at the seed disk, and asks no network who the machine is.
+# cloud-init looks at its NoCloud disk, and asks no network who the machine is.
 put /etc/cloud/cloud.cfg.d/90-local.cfg <<END
 datasource_list: [NoCloud]
 network: {config: disabled}

@@ -13,10 +13,10 @@ import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
 import { hardwareAddress, loopbackAddress, passesCheck } from '../sockets';
 import { controlCloud } from './cloud-controller';
-import { IDENTITY_FILE, writeSeedDisk } from './cloud-init-disk';
+import { IDENTITY_FILE, writeCloudInitDisk } from './cloud-init-disk';
 import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
-import { CONSOLE, Guest, SEED_DISK } from './qemu';
+import { CLOUD_INIT_DISK, CONSOLE, Guest } from './qemu';
 import { GUEST_MIRROR_URL, hostLink, THRIFTY } from './support';
 
 export interface Surroundings {
@@ -40,14 +40,14 @@ export class VmMachine implements Machine {
   constructor(
     private readonly around: Surroundings,
     private readonly instance: Instance,
-    seed: MachineSeed,
+    bootParams: MachineSeed,
     hub: Hub,
   ) {
     this.folder = join(around.folder, 'machines', instance.id);
-    if (seed.mirror?.replace(/\/+$/, '') !== GUEST_MIRROR_URL) {
+    if (bootParams.mirror?.replace(/\/+$/, '') !== GUEST_MIRROR_URL) {
       this.note(`Downloads will fail: a guest needs \`network.mirror: ${GUEST_MIRROR_URL}\` in its spec.`);
     }
-    this.guest = this.start(seed, hub);
+    this.guest = this.start(bootParams, hub);
     this.guest.then(() => this.attachLaunchVolumes()).catch((error) => this.note(`Failed: ${messageOf(error)}`));
   }
 
@@ -97,10 +97,10 @@ export class VmMachine implements Machine {
     console.error(`${this.instance.id}: ${text}`);
   }
 
-  private async start(seed: MachineSeed, hub: Hub): Promise<Guest> {
+  private async start(bootParams: MachineSeed, hub: Hub): Promise<Guest> {
     const { context, mirror } = this.around;
-    await writeSeedDisk(join(this.folder, SEED_DISK), this.instance, context.region);
-    const isMember = roleOfSeed(seed) === 'control-plane';
+    await writeCloudInitDisk(join(this.folder, CLOUD_INIT_DISK), this.instance, context.region);
+    const isMember = roleOfSeed(bootParams) === 'control-plane';
     const guest = new Guest({
       folder: this.folder,
       image: await ensureGuestImage(),

@@ -21,10 +21,10 @@ export class VmMachines implements MachineKind {
     private readonly instances: Pick<Instances, 'alive'>,
   ) {}
 
-  start(instance: Instance, seed: MachineSeed): Machine {
+  start(instance: Instance, bootParams: MachineSeed): Machine {
     const hub = this.hubs.get(instance.vpcId) ?? new Hub();
     this.hubs.set(instance.vpcId, hub);
-    const machine = new VmMachine(this.around, instance, seed, hub);
+    const machine = new VmMachine(this.around, instance, bootParams, hub);
     this.machines.set(instance.id, machine);
     return machine;
   }

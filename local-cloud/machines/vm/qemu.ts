@@ -12,12 +12,12 @@ import type { GuestImage } from './image';
 import { GUEST_PATH, hostLink, QEMU } from './support';
 
 export const CONSOLE = 'console.log';
-export const SEED_DISK = 'seed';
+export const CLOUD_INIT_DISK = 'cloud-init';
 const POLL_MS = 500;
 const PING_MS = 5_000;
 
 export interface GuestLaunch {
-  /** Holds the seed disk's files. It gets the console's output and the root disk's changes. */
+  /** Holds the cloud-init disk's files. It gets the console's output and the root disk's changes. */
   folder: string;
   image: GuestImage;
   processors: number;
@@ -58,7 +58,7 @@ export function qemuArguments(launch: GuestLaunch): string[] {
     ['-kernel', image.kernel, '-initrd', image.initrd, '-append', kernelLine.join(' ')],
     ['-drive', `id=root,if=none,format=raw,snapshot=on,file=${escaped(image.disk)}`],
     ['-device', 'nvme,drive=root,serial=root'],
-    ['-drive', `if=virtio,format=raw,readonly=on,file.driver=vvfat,file.dir=${SEED_DISK},file.label=CIDATA`],
+    ['-drive', `if=virtio,format=raw,readonly=on,file.driver=vvfat,file.dir=${CLOUD_INIT_DISK},file.label=CIDATA`],
     ['-netdev', 'socket,id=vpc,fd=3', '-device', `virtio-net-pci,netdev=vpc,romfile=,mac=${launch.hardwareAddress}`],
     ['-netdev', host.join(','), '-device', 'virtio-net-pci,netdev=host,romfile='],
     ['-chardev', 'socket,id=monitor,fd=4', '-mon', 'monitor,mode=control'],
