@@ -299,7 +299,7 @@ describe('access', () => {
     client.post(`${core('configmaps', '', namespace)}?dryRun=All`, object('ConfigMap', 'probe'));
   const refused = (request) => expect(request).rejects.toMatchObject({ status: 403 });
 
-  beforeAll(() => apply('access', accessAddon(record)));
+  beforeEach(() => apply('access', accessAddon(record)));
 
   test('view reads, and neither writes nor sees Secrets', async () => {
     const viewer = await as(session('viewer'));
@@ -329,6 +329,7 @@ describe('access', () => {
   });
 
   test('removing an entry ends the rights of a certificate that is still valid', async () => {
+    await until(async () => (await as(session('viewer'))).list('/api/v1/pods'));
     const [viewer, dev] = await Promise.all([as(session('viewer')), as(session('dev'))]);
     await apply('access', accessAddon(recordOf()));
     await until(() => refused(viewer.list('/api/v1/pods')));
@@ -356,6 +357,8 @@ describe('pod identity', () => {
     server = await startWebhook(plane.agent, 0);
     registration = webhookRegistration(plane.ca.certificate, server.address().port);
     await api.post(core('serviceaccounts'), object('ServiceAccount', 'app'));
+  });
+  beforeEach(async () => {
     await apply('pods', accounts({ namespace: 'default', name: 'app', roleArn }), registration);
     await until(async () => expect(variables((await admit('app')).containers[0]).AWS_ROLE_ARN).toBe(roleArn));
   });
@@ -427,14 +430,17 @@ describe('drain', () => {
   }
 
   test("it cordons and evicts, but not the machine's own pods or another node's", async () => {
-    await Promise.all([addNode('i-01'), addNode('i-02')]);
+    const nodes = ['i-01', 'i-02'];
+    await Promise.all(nodes.map((name) => addNode(name)));
     const owner = { apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'd', uid: 'd', controller: true };
     await addPod('plain', 'i-01');
     await addPod('daemon', 'i-01', { ownerReferences: [owner] });
     await addPod('elsewhere', 'i-02');
     expect(await drain(['i-01', 'i-0withoutnode'])).toEqual({ drained: ['i-01'] });
-    expect((await api.list(core('pods'))).map(({ metadata }) => metadata.name)).toEqual(['daemon', 'elsewhere']);
-    expect((await api.list('/api/v1/nodes')).map(({ spec }) => spec.unschedulable)).toEqual([true, undefined]);
+    const pods = (await api.list(core('pods'))).filter(({ spec }) => nodes.includes(spec.nodeName));
+    expect(pods.map(({ metadata }) => metadata.name)).toEqual(['daemon', 'elsewhere']);
+    const found = await Promise.all(nodes.map((name) => api.get(`/api/v1/nodes/${name}`)));
+    expect(found.map(({ spec }) => spec.unschedulable)).toEqual([true, undefined]);
   });
 
   test('at the deadline it names the pod and the budget, and only force deletes the pod', async () => {
@@ -482,7 +488,7 @@ describe('drain', () => {
   });
 });
 
-// Last, because their webhooks and API services never come up.
+// Each is removed again, because its webhooks and API services never come up.
 (existsSync(SAMPLES) ? describe : describe.skip)('published manifests (skipped without the samples)', () => {
   const sample = (name) => inline(name, readFileSync(join(SAMPLES, `${name}.yaml`), 'utf8'));
   const listed = async (set, name) =>
@@ -494,6 +500,7 @@ describe('drain', () => {
     await apply(name, addon);
     const found = await plane.agent.kubectl(['get', '--filename=-', '--output=name'], { input: addon.source.text });
     expect(found.trim().split('\n')).toHaveLength((await listed(name, name)).length);
+    await apply(name);
   });
 
   test("the load balancer controller names cert-manager's kinds without them, and applies with them", async () => {
@@ -505,5 +512,6 @@ describe('drain', () => {
     await apply('lb', kinds, addon);
     const found = await plane.agent.kubectl(['get', '--filename=-', '--output=name'], { input: addon.source.text });
     expect(found.trim().split('\n')).toHaveLength(readManifest(addon.source.text).length);
+    await apply('lb');
   });
 });

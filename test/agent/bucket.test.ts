@@ -165,6 +165,8 @@ describe('a command', () => {
 });
 
 describe('a boot', () => {
+  beforeEach(() => bucket.remove([keys.boot(id, arn)]));
+
   test("writes the user's files, runs each script once, and reports the one that fails, with logs", async () => {
     const files = [{ path: '/etc/app/x.conf', content: AWKWARD, mode: '0640' }];
     const text = JSON.stringify(workerConfig({ files, userData: ['echo one', 'exit 1'] }));
@@ -210,6 +212,8 @@ describe('a boot', () => {
 });
 
 describe('joining', () => {
+  beforeEach(() => bucket.remove([keys.join(id)]));
+
   const readJoin = async () => (await bucket.readJson(keys.join(id))) as JoinInfo;
 
   test('the token is replaced long before it runs out, and when the cluster has lost it', async () => {

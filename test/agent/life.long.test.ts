@@ -1,4 +1,5 @@
-// The real agent, kubeadm, etcd and API server on process machines. The tests are one cluster's life, in order.
+// The real agent, kubeadm, etcd and API server on process machines.
+
 import { generateKeyPairSync } from 'node:crypto';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -12,6 +13,7 @@ import { ensureKubernetes } from '../../local-cloud/tools';
 import { eventually, launchCluster, prepareAccount } from '../local-cloud/machines/support';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
+import { step } from '../support/story';
 import { temporaryFolder } from './fixtures';
 
 const MEMBERS = ['control-plane-1', 'control-plane-2', 'control-plane-3'];
@@ -105,128 +107,143 @@ beforeAll(async () => {
 });
 afterAll(() => endpoint?.stop());
 
-test('one member founds the cluster, and gives the worker its restricted label', async () => {
-  await booted(['control-plane-1', 'default']);
-  await expectWhole(['control-plane-1']);
-  const [worker] = await cluster.instancesOf('default');
-  expect(await kubectl('get', 'nodes', '--selector=node-role.kubernetes.io/gpu=yes', '--output=name')).toBe(
-    `node/${worker}\n`,
-  );
-});
+test(
+  'a cluster is founded, backed up, upgraded and grown, loses members and volumes, and is restored',
+  async () => {
+    await step('one member founds the cluster, and gives the worker its restricted label', async () => {
+      await booted(['control-plane-1', 'default']);
+      await expectWhole(['control-plane-1']);
+      const [worker] = await cluster.instancesOf('default');
+      expect(await kubectl('get', 'nodes', '--selector=node-role.kubernetes.io/gpu=yes', '--output=name')).toBe(
+        `node/${worker}\n`,
+      );
+    });
 
-test('snapshots and drills run by their schedule', async () => {
-  await eventually(async () => {
-    expect(await cluster.bucket.readJson(keys.drill(cluster.record.id))).toMatchObject({ ok: true });
-  }, 180);
-  expect((await result('status')).newestBackup).toBeDefined();
-});
+    await step('snapshots and drills run by their schedule', async () => {
+      await eventually(async () => {
+        expect(await cluster.bucket.readJson(keys.drill(cluster.record.id))).toMatchObject({ ok: true });
+      }, 180);
+      expect((await result('status')).newestBackup).toBeDefined();
+    });
 
-test('a snapshot holds Secrets only encrypted, and is copied', async () => {
-  await writeSecret('a');
-  backup = await result('snapshot');
-  const { body } = await new Bucket('elsewhere').read(`copies/${backup.id}/snapshot.db.gz`);
-  expect(gunzipSync(body).includes('/registry/secrets/default/a')).toBe(true);
-  expect(gunzipSync(body).includes('plain-text-marker')).toBe(false);
-});
+    await step('a snapshot holds Secrets only encrypted, and is copied', async () => {
+      await writeSecret('a');
+      backup = await result('snapshot');
+      const { body } = await new Bucket('elsewhere').read(`copies/${backup.id}/snapshot.db.gz`);
+      expect(gunzipSync(body).includes('/registry/secrets/default/a')).toBe(true);
+      expect(gunzipSync(body).includes('plain-text-marker')).toBe(false);
+    });
 
-test('a drill finds a damaged backup', async () => {
-  const { id } = await result('snapshot');
-  await cluster.bucket.write(keys.backup(id, 'snapshot.db.gz'), 'damaged');
-  expect(await result('drill', { backupId: id })).toMatchObject({ ok: false, error: { code: 'BackupDamaged' } });
-});
+    await step('a drill finds a damaged backup', async () => {
+      const { id } = await result('snapshot');
+      await cluster.bucket.write(keys.backup(id, 'snapshot.db.gz'), 'damaged');
+      expect(await result('drill', { backupId: id })).toMatchObject({ ok: false, error: { code: 'BackupDamaged' } });
+    });
 
-test('retained volumes are listed', async () => {
-  const items = ['Retain', 'Delete'].map((policy, index) => ({
-    apiVersion: 'v1',
-    kind: 'PersistentVolume',
-    metadata: { name: `volume-${index}` },
-    spec: {
-      accessModes: ['ReadWriteOnce'],
-      capacity: { storage: '1Gi' },
-      persistentVolumeReclaimPolicy: policy,
-      csi: { driver: 'ebs.csi.aws.com', volumeHandle: `vol-0${index}` },
-    },
-  }));
-  writeFileSync(join(folder, 'volumes.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
-  await kubectl('apply', '--validate=false', `--filename=${join(folder, 'volumes.json')}`);
-  expect(await result('retained-volumes')).toEqual({ volumeIds: ['vol-00'], deletableIds: ['vol-01'] });
-});
+    await step('retained volumes are listed', async () => {
+      const items = ['Retain', 'Delete'].map((policy, index) => ({
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata: { name: `volume-${index}` },
+        spec: {
+          accessModes: ['ReadWriteOnce'],
+          capacity: { storage: '1Gi' },
+          persistentVolumeReclaimPolicy: policy,
+          csi: { driver: 'ebs.csi.aws.com', volumeHandle: `vol-0${index}` },
+        },
+      }));
+      writeFileSync(join(folder, 'volumes.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+      await kubectl('apply', '--validate=false', `--filename=${join(folder, 'volumes.json')}`);
+      expect(await result('retained-volumes')).toEqual({ volumeIds: ['vol-00'], deletableIds: ['vol-01'] });
+    });
 
-test('the only member is replaced by one of the next version, and loses no write', async () => {
-  await writeSecret('b');
-  await result('prepare-upgrade', { version: '1.34.3' });
-  expect(await cluster.command('finish-upgrade', { version: '1.34.3' })).toMatchObject({
-    status: 'failed',
-    retryable: true,
-  });
-  await changeSpec((spec) => Object.assign(spec, { kubernetesVersion: '1.34.3' }));
-  await replace(['control-plane-1']);
-  await booted(['control-plane-1']);
-  await result('finish-upgrade', { version: '1.34.3' });
+    await step('the only member is replaced by one of the next version, and loses no write', async () => {
+      await writeSecret('b');
+      await result('prepare-upgrade', { version: '1.34.3' });
+      expect(await cluster.command('finish-upgrade', { version: '1.34.3' })).toMatchObject({
+        status: 'failed',
+        retryable: true,
+      });
+      await changeSpec((spec) => Object.assign(spec, { kubernetesVersion: '1.34.3' }));
+      await replace(['control-plane-1']);
+      await booted(['control-plane-1']);
+      await result('finish-upgrade', { version: '1.34.3' });
 
-  expect(await secrets()).toBe('a b');
-  const proxy = await kubectl('get', 'daemonset/kube-proxy', '--namespace=kube-system', '--output=yaml');
-  expect(proxy).toMatch(/kube-proxy:v1\.34\.3[\s\S]*mountPath: \/etc\/hosts/);
-  await expectWhole(['control-plane-1']);
-});
+      expect(await secrets()).toBe('a b');
+      const proxy = await kubectl('get', 'daemonset/kube-proxy', '--namespace=kube-system', '--output=yaml');
+      expect(proxy).toMatch(/kube-proxy:v1\.34\.3[\s\S]*mountPath: \/etc\/hosts/);
+      await expectWhole(['control-plane-1']);
+    });
 
-test('a superseded member stops its API server, and starts it again when the restore is taken back', async () => {
-  const key = keys.settings(cluster.record.id);
-  const settings = await cluster.bucket.readJson(key);
-  await cluster.restoreFrom(backup.id);
-  await eventually(async () => expect(await cluster.targetStates()).toEqual(['unhealthy']));
-  expect(await result('status')).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
-  await cluster.bucket.writeJson(key, settings);
-  expect(await secrets()).toBe('a b');
-});
+    await step(
+      'a superseded member stops its API server, and starts it again when the restore is taken back',
+      async () => {
+        const key = keys.settings(cluster.record.id);
+        const settings = await cluster.bucket.readJson(key);
+        await cluster.restoreFrom(backup.id);
+        await eventually(async () => expect(await cluster.targetStates()).toEqual(['unhealthy']));
+        expect(await result('status')).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
+        await cluster.bucket.writeJson(key, settings);
+        expect(await secrets()).toBe('a b');
+      },
+    );
 
-test('the control plane grows from one member to three', async () => {
-  await changeSpec((spec) => Object.assign(spec.controlPlane, { count: 3 }));
-  await booted(MEMBERS);
-  await expectWhole(MEMBERS);
-});
+    await step('the control plane grows from one member to three', async () => {
+      await changeSpec((spec) => Object.assign(spec.controlPlane, { count: 3 }));
+      await booted(MEMBERS);
+      await expectWhole(MEMBERS);
+    });
 
-test('the founder loses its volume and its record, is removed through a survivor, and joins again', async () => {
-  await cluster.bucket.remove([keys.founder(cluster.record.id, 1)]);
-  await replace(['control-plane-1'], { blank: true });
-  await booted(['control-plane-1']);
-  await expectWhole(MEMBERS);
-  expect(await secrets()).toBe('a b');
-});
+    await step(
+      'the founder loses its volume and its record, is removed through a survivor, and joins again',
+      async () => {
+        await cluster.bucket.remove([keys.founder(cluster.record.id, 1)]);
+        await replace(['control-plane-1'], { blank: true });
+        await booted(['control-plane-1']);
+        await expectWhole(MEMBERS);
+        expect(await secrets()).toBe('a b');
+      },
+    );
 
-test('all members are lost at once, and their volumes bring back every write', async () => {
-  await writeSecret('c');
-  await replace(MEMBERS);
-  await booted(MEMBERS);
-  await expectWhole(MEMBERS);
-  expect(await secrets()).toBe('a b c');
-});
+    await step('all members are lost at once, and their volumes bring back every write', async () => {
+      await writeSecret('c');
+      await replace(MEMBERS);
+      await booted(MEMBERS);
+      await expectWhole(MEMBERS);
+      expect(await secrets()).toBe('a b c');
+    });
 
-test('with two volumes lost, nothing starts empty, and the report says to restore', async () => {
-  await replace(MEMBERS.slice(0, 2), { blank: true });
-  for (const [report] of await booted(MEMBERS.slice(0, 2), 'failed')) {
-    expect(report.error).toMatchObject({ code: 'EtcdQuorumLost', hint: expect.stringContaining('slipway restore') });
-  }
-});
+    await step('with two volumes lost, nothing starts empty, and the report says to restore', async () => {
+      await replace(MEMBERS.slice(0, 2), { blank: true });
+      for (const [report] of await booted(MEMBERS.slice(0, 2), 'failed')) {
+        expect(report.error).toMatchObject({
+          code: 'EtcdQuorumLost',
+          hint: expect.stringContaining('slipway restore'),
+        });
+      }
+    });
 
-test('a restore shows only the snapshot, with a higher revision, and no dead node or endpoint', async () => {
-  await replace(['default']);
-  await cluster.restoreFrom(backup.id);
-  await replace(MEMBERS);
-  await booted([...MEMBERS, 'default']);
-  await expectWhole(MEMBERS);
+    await step('a restore shows only the snapshot, with a higher revision, and no dead node or endpoint', async () => {
+      await replace(['default']);
+      await cluster.restoreFrom(backup.id);
+      await replace(MEMBERS);
+      await booted([...MEMBERS, 'default']);
+      await expectWhole(MEMBERS);
 
-  expect(await secrets()).toBe('a');
-  const { metadata } = JSON.parse(await kubectl('get', '--raw=/api/v1/namespaces'));
-  expect(Number(metadata.resourceVersion)).toBeGreaterThan(1_000_000_000);
-  const listed = await kubectl('get', 'endpointslice/kubernetes', '--output=jsonpath={.endpoints[*].addresses[*]}');
-  const addresses = MEMBERS.map((member) => cluster.record.state[`network-interface/${member}`].address);
-  expect(listed.split(' ').sort()).toEqual(addresses.sort());
-});
+      expect(await secrets()).toBe('a');
+      const { metadata } = JSON.parse(await kubectl('get', '--raw=/api/v1/namespaces'));
+      expect(Number(metadata.resourceVersion)).toBeGreaterThan(1_000_000_000);
+      const listed = await kubectl('get', 'endpointslice/kubernetes', '--output=jsonpath={.endpoints[*].addresses[*]}');
+      const addresses = MEMBERS.map((member) => cluster.record.state[`network-interface/${member}`].address);
+      expect(listed.split(' ').sort()).toEqual(addresses.sort());
+    });
 
-test("a lost worker's node is removed", async () => {
-  const instanceIds = await cluster.instancesOf('default');
-  await replace(['default']);
-  await result('remove-nodes', { instanceIds });
-  expect(await kubectl('get', 'nodes', '--output=name')).not.toContain(instanceIds[0]);
-});
+    await step("a lost worker's node is removed", async () => {
+      const instanceIds = await cluster.instancesOf('default');
+      await replace(['default']);
+      await result('remove-nodes', { instanceIds });
+      expect(await kubectl('get', 'nodes', '--output=name')).not.toContain(instanceIds[0]);
+    });
+  },
+  13 * 900_000,
+);

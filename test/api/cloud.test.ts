@@ -1,4 +1,4 @@
-// The API and the CLI against the deployed stack, with modelled machines. The tests share one cluster, in order.
+// The API and the CLI against the deployed stack, with modelled machines. The tests share one cluster.
 
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
@@ -8,6 +8,7 @@ import { MAX_UPLOAD_BYTES } from '../../lib/api/limits';
 import { problem } from '../../lib/api/schemas';
 import { SlipwayClient } from '../../lib/client';
 import { startCloud } from '../support/cloud';
+import { sharedSetUp, step } from '../support/story';
 
 const CALLER = 'arn:aws:iam::123456789012:user/local';
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
@@ -16,14 +17,21 @@ const specOf = (name, spec = {}) => JSON.stringify({ metadata: { name }, spec })
 let cloud;
 let client;
 let file;
-beforeAll(async () => {
-  cloud = await startCloud({ timeScale: 20 });
-  client = new SlipwayClient({ apiUrl: cloud.apiUrl, credentials: 'unsigned', pollMilliseconds: 100 });
-  file = join(cloud.home, 'prod.yaml');
-  writeFileSync(join(cloud.home, 'web.yaml'), 'apiVersion: v1\nkind: Namespace\nmetadata: {name: web}\n');
-  writeFileSync(file, specOf('prod', { addons: [{ name: 'web', manifest: 'web.yaml' }] }));
-}, 600_000);
-afterAll(() => cloud?.stop());
+let firstPlan;
+let creation;
+const setUp = sharedSetUp(
+  async () => {
+    cloud = await startCloud({ timeScale: 20 });
+    client = new SlipwayClient({ apiUrl: cloud.apiUrl, credentials: 'unsigned', pollMilliseconds: 100 });
+    file = join(cloud.home, 'prod.yaml');
+    writeFileSync(join(cloud.home, 'web.yaml'), 'apiVersion: v1\nkind: Namespace\nmetadata: {name: web}\n');
+    writeFileSync(file, specOf('prod', { addons: [{ name: 'web', manifest: 'web.yaml' }] }));
+    firstPlan = await cli('plan', '-f', file);
+    creation = await cloud.cli('create', '-f', file, '--json');
+  },
+  () => cloud?.stop(),
+  1_200_000,
+);
 
 async function http(route, body?, headers = {}) {
   const [method, path] = route.split(' ');
@@ -49,7 +57,7 @@ describe('a bad request starts nothing', () => {
   const addon = (manifest) => ({ addons: [{ name: 'a', manifest }] });
   const values = Array.from({ length: 30 }).reduce((inner) => ({ inner }), 1);
   const deepChart = { name: 'a', chart: { repo: 'https://example.com', name: 'a', version: '1.0.0', values } };
-  afterAll(async () => expect(await client.list()).toEqual([]));
+  afterAll(async () => expect((await client.list()).map(({ name }) => name)).toEqual(['prod']));
 
   test.each([
     ['POST /clusters', 'metadata: {name: a}\nspec:\n  netwrok: {}', { path: 'spec.netwrok', line: 3 }],
@@ -100,27 +108,25 @@ describe('a bad request starts nothing', () => {
   });
 });
 
-test('plan lists what would be made, with its cost', async () => {
-  const plan = await cli('plan', '-f', file);
-  expectContract('planCluster', plan);
-  expect(plan.changes).toContainEqual(expect.objectContaining({ action: 'create', key: 'vpc' }));
-  expect(plan.monthlyCostUsd).toBeGreaterThan(0);
+test('plan lists what would be made, with its cost', () => {
+  expectContract('planCluster', firstPlan);
+  expect(firstPlan.changes).toContainEqual(expect.objectContaining({ action: 'create', key: 'vpc' }));
+  expect(firstPlan.monthlyCostUsd).toBeGreaterThan(0);
 });
 
 test('create follows its operation to the end, and says what is modelled', async () => {
-  const run = await cloud.cli('create', '-f', file, '--json');
-  expect(run.stderr).toContain('machines are modelled');
-  expect(run.json()).toMatchObject({ kind: 'create', status: 'succeeded', requestedBy: { arn: CALLER } });
-  expectContract('getOperation', run.json());
-  const [{ arn, consoleUrl }] = run.json().executions;
+  expect(creation.stderr).toContain('machines are modelled');
+  expect(creation.json()).toMatchObject({ kind: 'create', status: 'succeeded', requestedBy: { arn: CALLER } });
+  expectContract('getOperation', creation.json());
+  const [{ arn, consoleUrl }] = creation.json().executions;
   expect(consoleUrl).toContain(arn);
-  expect(run.json().tasks).toContainEqual(expect.objectContaining({ key: 'vpc', endSeconds: expect.any(Number) }));
+  expect(creation.json().tasks).toContainEqual(expect.objectContaining({ key: 'vpc', endSeconds: expect.any(Number) }));
 
   const cluster = await cli('get', 'prod');
   expectContract('getCluster', cluster);
   expect(cluster).toMatchObject({ phase: 'ready', endpoint: expect.stringMatching(/^https:/) });
   expect(await cli('list')).toMatchObject([{ id: cluster.id }]);
-}, 600_000);
+});
 
 test('a name that is taken is refused', async () => {
   expect((await http('POST /clusters', specOf('prod'))).status).toBe(409);
@@ -165,31 +171,34 @@ test("no route under /clusters/ci-* reaches another cluster's backup", async () 
   expect(await http('POST /clusters/ci-1/drill', JSON.stringify({ backup: id }))).toMatchObject(refusal);
 });
 
-test('the same Idempotency-Key gives the same operation, which can be cancelled', async () => {
-  const post = (spec) => http('POST /clusters', specOf('other', spec), { 'Idempotency-Key': 'one' });
-  const { status, answer } = await post({});
-  expect(status).toBe(202);
-  expect(await post({})).toMatchObject({ status: 202, answer: { id: answer.id } });
-  expect((await post({ tags: { a: 'b' } })).status).toBe(409);
-  expect((await http('PUT /clusters/other', specOf('other'))).answer.code).toBe('OperationRunning');
-  expect(await cli('cancel', 'other')).toMatchObject({ id: answer.id, status: 'cancelled' });
-
-  const first = await http('GET /clusters?limit=1');
-  const second = await http(`GET /clusters?limit=1&nextToken=${first.answer.nextToken}`);
-  expect([first, second].map((page) => page.answer.items[0].name)).toEqual(['other', 'prod']);
-  expect((await cloud.cli('validate', 'other', '--json')).status).toBe(1);
-});
-
 test('undeploy is refused while clusters exist', async () => {
   const run = await cloud.cli('undeploy', '--json');
   expect([run.status, run.json().error.code]).toEqual([2, 'ClustersExist']);
 });
 
-test('a deleted cluster is gone, but for its operations and backups', async () => {
-  expect(await cli('delete', 'prod', '--yes')).toMatchObject({ kind: 'delete', status: 'succeeded' });
-  expect((await cli('list')).map(({ name }) => name)).toEqual(['other']);
-  expect((await http('GET /clusters/prod')).status).toBe(404);
-  expect((await cli('operations', 'prod')).map(({ kind }) => kind)).toEqual(['delete', 'create']);
-  expect(await cli('backups', 'prod')).not.toEqual([]);
-  expect(await cli('delete', 'prod', '--yes', '--if-exists')).toBeNull();
-}, 600_000);
+test('a second cluster is posted twice and cancelled, and is all that is listed once the first is deleted', async () => {
+  setUp.useUp();
+  await step('the same Idempotency-Key gives the same operation, which can be cancelled', async () => {
+    const post = (spec) => http('POST /clusters', specOf('other', spec), { 'Idempotency-Key': 'one' });
+    const { status, answer } = await post({});
+    expect(status).toBe(202);
+    expect(await post({})).toMatchObject({ status: 202, answer: { id: answer.id } });
+    expect((await post({ tags: { a: 'b' } })).status).toBe(409);
+    expect((await http('PUT /clusters/other', specOf('other'))).answer.code).toBe('OperationRunning');
+    expect(await cli('cancel', 'other')).toMatchObject({ id: answer.id, status: 'cancelled' });
+
+    const first = await http('GET /clusters?limit=1');
+    const second = await http(`GET /clusters?limit=1&nextToken=${first.answer.nextToken}`);
+    expect([first, second].map((page) => page.answer.items[0].name)).toEqual(['other', 'prod']);
+    expect((await cloud.cli('validate', 'other', '--json')).status).toBe(1);
+  });
+
+  await step('a deleted cluster is gone, but for its operations and backups', async () => {
+    expect(await cli('delete', 'prod', '--yes')).toMatchObject({ kind: 'delete', status: 'succeeded' });
+    expect((await cli('list')).map(({ name }) => name)).toEqual(['other']);
+    expect((await http('GET /clusters/prod')).status).toBe(404);
+    expect((await cli('operations', 'prod')).map(({ kind }) => kind)).toEqual(['delete', 'create']);
+    expect(await cli('backups', 'prod')).not.toEqual([]);
+    expect(await cli('delete', 'prod', '--yes', '--if-exists')).toBeNull();
+  });
+}, 720_000);

@@ -1,4 +1,5 @@
 // A later release is deployed over a stack that has one cluster ready and another half made.
+
 import { execFile } from 'node:child_process';
 import { appendFileSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,6 +8,7 @@ import { packageRoot } from '../../lib/package-root';
 import { keys } from '../../lib/protocol/layout';
 import { sha256 } from '../../lib/sha256';
 import { type Cloud, startCloud } from '../support/cloud';
+import { step } from '../support/story';
 import { apply, clusterNow, ended, http, operationNow, SMALL, specOf, start, until } from '../support/workflows';
 
 jest.setTimeout(900_000);
@@ -20,6 +22,7 @@ const OLDER_HEALTH_CHECK = {
 let cloud: Cloud;
 let TargetGroupArn;
 let running;
+let statusAfterDeploy;
 let machines;
 let agents: { old: string; later: string };
 
@@ -56,30 +59,37 @@ beforeAll(async () => {
 
   const env = { ...process.env, ...cloud.env, CDK_HOME: join(cloud.home, 'cdk') };
   await promisify(execFile)(process.execPath, [laterRelease(), 'deploy', '--yes'], { env, cwd: cloud.home });
+  statusAfterDeploy = (await operationNow(cloud, running)).status;
+  await cloud.faults();
 });
 afterAll(() => cloud?.stop());
 
 test('the running operation goes on in its one execution, and keeps the agent that it began with', async () => {
-  expect((await operationNow(cloud, running)).status).toBe('running');
-  await cloud.faults();
+  expect(statusAfterDeploy).toBe('running');
   const operation = await ended(cloud, running);
   expect([operation.status, operation.executions.length]).toEqual(['succeeded', 1]);
   expect(await agentsOf('half')).toEqual([agents.old]);
 });
 
-test('the ready cluster stays valid, and applying its spec again replaces no machine', async () => {
-  const { failures, warnings } = (await cloud.cli('validate', 'ready', '--json')).json();
-  expect([failures, warnings.filter(({ kind }) => kind === 'Roll')]).toEqual([[], []]);
-  expect((await http(cloud, 'POST', '/clusters/ready/plan', specOf('ready', SMALL))).body.changes).toEqual([]);
-  await apply(cloud, 'ready', SMALL);
-  expect(await machinesOf('ready')).toEqual(machines);
-  expect(machines).toHaveLength(2);
-});
+test(
+  'an apply of the ready cluster replaces no machine, and brings its health check up to date',
+  async () => {
+    await step('the ready cluster stays valid, and applying its spec again replaces no machine', async () => {
+      const { failures, warnings } = (await cloud.cli('validate', 'ready', '--json')).json();
+      expect([failures, warnings.filter(({ kind }) => kind === 'Roll')]).toEqual([[], []]);
+      expect((await http(cloud, 'POST', '/clusters/ready/plan', specOf('ready', SMALL))).body.changes).toEqual([]);
+      await apply(cloud, 'ready', SMALL);
+      expect(await machinesOf('ready')).toEqual(machines);
+      expect(machines).toHaveLength(2);
+    });
 
-test("that apply has brought an older release's health check up to date", async () => {
-  const { TargetGroups } = await cloud.clients.elbv2.describeTargetGroups({ TargetGroupArns: [TargetGroupArn] });
-  expect(TargetGroups).toMatchObject([{ HealthCheckIntervalSeconds: 5, HealthCheckTimeoutSeconds: 4 }]);
-});
+    await step("that apply has brought an older release's health check up to date", async () => {
+      const { TargetGroups } = await cloud.clients.elbv2.describeTargetGroups({ TargetGroupArns: [TargetGroupArn] });
+      expect(TargetGroups).toMatchObject([{ HealthCheckIntervalSeconds: 5, HealthCheckTimeoutSeconds: 4 }]);
+    });
+  },
+  2 * 900_000,
+);
 
 test('a new cluster gets the later agent', async () => {
   await apply(cloud, 'new', SMALL);

@@ -1,5 +1,6 @@
 // Today's code is deployed over a stack of the first release, whose clusters are at rest, half made and half changed.
 // Their machines are modelled, and answer as that release's agent does.
+
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,6 +11,7 @@ import { readData, writeData } from '../../local-cloud/machines/modelled/data';
 import { beyond } from '../support/account';
 import { runCli } from '../support/cloud';
 import { hasRelease, installRelease, RELEASE } from '../support/release';
+import { step } from '../support/story';
 import * as user from '../support/workflows';
 
 const { clusterNow, ended, http, operationNow, start, succeed, until } = user;
@@ -98,6 +100,15 @@ async function useRelease() {
     await localFaults([], home);
     await setMachineFaults(aws.ssm, [OLDER_AGENT]);
   });
+  // Purges leave nothing of what either release made.
+  afterAll(async () => {
+    await Promise.all(Object.values(running).map((operation) => ended(cloud, operation)));
+    const { items } = (await http(cloud, 'GET', '/clusters')).body;
+    await Promise.all([...items.map(({ name }) => name), 'gone'].map((name) => user.purge(cloud, name)));
+    // The deploy has bootstrapped the CDK.
+    const added = Object.values(beyond(await user.accountOf(cloud), emptyAccount)).flat();
+    expect(added.filter((item) => !JSON.stringify(item).includes('cdk-hnb659fds'))).toEqual([]);
+  });
   afterAll(async () => {
     await localDown(home);
     if (!process.env.SLIPWAY_KEEP_TEST_HOMES) rmSync(home, { recursive: true, force: true });
@@ -136,25 +147,25 @@ async function useRelease() {
     expect(await keysOf('ready')).toEqual(['before']);
   });
 
-  test('a restore that was cancelled under serving members is undone, and the next apply drops no write', async () => {
-    expect((await clusterNow(cloud, 'armed')).pending).toMatchObject([{ name: 'restore' }]);
-    await apply('armed');
-    expect([await machinesOf('armed'), await keysOf('armed')]).toEqual([machines.armed, ['after', 'before']]);
-  });
+  test(
+    'an apply undoes a cancelled restore, and a sweep then spares the backup of a deleted cluster',
+    async () => {
+      await step(
+        'a restore that was cancelled under serving members is undone, and the next apply drops no write',
+        async () => {
+          expect((await clusterNow(cloud, 'armed')).pending).toMatchObject([{ name: 'restore' }]);
+          await apply('armed');
+          expect([await machinesOf('armed'), await keysOf('armed')]).toEqual([machines.armed, ['after', 'before']]);
+        },
+      );
 
-  test("a deleted cluster's backup outlasts a sweep, and starts a new cluster", async () => {
-    expect((await cloud.cli('sweep')).stderr).not.toContain('failed');
-    const create = await oldCli('create', '-f', fileOf('again'), '--from-backup', backups.gone);
-    expect(create).toMatchObject({ status: 0 });
-    expect(await keysOf('again')).toEqual(['before']);
-  });
-
-  test('purges leave nothing of what either release made', async () => {
-    await Promise.all(Object.values(running).map((operation) => ended(cloud, operation)));
-    const { items } = (await http(cloud, 'GET', '/clusters')).body;
-    await Promise.all([...items.map(({ name }) => name), 'gone'].map((name) => user.purge(cloud, name)));
-    // The deploy has bootstrapped the CDK.
-    const added = Object.values(beyond(await user.accountOf(cloud), emptyAccount)).flat();
-    expect(added.filter((item) => !JSON.stringify(item).includes('cdk-hnb659fds'))).toEqual([]);
-  });
+      await step("a deleted cluster's backup outlasts a sweep, and starts a new cluster", async () => {
+        expect((await cloud.cli('sweep')).stderr).not.toContain('failed');
+        const create = await oldCli('create', '-f', fileOf('again'), '--from-backup', backups.gone);
+        expect(create).toMatchObject({ status: 0 });
+        expect(await keysOf('again')).toEqual(['before']);
+      });
+    },
+    2 * 900_000,
+  );
 });

@@ -1,4 +1,5 @@
 // What each earlier format stored still opens. scripts/record-format.mjs makes a fixture; its keys are made here.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { restoreSnapshot } from '../../lib/agent/backup/restore';
@@ -10,6 +11,7 @@ import { ensureEtcd } from '../../local-cloud/tools';
 import { fakeHost, identity } from '../agent/fixtures';
 import { slipway, specFile } from '../real/support';
 import { startCloud } from '../support/cloud';
+import { step } from '../support/story';
 import { operationNow, SMALL, until } from '../support/workflows';
 import { bucketOf, FIXTURES, MARKER, NAME, THROWAWAY, tableOf } from './record';
 
@@ -54,33 +56,39 @@ describe.each(versions)('format %s', (version) => {
   });
   afterAll(() => cloud?.stop());
 
-  test("the bucket's copy of the record rebuilds the cluster", async () => {
-    expect(await slipway(cloud, 'recover')).toMatchObject({ recovered: [NAME], skipped: [] });
-    expect(await slipway(cloud, 'get', NAME)).toMatchObject({ id: record.id, phase: 'ready' });
-  });
+  test(
+    'the cluster is recovered from the bucket, read from the table, and its backup starts another',
+    async () => {
+      await step("the bucket's copy of the record rebuilds the cluster", async () => {
+        expect(await slipway(cloud, 'recover')).toMatchObject({ recovered: [NAME], skipped: [] });
+        expect(await slipway(cloud, 'get', NAME)).toMatchObject({ id: record.id, phase: 'ready' });
+      });
 
-  test("the table's items give the cluster, its operations and a credential", async () => {
-    for (const Item of items) await tableOf(cloud).put({ TableName: cloud.stack.table, Item });
-    expect(await slipway(cloud, 'list')).toMatchObject([
-      { id: record.id, kubernetesVersion: manifest.kubernetesVersion, spec: SMALL },
-    ]);
-    expect(await slipway(cloud, 'operations', NAME)).toMatchObject([
-      { kind: 'drill', status: 'succeeded' },
-      { kind: 'create', status: 'succeeded' },
-    ]);
-    const { users } = await slipway(cloud, 'kubeconfig', NAME, '--static');
-    expect(atob(users[0].user['client-certificate-data'])).toContain('BEGIN CERTIFICATE');
-  });
+      await step("the table's items give the cluster, its operations and a credential", async () => {
+        for (const Item of items) await tableOf(cloud).put({ TableName: cloud.stack.table, Item });
+        expect(await slipway(cloud, 'list')).toMatchObject([
+          { id: record.id, kubernetesVersion: manifest.kubernetesVersion, spec: SMALL },
+        ]);
+        expect(await slipway(cloud, 'operations', NAME)).toMatchObject([
+          { kind: 'drill', status: 'succeeded' },
+          { kind: 'create', status: 'succeeded' },
+        ]);
+        const { users } = await slipway(cloud, 'kubeconfig', NAME, '--static');
+        expect(atob(users[0].user['client-certificate-data'])).toContain('BEGIN CERTIFICATE');
+      });
 
-  test("the backup is listed, and passes a create's checks", async () => {
-    expect(await slipway(cloud, 'backups', NAME)).toMatchObject([{ id: manifest.id, bytes: manifest.bytes }]);
-    const file = specFile(cloud, 'again', SMALL);
-    const operation = await slipway(cloud, 'create', '-f', file, '--from-backup', manifest.id, '--no-wait');
-    const checked = await until(async () =>
-      (await operationNow(cloud, operation)).steps.find(({ name, endedAt }) => name === 'Check backup' && endedAt),
-    );
-    expect(checked.status).toBe('succeeded');
-  });
+      await step("the backup is listed, and passes a create's checks", async () => {
+        expect(await slipway(cloud, 'backups', NAME)).toMatchObject([{ id: manifest.id, bytes: manifest.bytes }]);
+        const file = specFile(cloud, 'again', SMALL);
+        const operation = await slipway(cloud, 'create', '-f', file, '--from-backup', manifest.id, '--no-wait');
+        const checked = await until(async () =>
+          (await operationNow(cloud, operation)).steps.find(({ name, endedAt }) => name === 'Check backup' && endedAt),
+        );
+        expect(checked.status).toBe('succeeded');
+      });
+    },
+    3 * 120_000,
+  );
 
   test("the agent reads its settings, and real etcd's tools restore the snapshot", async () => {
     const tools = await ensureEtcd();

@@ -7,6 +7,7 @@ import { localPaths, runningDaemon, writeDaemon } from '../../local-cloud/state'
 import { cached } from '../../local-cloud/tools/cache';
 import { ensureCondaPackages } from '../../local-cloud/tools/conda';
 import { eventually } from '../support/eventually';
+import { step } from '../support/story';
 
 const scratch = mkdtempSync(join(tmpdir(), 'slipway-lifecycle-'));
 const [first, second, third] = ['first', 'second', 'third'].map((name) => join(scratch, name));
@@ -25,38 +26,44 @@ function living(group: number) {
 }
 
 describe('up and down', () => {
-  test('two starts at once in one home give one cloud, and another home gets its own', async () => {
-    const [one, again, other] = await Promise.all([up(first), up(first), up(second, { region: 'eu-west-1' })]);
-    expect(again).toEqual(one);
-    expect(other.awsEndpoint).not.toBe(one.awsEndpoint);
-    expect([one.stack.region, other.stack.region]).toEqual(['us-east-1', 'eu-west-1']);
-    expect(localState(first)).toEqual(one);
-  });
+  test(
+    'two clouds start apart, refuse other options, and end apart, by down and by a kill',
+    async () => {
+      await step('two starts at once in one home give one cloud, and another home gets its own', async () => {
+        const [one, again, other] = await Promise.all([up(first), up(first), up(second, { region: 'eu-west-1' })]);
+        expect(again).toEqual(one);
+        expect(other.awsEndpoint).not.toBe(one.awsEndpoint);
+        expect([one.stack.region, other.stack.region]).toEqual(['us-east-1', 'eu-west-1']);
+        expect(localState(first)).toEqual(one);
+      });
 
-  test('a second start with other options is refused, and the running cloud stays', async () => {
-    await expect(up(first, { timeScale: 50 })).rejects.toThrow('already running, with timeScale 1');
-    expect((await fetch(`${localState(first).apiUrl}/clusters`)).status).toBe(200);
-  });
+      await step('a second start with other options is refused, and the running cloud stays', async () => {
+        await expect(up(first, { timeScale: 50 })).rejects.toThrow('already running, with timeScale 1');
+        expect((await fetch(`${localState(first).apiUrl}/clusters`)).status).toBe(200);
+      });
 
-  test('bad faults are refused by name', async () => {
-    await expect(localFaults([{ service: 'ec2', tims: 1 }], first)).rejects.toThrow(/tims/);
-  });
+      await step('bad faults are refused by name', async () => {
+        await expect(localFaults([{ service: 'ec2', tims: 1 }], first)).rejects.toThrow(/tims/);
+      });
 
-  test('down ends every process of its own cloud and none of the other', async () => {
-    const { pid } = runningDaemon(first);
-    expect(living(pid).length).toBeGreaterThanOrEqual(3);
-    expect(await localDown(first)).toBe(true);
-    expect(living(pid)).toEqual([]);
-    expect([localState(first), await localDown(first)]).toEqual([undefined, false]);
-    expect((await fetch(`${localState(second).apiUrl}/clusters`)).status).toBe(200);
-  });
+      await step('down ends every process of its own cloud and none of the other', async () => {
+        const { pid } = runningDaemon(first);
+        expect(living(pid).length).toBeGreaterThanOrEqual(3);
+        expect(await localDown(first)).toBe(true);
+        expect(living(pid)).toEqual([]);
+        expect([localState(first), await localDown(first)]).toEqual([undefined, false]);
+        expect((await fetch(`${localState(second).apiUrl}/clusters`)).status).toBe(200);
+      });
 
-  test('a daemon that is killed takes moto and the functions with it, and counts as down', async () => {
-    const { pid } = runningDaemon(second);
-    process.kill(pid, 'SIGKILL');
-    await eventually(() => living(pid).length === 0);
-    expect(localState(second)).toBeUndefined();
-  });
+      await step('a daemon that is killed takes moto and the functions with it, and counts as down', async () => {
+        const { pid } = runningDaemon(second);
+        process.kill(pid, 'SIGKILL');
+        await eventually(() => living(pid).length === 0);
+        expect(localState(second)).toBeUndefined();
+      });
+    },
+    5 * 120_000,
+  );
 
   test('a stale or damaged record ends no process that has since taken its id', async () => {
     const bystander = spawn(process.execPath, ['-e', 'process.stdin.resume()']);
@@ -82,9 +89,9 @@ describe('up and down', () => {
 
 describe('the cache of tools', () => {
   const saved = { ...process.env };
-  beforeAll(() => Object.assign(process.env, { XDG_CACHE_HOME: join(scratch, 'cache') }));
-  afterAll(() => {
-    process.env = saved;
+  beforeEach(() => Object.assign(process.env, { XDG_CACHE_HOME: join(scratch, 'cache') }));
+  afterEach(() => {
+    process.env = { ...saved };
   });
 
   test('callers at once share one install', async () => {

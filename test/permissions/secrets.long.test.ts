@@ -1,4 +1,5 @@
 // One cluster of real agents. Its real secrets are looked for wherever they must not be, and its machines' calls judged.
+
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DynamoDB, paginateScan } from '@aws-sdk/client-dynamodb';
@@ -7,6 +8,7 @@ import { keys } from '../../lib/protocol/layout';
 import { Bucket } from '../../lib/store/bucket/bucket';
 import { AWKWARD } from '../agent/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
+import { sharedSetUp } from '../support/story';
 import { apply, clusterNow, groupOf, http, purge, SMALL, start, succeed, until } from '../support/workflows';
 import { judge } from './judge';
 
@@ -100,23 +102,25 @@ const places = {
   },
 };
 
-beforeAll(async () => {
-  cloud = await startCloud({ machines: 'process' });
-  bucket = new Bucket(cloud.stack.bucket, cloud.clients.s3);
-  await cloud.clients.s3.createBucket({ Bucket: 'copies' });
-  await apply(cloud, 'demo', spec);
-  ({ id } = await clusterNow(cloud, 'demo'));
-  await noteSecrets();
+const setUp = sharedSetUp(
+  async () => {
+    cloud = await startCloud({ machines: 'process' });
+    bucket = new Bucket(cloud.stack.bucket, cloud.clients.s3);
+    await cloud.clients.s3.createBucket({ Bucket: 'copies' });
+    await apply(cloud, 'demo', spec);
+    ({ id } = await clusterNow(cloud, 'demo'));
+    await noteSecrets();
 
-  const command = await start(cloud, 'POST', '/clusters/demo/backups');
-  const state = async () => (await http(cloud, 'GET', `/clusters/demo/commands/${command.id}`)).body.status;
-  await until(async () => (await state()) === 'succeeded');
-  const [backup] = (await http(cloud, 'GET', '/clusters/demo/backups')).body.items;
-  await succeed(cloud, 'POST', '/clusters/demo/drill', {});
-  await succeed(cloud, 'POST', '/clusters/demo/restore', { backup: backup.id });
-  await noteSecrets();
-});
-afterAll(() => cloud?.stop());
+    const command = await start(cloud, 'POST', '/clusters/demo/backups');
+    const state = async () => (await http(cloud, 'GET', `/clusters/demo/commands/${command.id}`)).body.status;
+    await until(async () => (await state()) === 'succeeded');
+    const [backup] = (await http(cloud, 'GET', '/clusters/demo/backups')).body.items;
+    await succeed(cloud, 'POST', '/clusters/demo/drill', {});
+    await succeed(cloud, 'POST', '/clusters/demo/restore', { backup: backup.id });
+    await noteSecrets();
+  },
+  () => cloud?.stop(),
+);
 
 test('the search finds the secrets where they belong, as they are and in base64', async () => {
   const objects = await Promise.all([keys.pki(id), keys.userCa(id), keys.join(id)].map((key) => bucket.read(key)));
@@ -144,6 +148,7 @@ test("a user's text reaches the machine as it was written", async () => {
 });
 
 test("AWS would have refused none of the agents' calls", async () => {
+  setUp.useUp();
   await purge(cloud, 'demo');
   const { denials, used } = await judge(await cloud.evidence());
   expect(denials).toEqual([]);

@@ -1,4 +1,5 @@
-// Takes every function through as many different calls as it can make. The last test judges them all.
+// Takes every function through as many different calls as it can make. The last step judges them all.
+
 import { createHash, generateKeyPairSync } from 'node:crypto';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { KMS } from '@aws-sdk/client-kms';
@@ -7,6 +8,7 @@ import { clusterKey } from '../../lib/store/table/schema';
 import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { hostedZone, tagged, theirVpc } from '../resources/network/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
+import { step } from '../support/story';
 import {
   apply,
   clusterNow,
@@ -90,191 +92,214 @@ beforeAll(async () => {
 });
 afterAll(() => cloud?.stop());
 
-test('a cluster with every option is planned and created', async () => {
-  await visit('putUpload', { sha256 }, { content: Buffer.from(MANIFEST).toString('base64') });
-  expect((await visit('planCluster', {}, specOf('wide', wide()))).problems).toEqual([]);
-  await finish('createCluster', {}, specOf('wide', wide()));
-});
+test(
+  'AWS would refuse no call of a tour through every route and every function',
+  async () => {
+    await step('a cluster with every option is planned and created', async () => {
+      await visit('putUpload', { sha256 }, { content: Buffer.from(MANIFEST).toString('base64') });
+      expect((await visit('planCluster', {}, specOf('wide', wide()))).problems).toEqual([]);
+      await finish('createCluster', {}, specOf('wide', wide()));
+    });
 
-test('it is read, and its credential and issuer are served', async () => {
-  const { id } = await visit('getCluster');
-  for (const name of ['getInfo', 'listClusters', 'getValidation', 'listMachines', 'getConnection'] as const) {
-    await visit(name);
-  }
-  await visit('getOperation', { id: (await visit('listOperations')).items[0].id });
-  await visit('getCommand', { id: (await visit('refreshStatus')).id });
-  await visit('diagnoseCluster', {}, {});
-  await visit('exportTerraform', {}, specOf('wide', wide()));
-  await visit('getIamPolicy', {}, specOf('wide', wide()), '?role=worker');
-  await visit('planCluster', {}, specOf('wide', wide()));
-  const { publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  await visit('createCredential', {}, { publicKey: publicKey.export({ type: 'spki', format: 'pem' }) });
-  const status = async (cluster) => (await fetch(`${cloud.issuerUrl}/${cluster}/openid/v1/jwks`)).status;
-  expect([await status(id), await status('none-aaaa1111')]).toEqual([200, 404]);
-});
+    await step('it is read, and its credential and issuer are served', async () => {
+      const { id } = await visit('getCluster');
+      for (const name of ['getInfo', 'listClusters', 'getValidation', 'listMachines', 'getConnection'] as const) {
+        await visit(name);
+      }
+      await visit('getOperation', { id: (await visit('listOperations')).items[0].id });
+      await visit('getCommand', { id: (await visit('refreshStatus')).id });
+      await visit('diagnoseCluster', {}, {});
+      await visit('exportTerraform', {}, specOf('wide', wide()));
+      await visit('getIamPolicy', {}, specOf('wide', wide()), '?role=worker');
+      await visit('planCluster', {}, specOf('wide', wide()));
+      const { publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+      await visit('createCredential', {}, { publicKey: publicKey.export({ type: 'spki', format: 'pem' }) });
+      const status = async (cluster) => (await fetch(`${cloud.issuerUrl}/${cluster}/openid/v1/jwks`)).status;
+      expect([await status(id), await status('none-aaaa1111')]).toEqual([200, 404]);
+    });
 
-test('a machine that is scaled in is retired, and one that dies is replaced', async () => {
-  const { AutoScalingGroupName, Instances } = await groupOf(cloud, 'wide', 'default');
-  const { InstanceId } = Instances[0];
-  await aws.autoScaling.terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity: false });
-  const [spot] = (await groupOf(cloud, 'wide', 'batch')).Instances;
-  await setMachineFaults(aws.ssm, [{ kind: 'spot-interruption', instanceId: spot.InstanceId }]);
-  await until(async () =>
-    cloud
-      .calls()
-      .some(
-        ({ caller, action, params }) =>
-          caller === 'Slipway-retire' &&
-          action === 'CompleteLifecycleAction' &&
-          params.AutoScalingGroupName === AutoScalingGroupName,
-      ),
-  );
-  await until(async () => (await visit('getValidation')).valid);
-});
+    await step('a machine that is scaled in is retired, and one that dies is replaced', async () => {
+      const { AutoScalingGroupName, Instances } = await groupOf(cloud, 'wide', 'default');
+      const { InstanceId } = Instances[0];
+      await aws.autoScaling.terminateInstanceInAutoScalingGroup({ InstanceId, ShouldDecrementDesiredCapacity: false });
+      const [spot] = (await groupOf(cloud, 'wide', 'batch')).Instances;
+      await setMachineFaults(aws.ssm, [{ kind: 'spot-interruption', instanceId: spot.InstanceId }]);
+      await until(async () =>
+        cloud
+          .calls()
+          .some(
+            ({ caller, action, params }) =>
+              caller === 'Slipway-retire' &&
+              action === 'CompleteLifecycleAction' &&
+              params.AutoScalingGroupName === AutoScalingGroupName,
+          ),
+      );
+      await until(async () => (await visit('getValidation')).valid);
+    });
 
-test('what was changed behind its back is found by a sweep, and mended', async () => {
-  const { id } = await clusterNow(cloud, 'wide');
-  const { AutoScalingGroupName } = await groupOf(cloud, 'wide', 'default');
-  await aws.autoScaling.suspendProcesses({ AutoScalingGroupName, ScalingProcesses: ['Launch'] });
-  await aws.autoScaling.deleteLifecycleHook({ AutoScalingGroupName, LifecycleHookName: 'slipway-drain' });
-  const { NatGateways } = await aws.ec2.describeNatGateways({});
-  const { RouteTables } = await aws.ec2.describeRouteTables({});
-  const routed = RouteTables.find(({ Routes }) => Routes.some(({ NatGatewayId }) => NatGatewayId));
-  const open = RouteTables.find(({ Routes }) => Routes.some(({ GatewayId }) => GatewayId?.startsWith('igw-')));
-  const route = { RouteTableId: open.RouteTableId, DestinationCidrBlock: '0.0.0.0/0' };
-  await aws.ec2.replaceRoute({ ...route, NatGatewayId: NatGateways[0].NatGatewayId });
-  const AssociationId = routed.Associations[0].RouteTableAssociationId;
-  await aws.ec2.replaceRouteTableAssociation({ AssociationId, RouteTableId: open.RouteTableId });
-  for (const { TargetGroupArn } of (await aws.elbv2.describeTargetGroups({})).TargetGroups) {
-    await aws.elbv2.modifyTargetGroup({ TargetGroupArn, HealthCheckIntervalSeconds: 30 });
-    await aws.elbv2.registerTargets({ TargetGroupArn, Targets: [{ Id: '10.0.200.200' }] });
-  }
-  const RoleName = `${id}-worker`;
-  const Statement = [{ Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' }];
-  await aws.iam.updateAssumeRolePolicy({
-    RoleName,
-    PolicyDocument: JSON.stringify({ Version: '2012-10-17', Statement }),
-  });
+    await step('what was changed behind its back is found by a sweep, and mended', async () => {
+      const { id } = await clusterNow(cloud, 'wide');
+      const { AutoScalingGroupName } = await groupOf(cloud, 'wide', 'default');
+      await aws.autoScaling.suspendProcesses({ AutoScalingGroupName, ScalingProcesses: ['Launch'] });
+      await aws.autoScaling.deleteLifecycleHook({ AutoScalingGroupName, LifecycleHookName: 'slipway-drain' });
+      const { NatGateways } = await aws.ec2.describeNatGateways({});
+      const { RouteTables } = await aws.ec2.describeRouteTables({});
+      const routed = RouteTables.find(({ Routes }) => Routes.some(({ NatGatewayId }) => NatGatewayId));
+      const open = RouteTables.find(({ Routes }) => Routes.some(({ GatewayId }) => GatewayId?.startsWith('igw-')));
+      const route = { RouteTableId: open.RouteTableId, DestinationCidrBlock: '0.0.0.0/0' };
+      await aws.ec2.replaceRoute({ ...route, NatGatewayId: NatGateways[0].NatGatewayId });
+      const AssociationId = routed.Associations[0].RouteTableAssociationId;
+      await aws.ec2.replaceRouteTableAssociation({ AssociationId, RouteTableId: open.RouteTableId });
+      for (const { TargetGroupArn } of (await aws.elbv2.describeTargetGroups({})).TargetGroups) {
+        await aws.elbv2.modifyTargetGroup({ TargetGroupArn, HealthCheckIntervalSeconds: 30 });
+        await aws.elbv2.registerTargets({ TargetGroupArn, Targets: [{ Id: '10.0.200.200' }] });
+      }
+      const RoleName = `${id}-worker`;
+      const Statement = [{ Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' }];
+      await aws.iam.updateAssumeRolePolicy({
+        RoleName,
+        PolicyDocument: JSON.stringify({ Version: '2012-10-17', Statement }),
+      });
 
-  const sweep = await visit('startSweep');
-  await until(async () => (await visit('getSweep', { id: sweep.id })).status !== 'running');
-  await finish('putCluster', {}, specOf('wide', wide()));
-});
+      const sweep = await visit('startSweep');
+      await until(async () => (await visit('getSweep', { id: sweep.id })).status !== 'running');
+      await finish('putCluster', {}, specOf('wide', wide()));
+    });
 
-test('an update changes tags, roles, rules, volumes and groups', async () => {
-  const GroupId = (
-    await aws.ec2.createSecurityGroup({ GroupName: 'theirs', Description: 'theirs', VpcId: await idOf('wide', 'vpc') })
-  ).GroupId;
-  await apply(
-    cloud,
-    'wide',
-    wide({
-      tags: { team: 'b' },
-      network: { additionalCidrs: ['10.1.0.0/16'] },
-      api: { loadBalancer: 'both', allowedCidrs: ['192.0.2.0/24'], securityGroups: [GroupId] },
-      controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 }, securityGroups: [GroupId] },
-      workers: [{ ...general, labels: {} }],
-      iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [await policyNamed('app')] }] },
-    }),
-  );
-  await apply(cloud, 'wide', {
-    controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 } },
-    network: { additionalCidrs: ['10.1.0.0/16'] },
-    workers: [general],
-    iam: { permissionsBoundary: await policyNamed('boundary') },
-  });
-  await aws.ec2.deleteSecurityGroup({ GroupId });
-});
+    await step('an update changes tags, roles, rules, volumes and groups', async () => {
+      const GroupId = (
+        await aws.ec2.createSecurityGroup({
+          GroupName: 'theirs',
+          Description: 'theirs',
+          VpcId: await idOf('wide', 'vpc'),
+        })
+      ).GroupId;
+      await apply(
+        cloud,
+        'wide',
+        wide({
+          tags: { team: 'b' },
+          network: { additionalCidrs: ['10.1.0.0/16'] },
+          api: { loadBalancer: 'both', allowedCidrs: ['192.0.2.0/24'], securityGroups: [GroupId] },
+          controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 }, securityGroups: [GroupId] },
+          workers: [{ ...general, labels: {} }],
+          iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [await policyNamed('app')] }] },
+        }),
+      );
+      await apply(cloud, 'wide', {
+        controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 } },
+        network: { additionalCidrs: ['10.1.0.0/16'] },
+        workers: [general],
+        iam: { permissionsBoundary: await policyNamed('boundary') },
+      });
+      await aws.ec2.deleteSecurityGroup({ GroupId });
+    });
 
-test('it is rolled, backed up, drilled and restored', async () => {
-  await finish('rollCluster', {}, { group: 'default', updateImage: true });
-  const { id } = await visit('takeBackup');
-  await until(async () => (await visit('getCommand', { id })).status === 'succeeded');
-  const [backup] = (await visit('listBackups')).items;
-  await finish('drillCluster', {}, {});
-  await finish('restoreCluster', {}, { backup: backup.id });
-});
+    await step('it is rolled, backed up, drilled and restored', async () => {
+      await finish('rollCluster', {}, { group: 'default', updateImage: true });
+      const { id } = await visit('takeBackup');
+      await until(async () => (await visit('getCommand', { id })).status === 'succeeded');
+      const [backup] = (await visit('listBackups')).items;
+      await finish('drillCluster', {}, {});
+      await finish('restoreCluster', {}, { backup: backup.id });
+    });
 
-test('a lost record is recovered', async () => {
-  const { pk, sk } = clusterKey('wide');
-  const Key = { pk: { S: pk }, sk: { S: sk } };
-  await new DynamoDB(aws.config).deleteItem({ TableName: cloud.stack.table, Key });
-  expect((await visit('recoverClusters')).recovered).toHaveLength(1);
-});
+    await step('a lost record is recovered', async () => {
+      const { pk, sk } = clusterKey('wide');
+      const Key = { pk: { S: pk }, sk: { S: sk } };
+      await new DynamoDB(aws.config).deleteItem({ TableName: cloud.stack.table, Key });
+      expect((await visit('recoverClusters')).recovered).toHaveLength(1);
+    });
 
-test('a delete removes what Kubernetes made', async () => {
-  const { id } = await clusterNow(cloud, 'wide');
-  const owned = { [`kubernetes.io/cluster/${id}`]: 'owned' };
-  const [{ Tags }] = tagged('', owned);
-  const [VpcId, SubnetId] = [await idOf('wide', 'vpc'), await idOf('wide', 'subnet/public-us-east-1a')];
-  const group = { GroupName: 'k8s', Description: 'k8s', VpcId, TagSpecifications: tagged('security-group', owned) };
-  const { GroupId } = await aws.ec2.createSecurityGroup(group);
-  const IpPermissions = [{ IpProtocol: '-1', UserIdGroupPairs: [{ GroupId }] }];
-  await aws.ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions });
-  await aws.ec2.createNetworkInterface({ SubnetId, TagSpecifications: tagged('network-interface', owned) });
-  await aws.ec2.createVolume({ AvailabilityZone: 'us-east-1a', Size: 1, TagSpecifications: tagged('volume', owned) });
-  const Listeners = [{ Protocol: 'TCP', LoadBalancerPort: 80, InstancePort: 80 }];
-  await aws.elb.createLoadBalancer({
-    LoadBalancerName: 'classic',
-    Listeners,
-    Subnets: [SubnetId],
-    SecurityGroups: [GroupId],
-    Tags,
-  });
-  await aws.elbv2.createLoadBalancer({ Name: 'service', Type: 'network', Subnets: [SubnetId], Tags });
-  await aws.elbv2.createTargetGroup({ Name: 'service', Protocol: 'TCP', Port: 80, VpcId, Tags });
-  await finish('deleteCluster');
-});
+    await step('a delete removes what Kubernetes made', async () => {
+      const { id } = await clusterNow(cloud, 'wide');
+      const owned = { [`kubernetes.io/cluster/${id}`]: 'owned' };
+      const [{ Tags }] = tagged('', owned);
+      const [VpcId, SubnetId] = [await idOf('wide', 'vpc'), await idOf('wide', 'subnet/public-us-east-1a')];
+      const group = { GroupName: 'k8s', Description: 'k8s', VpcId, TagSpecifications: tagged('security-group', owned) };
+      const { GroupId } = await aws.ec2.createSecurityGroup(group);
+      const IpPermissions = [{ IpProtocol: '-1', UserIdGroupPairs: [{ GroupId }] }];
+      await aws.ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions });
+      await aws.ec2.createNetworkInterface({ SubnetId, TagSpecifications: tagged('network-interface', owned) });
+      await aws.ec2.createVolume({
+        AvailabilityZone: 'us-east-1a',
+        Size: 1,
+        TagSpecifications: tagged('volume', owned),
+      });
+      const Listeners = [{ Protocol: 'TCP', LoadBalancerPort: 80, InstancePort: 80 }];
+      await aws.elb.createLoadBalancer({
+        LoadBalancerName: 'classic',
+        Listeners,
+        Subnets: [SubnetId],
+        SecurityGroups: [GroupId],
+        Tags,
+      });
+      await aws.elbv2.createLoadBalancer({ Name: 'service', Type: 'network', Subnets: [SubnetId], Tags });
+      await aws.elbv2.createTargetGroup({ Name: 'service', Protocol: 'TCP', Port: 80, VpcId, Tags });
+      await finish('deleteCluster');
+    });
 
-test("a cluster comes from that one's backup, in a borrowed VPC with a borrowed role and a private zone", async () => {
-  const theirs = await theirVpc(aws);
-  const elsewhere = (await aws.ec2.createVpc({ CidrBlock: '172.21.0.0/16' })).Vpc.VpcId;
-  await hostedZone(aws, 'corp.example', theirs.vpcId);
-  await hostedZone(aws, 'other.example', elsewhere);
-  const Statement = [{ Effect: 'Allow', Principal: { Service: 'ec2.amazonaws.com' }, Action: 'sts:AssumeRole' }];
-  const AssumeRolePolicyDocument = JSON.stringify({ Version: '2012-10-17', Statement });
-  await aws.iam.createRole({ RoleName: 'lent', AssumeRolePolicyDocument });
-  await aws.iam.createInstanceProfile({ InstanceProfileName: 'lent' });
-  await aws.iam.addRoleToInstanceProfile({ InstanceProfileName: 'lent', RoleName: 'lent' });
+    await step(
+      "a cluster comes from that one's backup, in a borrowed VPC with a borrowed role and a private zone",
+      async () => {
+        const theirs = await theirVpc(aws);
+        const elsewhere = (await aws.ec2.createVpc({ CidrBlock: '172.21.0.0/16' })).Vpc.VpcId;
+        await hostedZone(aws, 'corp.example', theirs.vpcId);
+        await hostedZone(aws, 'other.example', elsewhere);
+        const Statement = [{ Effect: 'Allow', Principal: { Service: 'ec2.amazonaws.com' }, Action: 'sts:AssumeRole' }];
+        const AssumeRolePolicyDocument = JSON.stringify({ Version: '2012-10-17', Statement });
+        await aws.iam.createRole({ RoleName: 'lent', AssumeRolePolicyDocument });
+        await aws.iam.createInstanceProfile({ InstanceProfileName: 'lent' });
+        await aws.iam.addRoleToInstanceProfile({ InstanceProfileName: 'lent', RoleName: 'lent' });
 
-  const [backup] = (await visit('listBackups')).items;
-  const subnets = [
-    { zone: 'us-east-1a', type: 'private', id: theirs.privateId },
-    { zone: 'us-east-1a', type: 'private', name: 'new', cidr: '172.20.9.0/24', egress: theirs.natId },
-  ];
-  const spec = specOf('guest', {
-    network: { vpcId: theirs.vpcId, egress: 'external', subnets },
-    api: { loadBalancer: 'internal' },
-    dns: { provider: 'route53', zone: 'corp.example', private: true },
-    workers: [{ name: 'default', min: 1, max: 1, instanceProfile: 'lent', volumeKmsKeyId: keyArn }],
-  });
-  await succeed(cloud, 'POST', `/clusters?fromBackup=${backup.id}`, spec);
-  await purge(cloud, 'guest');
-});
+        const [backup] = (await visit('listBackups')).items;
+        const subnets = [
+          { zone: 'us-east-1a', type: 'private', id: theirs.privateId },
+          { zone: 'us-east-1a', type: 'private', name: 'new', cidr: '172.20.9.0/24', egress: theirs.natId },
+        ];
+        const spec = specOf('guest', {
+          network: { vpcId: theirs.vpcId, egress: 'external', subnets },
+          api: { loadBalancer: 'internal' },
+          dns: { provider: 'route53', zone: 'corp.example', private: true },
+          workers: [{ name: 'default', min: 1, max: 1, instanceProfile: 'lent', volumeKmsKeyId: keyArn }],
+        });
+        await succeed(cloud, 'POST', `/clusters?fromBackup=${backup.id}`, spec);
+        await purge(cloud, 'guest');
+      },
+    );
 
-test('a cluster with public addresses joins a private zone, and the sweep deletes it when its time is up', async () => {
-  const dns = { provider: 'route53', zone: 'other.example', private: true };
-  const spec = { ...SMALL, dns, api: { loadBalancer: 'both' } };
-  await apply(cloud, 'brief', { ...spec, lifecycle: { ttl: '1s', deletionProtection: true } });
-  await start(cloud, 'PUT', '/clusters/brief', specOf('brief', { ...spec, lifecycle: { ttl: '1s' } }));
-  await until(async () => (await http(cloud, 'GET', '/clusters/brief')).status === 404, 600);
-});
+    await step(
+      'a cluster with public addresses joins a private zone, and the sweep deletes it when its time is up',
+      async () => {
+        const dns = { provider: 'route53', zone: 'other.example', private: true };
+        const spec = { ...SMALL, dns, api: { loadBalancer: 'both' } };
+        await apply(cloud, 'brief', { ...spec, lifecycle: { ttl: '1s', deletionProtection: true } });
+        await start(cloud, 'PUT', '/clusters/brief', specOf('brief', { ...spec, lifecycle: { ttl: '1s' } }));
+        await until(async () => (await http(cloud, 'GET', '/clusters/brief')).status === 404, 600);
+      },
+    );
 
-test('an operation is cancelled, and a failed create rolls itself back', async () => {
-  await start(cloud, 'PUT', '/clusters/stopped', specOf('stopped', SMALL));
-  await visit('cancelOperation', { name: 'stopped' });
-  await purge(cloud, 'stopped');
+    await step('an operation is cancelled, and a failed create rolls itself back', async () => {
+      await start(cloud, 'PUT', '/clusters/stopped', specOf('stopped', SMALL));
+      await visit('cancelOperation', { name: 'stopped' });
+      await purge(cloud, 'stopped');
 
-  await setMachineFaults(aws.ssm, [{ kind: 'phase-fails', phase: 'etcd' }]);
-  const spec = specOf('failing', { ...SMALL, lifecycle: { onFailure: 'delete' } });
-  expect((await ended(cloud, await start(cloud, 'PUT', '/clusters/failing', spec))).status).toBe('failed');
-  await until(async () => (await http(cloud, 'GET', '/clusters/failing')).status === 404);
-});
+      await setMachineFaults(aws.ssm, [{ kind: 'phase-fails', phase: 'etcd' }]);
+      const spec = specOf('failing', { ...SMALL, lifecycle: { onFailure: 'delete' } });
+      expect((await ended(cloud, await start(cloud, 'PUT', '/clusters/failing', spec))).status).toBe('failed');
+      await until(async () => (await http(cloud, 'GET', '/clusters/failing')).status === 404);
+    });
 
-test('every route and every function was reached, and AWS would have refused none of their calls', async () => {
-  expect(Object.keys(routes).filter((name) => !visited.has(name))).toEqual([]);
-  const evidence = await cloud.evidence();
-  const { denials, used } = await judge(evidence);
-  expect(Object.keys(evidence.functions).filter((name) => !used.has(name))).toEqual([]);
-  expect(denials).toEqual([]);
-});
+    await step(
+      'every route and every function was reached, and AWS would have refused none of their calls',
+      async () => {
+        expect(Object.keys(routes).filter((name) => !visited.has(name))).toEqual([]);
+        const evidence = await cloud.evidence();
+        const { denials, used } = await judge(evidence);
+        expect(Object.keys(evidence.functions).filter((name) => !used.has(name))).toEqual([]);
+        expect(denials).toEqual([]);
+      },
+    );
+  },
+  12 * 1_200_000,
+);

@@ -1,4 +1,5 @@
 // What keeps a cluster's data, on real etcd, through the CLI and the deployed workflows.
+
 import { randomBytes } from 'node:crypto';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,6 +7,7 @@ import { instanceArn, keys } from '../../lib/protocol/layout';
 import { sha256 } from '../../lib/sha256';
 import { Bucket } from '../../lib/store/bucket/bucket';
 import { startCloud } from '../support/cloud';
+import { sharedSetUp } from '../support/story';
 import { clusterNow, SMALL, until } from '../support/workflows';
 import { apiOf, exits, instancesOf, lose, MINUTES, slipway, specFile, valid } from './support';
 
@@ -20,13 +22,15 @@ let cloud;
 let bucket;
 let id;
 
-beforeAll(async () => {
-  cloud = await startCloud({ machines: 'process' });
-  await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, SMALL));
-  bucket = new Bucket(cloud.stack.bucket, cloud.clients.s3);
-  ({ id } = await clusterNow(cloud, NAME));
-});
-afterAll(() => cloud?.stop());
+const setUp = sharedSetUp(
+  async () => {
+    cloud = await startCloud({ machines: 'process' });
+    await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, SMALL));
+    bucket = new Bucket(cloud.stack.bucket, cloud.clients.s3);
+    ({ id } = await clusterNow(cloud, NAME));
+  },
+  () => cloud?.stop(),
+);
 
 test('a failed drill fails validation, even of an older backup, until a drill passes', async () => {
   const older = await slipway(cloud, 'backup', NAME);
@@ -65,6 +69,7 @@ test('an etcd of 200 MB is backed up, drilled and restored', async () => {
 });
 
 test("a member that comes up blank starts no etcd when the founder's record is missing", async () => {
+  setUp.useUp();
   const { generation, members } = await bucket.readJson(keys.settings(id));
   await bucket.remove([keys.founder(id, generation)]);
   const volume = join(cloud.home, 'local/machines/volumes', members[0].etcdVolumeId);

@@ -1,6 +1,8 @@
-// What can befall a cluster of one member and its backups, in order, through the CLI, on real etcd.
+// What can befall a cluster of one member and its backups, through the CLI, on real etcd.
+
 import { keys } from '../../lib/protocol/layout';
 import { startCloud } from '../support/cloud';
+import { sharedSetUp, step } from '../support/story';
 import { accountOf, expectAccount, until } from '../support/workflows';
 import {
   apiAddresses,
@@ -53,18 +55,21 @@ async function overwrite(backupId, file, change) {
   await cloud.clients.s3.putObject({ ...at, Body: change(Buffer.from(await Body.transformToByteArray())) });
 }
 
-beforeAll(async () => {
-  cloud = await startCloud({ machines: 'process' });
-  await cloud.clients.s3.createBucket({ Bucket: COPIES });
-  await slipway(cloud, 'create', '-f', specFile(cloud, NAME, SPEC));
-  kubectl = await kubectlOf(cloud, NAME);
-  await writeSecret('a');
-  old = await slipway(cloud, 'backup', NAME);
-  await writeSecret('b');
-});
-afterAll(() => cloud?.stop());
+const setUp = sharedSetUp(
+  async () => {
+    cloud = await startCloud({ machines: 'process' });
+    await cloud.clients.s3.createBucket({ Bucket: COPIES });
+    await slipway(cloud, 'create', '-f', specFile(cloud, NAME, SPEC));
+    kubectl = await kubectlOf(cloud, NAME);
+    await writeSecret('a');
+    old = await slipway(cloud, 'backup', NAME);
+    await writeSecret('b');
+  },
+  () => cloud?.stop(),
+);
 
 test('a drill restores the newest backup and reads it back', async () => {
+  await setUp.unused();
   const { notes } = await slipway(cloud, 'drill', NAME);
   expect(notes).toEqual([expect.stringMatching(new RegExp(`${old.id} was restored and read back \\([1-9]\\d+ keys`))]);
 });
@@ -149,66 +154,6 @@ test('a disruption budget stops a roll, which names it and keeps the machine, un
   await kubectl('delete poddisruptionbudget always');
 });
 
-test('the only member is upgraded to 1.34, and a downgrade is then refused', async () => {
-  await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, { ...SPEC, kubernetesVersion: '1.34' }));
-  expect(await minor()).toBe('34');
-  expect(await secrets()).toEqual(holding('a', 'b'));
-  const { error } = await exits(2, cloud, 'apply', '-f', specFile(cloud, NAME, SPEC));
-  expect(error.message).toContain('cannot downgrade');
-});
-
-test('a backup from before the upgrade is restored, and the worker that joined since is a node again', async () => {
-  const workers = await instancesOf(cloud, NAME, 'default');
-  const { notes } = await slipway(cloud, 'restore', NAME, '--backup', old.id, '--yes');
-  expect(notes).toContainEqual(expect.stringMatching(/^The safety snapshot is /));
-  expect(await secrets()).toEqual(holding('a'));
-  expect(await namesOf(kubectl, 'nodes')).toEqual(await machines());
-  expect(await kubectl('get daemonset/kube-proxy --namespace=kube-system --output=yaml')).toContain('proxy:v1.34.');
-  expect(await instancesOf(cloud, NAME, 'default')).toEqual(workers);
-});
-
-test('the control plane grows from one member to three', async () => {
-  const spec = { ...SPEC, kubernetesVersion: '1.34', controlPlane: { count: 3 } };
-  await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, spec));
-  expect(await namesOf(kubectl, 'nodes')).toEqual(await instancesOf(cloud, NAME, ...MEMBERS, 'default'));
-  const { listed, running } = await apiAddresses(cloud, NAME, kubectl, MEMBERS);
-  expect(listed).toEqual(running);
-  expect(await secrets()).toEqual(holding('a'));
-});
-
-test('a delete takes a last backup, and keeps and lists the backups and the volume marked Retain', async () => {
-  const { id } = await slipway(cloud, 'get', NAME);
-  const volumes = {};
-  for (const policy of ['Retain', 'Delete']) {
-    const Tags = [{ Key: `kubernetes.io/cluster/${id}`, Value: 'owned' }];
-    const TagSpecifications = [{ ResourceType: 'volume', Tags }];
-    const { VolumeId } = await cloud.clients.ec2.createVolume({
-      AvailabilityZone: 'us-east-1a',
-      Size: 1,
-      TagSpecifications,
-    });
-    volumes[policy] = VolumeId;
-    const spec = {
-      accessModes: ['ReadWriteOnce'],
-      capacity: { storage: '1Gi' },
-      persistentVolumeReclaimPolicy: policy,
-      csi: { driver: 'ebs.csi.aws.com', volumeHandle: VolumeId },
-    };
-    await create({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: VolumeId }, spec });
-  }
-  await writeSecret('c');
-  atDelete = { version: await minor(), data: await secrets() };
-
-  const notes = (await slipway(cloud, 'delete', NAME, '--yes')).notes.join('\n');
-  const backups = await slipway(cloud, 'backups', NAME);
-  [last] = backups;
-  expect(notes).toContain(`The last backup is ${last.id}`);
-  expect(notes).toContain(`Kept ${backups.length} backups`);
-  expect(notes).toContain(`marked Retain: ${volumes.Retain}.`);
-  expect(backups).toContainEqual(old);
-  expect((await accountOf(cloud)).volumes.map(({ VolumeId }) => VolumeId)).toEqual([volumes.Retain]);
-});
-
 async function expectCreatedFrom(name, backup, version, data) {
   const before = await accountOf(cloud);
   await slipway(cloud, 'create', '-f', specFile(cloud, name, ONE_WORKER), '--from-backup', backup);
@@ -222,20 +167,99 @@ async function expectCreatedFrom(name, backup, version, data) {
   await expectAccount(cloud, before);
 }
 
-test("a new cluster of one member starts from the deleted one's last backup", () =>
-  expectCreatedFrom('second', last.id, atDelete.version, atDelete.data));
+test(
+  'it is upgraded, restored, grown and deleted, and new clusters start from its backups',
+  async () => {
+    setUp.useUp();
+    await step('the only member is upgraded to 1.34, and a downgrade is then refused', async () => {
+      await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, { ...SPEC, kubernetesVersion: '1.34' }));
+      expect(await minor()).toBe('34');
+      expect(await secrets()).toEqual(holding('a', 'b'));
+      const { error } = await exits(2, cloud, 'apply', '-f', specFile(cloud, NAME, SPEC));
+      expect(error.message).toContain('cannot downgrade');
+    });
 
-test("on a new stack, a cluster starts from the copy in another bucket, with that backup's version", async () => {
-  // Each local cloud is an account of its own, so the copies are carried over.
-  const { Contents } = await cloud.clients.s3.listObjectsV2({ Bucket: COPIES, Prefix: `etcd/${old.id}/` });
-  const copies = [];
-  for (const { Key } of Contents) {
-    const { Body } = await cloud.clients.s3.getObject({ Bucket: COPIES, Key });
-    copies.push({ Bucket: COPIES, Key, Body: await Body.transformToByteArray() });
-  }
-  await cloud.stop();
-  cloud = await startCloud({ machines: 'process' });
-  await cloud.clients.s3.createBucket({ Bucket: COPIES });
-  for (const copy of copies) await cloud.clients.s3.putObject(copy);
-  await expectCreatedFrom('third', `s3://${COPIES}/etcd/${old.id}`, '33', holding('a'));
-});
+    await step(
+      'a backup from before the upgrade is restored, and the worker that joined since is a node again',
+      async () => {
+        const workers = await instancesOf(cloud, NAME, 'default');
+        const { notes } = await slipway(cloud, 'restore', NAME, '--backup', old.id, '--yes');
+        expect(notes).toContainEqual(expect.stringMatching(/^The safety snapshot is /));
+        expect(await secrets()).toEqual(holding('a'));
+        expect(await namesOf(kubectl, 'nodes')).toEqual(await machines());
+        expect(await kubectl('get daemonset/kube-proxy --namespace=kube-system --output=yaml')).toContain(
+          'proxy:v1.34.',
+        );
+        expect(await instancesOf(cloud, NAME, 'default')).toEqual(workers);
+      },
+    );
+
+    await step('the control plane grows from one member to three', async () => {
+      const spec = { ...SPEC, kubernetesVersion: '1.34', controlPlane: { count: 3 } };
+      await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, spec));
+      expect(await namesOf(kubectl, 'nodes')).toEqual(await instancesOf(cloud, NAME, ...MEMBERS, 'default'));
+      const { listed, running } = await apiAddresses(cloud, NAME, kubectl, MEMBERS);
+      expect(listed).toEqual(running);
+      expect(await secrets()).toEqual(holding('a'));
+    });
+
+    await step(
+      'a delete takes a last backup, and keeps and lists the backups and the volume marked Retain',
+      async () => {
+        const { id } = await slipway(cloud, 'get', NAME);
+        const volumes = {};
+        for (const policy of ['Retain', 'Delete']) {
+          const Tags = [{ Key: `kubernetes.io/cluster/${id}`, Value: 'owned' }];
+          const TagSpecifications = [{ ResourceType: 'volume', Tags }];
+          const { VolumeId } = await cloud.clients.ec2.createVolume({
+            AvailabilityZone: 'us-east-1a',
+            Size: 1,
+            TagSpecifications,
+          });
+          volumes[policy] = VolumeId;
+          const spec = {
+            accessModes: ['ReadWriteOnce'],
+            capacity: { storage: '1Gi' },
+            persistentVolumeReclaimPolicy: policy,
+            csi: { driver: 'ebs.csi.aws.com', volumeHandle: VolumeId },
+          };
+          await create({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: VolumeId }, spec });
+        }
+        await writeSecret('c');
+        atDelete = { version: await minor(), data: await secrets() };
+
+        const notes = (await slipway(cloud, 'delete', NAME, '--yes')).notes.join('\n');
+        const backups = await slipway(cloud, 'backups', NAME);
+        [last] = backups;
+        expect(notes).toContain(`The last backup is ${last.id}`);
+        expect(notes).toContain(`Kept ${backups.length} backups`);
+        expect(notes).toContain(`marked Retain: ${volumes.Retain}.`);
+        expect(backups).toContainEqual(old);
+        expect((await accountOf(cloud)).volumes.map(({ VolumeId }) => VolumeId)).toEqual([volumes.Retain]);
+      },
+    );
+
+    await step("a new cluster of one member starts from the deleted one's last backup", () =>
+      expectCreatedFrom('second', last.id, atDelete.version, atDelete.data),
+    );
+
+    await step(
+      "on a new stack, a cluster starts from the copy in another bucket, with that backup's version",
+      async () => {
+        // Each local cloud is an account of its own, so the copies are carried over.
+        const { Contents } = await cloud.clients.s3.listObjectsV2({ Bucket: COPIES, Prefix: `etcd/${old.id}/` });
+        const copies = [];
+        for (const { Key } of Contents) {
+          const { Body } = await cloud.clients.s3.getObject({ Bucket: COPIES, Key });
+          copies.push({ Bucket: COPIES, Key, Body: await Body.transformToByteArray() });
+        }
+        await cloud.stop();
+        cloud = await startCloud({ machines: 'process' });
+        await cloud.clients.s3.createBucket({ Bucket: COPIES });
+        for (const copy of copies) await cloud.clients.s3.putObject(copy);
+        await expectCreatedFrom('third', `s3://${COPIES}/etcd/${old.id}`, '33', holding('a'));
+      },
+    );
+  },
+  6 * 20 * MINUTES,
+);

@@ -1,10 +1,12 @@
-// One cluster's life, in order, through the CLI and the deployed workflows. Real etcd and the real API server judge.
+// One cluster's life, through the CLI and the deployed workflows. Real etcd and the real API server judge.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
 import { createLocalJWKSet, jwtVerify } from 'jose';
 import { parse, stringify } from 'yaml';
 import { startCloud } from '../support/cloud';
+import { sharedSetUp, step } from '../support/story';
 import { accountOf, expectAccount, until } from '../support/workflows';
 import { startOidcIssuer } from './oidc-issuer';
 import {
@@ -36,8 +38,6 @@ let cloud;
 let issuer;
 let before;
 let kubectl;
-let viewer;
-let backup;
 
 function apply(access) {
   const rules = [{ level: 'Metadata', verbs: ['create'], resources: [{ resources: ['configmaps'] }] }];
@@ -59,16 +59,18 @@ function apply(access) {
 
 const editorEntry = { principal: 'arn:aws:iam::123456789012:role/dev', role: 'edit', namespaces: ['web'] };
 
-beforeAll(async () => {
-  [cloud, issuer] = await Promise.all([startCloud({ machines: 'process' }), startOidcIssuer()]);
-  before = await accountOf(cloud);
-  await apply([editorEntry, { principal: VIEWER, role: 'view' }]);
-  kubectl = await kubectlOf(cloud, NAME);
-});
-afterAll(async () => {
-  issuer?.stop();
-  await cloud?.stop();
-});
+const setUp = sharedSetUp(
+  async () => {
+    [cloud, issuer] = await Promise.all([startCloud({ machines: 'process' }), startOidcIssuer()]);
+    before = await accountOf(cloud);
+    await apply([editorEntry, { principal: VIEWER, role: 'view' }]);
+    kubectl = await kubectlOf(cloud, NAME);
+  },
+  async () => {
+    issuer?.stop();
+    await cloud?.stop();
+  },
+);
 
 test("kubectl logs in through the exec plugin, and sees the groups' instances as Ready nodes", async () => {
   const nodes = await itemsOf(kubectl, 'nodes');
@@ -76,28 +78,37 @@ test("kubectl logs in through the exec plugin, and sees the groups' instances as
   expect(nodes.map(isReady)).toEqual([true, true]);
 });
 
-test('a view caller reads and cannot write, an edit caller is held to a namespace, a stranger gets nothing', async () => {
-  viewer = await kubectlOf(cloud, NAME, VIEWER, '--static');
-  const editor = await kubectlOf(cloud, NAME, EDITOR, '--static');
-  await editor('create configmap by-editor --namespace=web');
-  await expect(editor('create configmap by-editor')).rejects.toThrow(/forbidden/);
-  expect(await namesOf(viewer, 'configmaps --namespace=web')).toContain('by-editor');
-  await expect(viewer('delete configmap by-editor --namespace=web')).rejects.toThrow(/forbidden/);
-  const stranger = await kubeconfigOf(cloud, NAME, 'arn:aws:iam::123456789012:user/stranger', '--static');
-  expect(stranger).toMatchObject({ status: 2, stdout: '' });
-});
+test(
+  'each caller gets the rights of its entry, and the audit log names it',
+  async () => {
+    await step(
+      'a view caller reads and cannot write, an edit caller is held to a namespace, a stranger gets nothing',
+      async () => {
+        const viewer = await kubectlOf(cloud, NAME, VIEWER, '--static');
+        const editor = await kubectlOf(cloud, NAME, EDITOR, '--static');
+        await editor('create configmap by-editor --namespace=web');
+        await expect(editor('create configmap by-editor')).rejects.toThrow(/forbidden/);
+        expect(await namesOf(viewer, 'configmaps --namespace=web')).toContain('by-editor');
+        await expect(viewer('delete configmap by-editor --namespace=web')).rejects.toThrow(/forbidden/);
+        const stranger = await kubeconfigOf(cloud, NAME, 'arn:aws:iam::123456789012:user/stranger', '--static');
+        expect(stranger).toMatchObject({ status: 2, stdout: '' });
+      },
+    );
 
-test('the audit log holds what the policy asks for, under the IAM identity, and nothing else', async () => {
-  const [member] = await instancesOf(cloud, NAME, MEMBER);
-  const log = join(cloud.home, 'local/machines/machines', member, 'var/log/kubernetes/audit/audit.log');
-  const lines = readFileSync(log, 'utf8').split('\n').slice(0, -1);
-  const events = lines.map((line) => JSON.parse(line));
-  expect(new Set(events.map(({ verb, objectRef }) => `${verb} ${objectRef.resource}`))).toEqual(
-    new Set(['create configmaps']),
-  );
-  const answered = events.filter(({ user, responseStatus }) => user.username === EDITOR && responseStatus);
-  expect(answered.map(({ responseStatus }) => responseStatus.code)).toEqual([201, 403]);
-});
+    await step('the audit log holds what the policy asks for, under the IAM identity, and nothing else', async () => {
+      const [member] = await instancesOf(cloud, NAME, MEMBER);
+      const log = join(cloud.home, 'local/machines/machines', member, 'var/log/kubernetes/audit/audit.log');
+      const lines = readFileSync(log, 'utf8').split('\n').slice(0, -1);
+      const events = lines.map((line) => JSON.parse(line));
+      expect(new Set(events.map(({ verb, objectRef }) => `${verb} ${objectRef.resource}`))).toEqual(
+        new Set(['create configmaps']),
+      );
+      const answered = events.filter(({ user, responseStatus }) => user.username === EDITOR && responseStatus);
+      expect(answered.map(({ responseStatus }) => responseStatus.code)).toEqual([201, 403]);
+    });
+  },
+  2 * 15 * MINUTES,
+);
 
 test('a token of the OIDC issuer logs in, and one for another client does not', async () => {
   const kubeconfig = parse((await kubeconfigOf(cloud, NAME)).stdout);
@@ -150,55 +161,63 @@ test("a service account's token verifies against the published keys, and only it
   expect(Roles.filter(trusts).map((role) => role.Arn)).toEqual([roleOf('app')]);
 });
 
-test('a backup is taken and listed', async () => {
-  await kubectl('create secret generic kept --from-literal=key=before');
-  backup = await slipway(cloud, 'backup', NAME);
-  expect(backup.bytes).toBeGreaterThan(0);
-  expect(await slipway(cloud, 'backups', NAME)).toContainEqual(backup);
-});
+test(
+  'it is backed up, loses an access entry, is restored to exactly the backup but for that entry, and is purged',
+  async () => {
+    setUp.useUp();
+    const viewer = await kubectlOf(cloud, NAME, VIEWER, '--static');
+    let backup;
+    let seenRevision;
+    let worker;
+    await viewer('get configmaps');
 
-test('removing an entry ends its rights at the next apply, which replaces no machine', async () => {
-  const machines = await instancesOf(cloud, NAME, MEMBER, 'default');
-  await apply([editorEntry]);
-  await expect(viewer('get configmaps')).rejects.toThrow(/forbidden/);
-  expect(await kubeconfigOf(cloud, NAME, VIEWER, '--static')).toMatchObject({ status: 2 });
-  expect(await instancesOf(cloud, NAME, MEMBER, 'default')).toEqual(machines);
-});
+    await step('a backup is taken and listed', async () => {
+      await kubectl('create secret generic kept --from-literal=key=before');
+      backup = await slipway(cloud, 'backup', NAME);
+      expect(backup.bytes).toBeGreaterThan(0);
+      expect(await slipway(cloud, 'backups', NAME)).toContainEqual(backup);
+    });
 
-describe('after a restore', () => {
-  let seenRevision;
-  let worker;
+    await step('removing an entry ends its rights at the next apply, which replaces no machine', async () => {
+      const machines = await instancesOf(cloud, NAME, MEMBER, 'default');
+      await apply([editorEntry]);
+      await expect(viewer('get configmaps')).rejects.toThrow(/forbidden/);
+      expect(await kubeconfigOf(cloud, NAME, VIEWER, '--static')).toMatchObject({ status: 2 });
+      expect(await instancesOf(cloud, NAME, MEMBER, 'default')).toEqual(machines);
+    });
 
-  beforeAll(async () => {
-    await kubectl('patch secret kept --patch={"stringData":{"key":"after"}}');
-    seenRevision = await kubectl('create secret generic later --output=jsonpath={.metadata.resourceVersion}');
-    [worker] = await instancesOf(cloud, NAME, 'default');
-    await slipway(cloud, 'restore', NAME, '--backup', backup.id, '--yes');
-  });
+    await step('the backup is restored over later writes', async () => {
+      await kubectl('patch secret kept --patch={"stringData":{"key":"after"}}');
+      seenRevision = await kubectl('create secret generic later --output=jsonpath={.metadata.resourceVersion}');
+      [worker] = await instancesOf(cloud, NAME, 'default');
+      await slipway(cloud, 'restore', NAME, '--backup', backup.id, '--yes');
+    });
 
-  test("the API shows exactly the snapshot's data", async () => {
-    const secrets = await itemsOf(kubectl, 'secrets');
-    expect(secrets.map(({ metadata, data }) => [metadata.name, atob(data.key)])).toEqual([['kept', 'before']]);
-  });
+    await step("the API shows exactly the snapshot's data", async () => {
+      const secrets = await itemsOf(kubectl, 'secrets');
+      expect(secrets.map(({ metadata, data }) => [metadata.name, atob(data.key)])).toEqual([['kept', 'before']]);
+    });
 
-  test('a watcher that goes on from what it last saw is told to list again', async () => {
-    const api = await apiOf(cloud, NAME);
-    const watch = `/api/v1/namespaces/default/secrets?watch=true&timeoutSeconds=20&resourceVersion=${seenRevision}`;
-    expect(JSON.parse((await api('GET', watch)).body)).toMatchObject({ type: 'ERROR', object: { code: 410 } });
-  });
+    await step('a watcher that goes on from what it last saw is told to list again', async () => {
+      const api = await apiOf(cloud, NAME);
+      const watch = `/api/v1/namespaces/default/secrets?watch=true&timeoutSeconds=20&resourceVersion=${seenRevision}`;
+      expect(JSON.parse((await api('GET', watch)).body)).toMatchObject({ type: 'ERROR', object: { code: 410 } });
+    });
 
-  test('nodes and endpoints are those of the machines that run, and the worker stays', async () => {
-    expect(await namesOf(kubectl, 'nodes')).toEqual([...(await instancesOf(cloud, NAME, MEMBER)), worker].sort());
-    const { listed, running } = await apiAddresses(cloud, NAME, kubectl, [MEMBER]);
-    expect(listed).toEqual(running);
-  });
+    await step('nodes and endpoints are those of the machines that run, and the worker stays', async () => {
+      expect(await namesOf(kubectl, 'nodes')).toEqual([...(await instancesOf(cloud, NAME, MEMBER)), worker].sort());
+      const { listed, running } = await apiAddresses(cloud, NAME, kubectl, [MEMBER]);
+      expect(listed).toEqual(running);
+    });
 
-  test('access that was removed since the snapshot does not come back', async () => {
-    await expect(viewer('get configmaps')).rejects.toThrow(/forbidden/);
-  });
-});
+    await step('access that was removed since the snapshot does not come back', async () => {
+      await expect(viewer('get configmaps')).rejects.toThrow(/forbidden/);
+    });
 
-test('a purge leaves the account as it was', async () => {
-  await slipway(cloud, 'delete', NAME, '--yes', '--purge');
-  await expectAccount(cloud, before);
-});
+    await step('a purge leaves the account as it was', async () => {
+      await slipway(cloud, 'delete', NAME, '--yes', '--purge');
+      await expectAccount(cloud, before);
+    });
+  },
+  8 * 15 * MINUTES,
+);

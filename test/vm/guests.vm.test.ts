@@ -1,9 +1,10 @@
-// One cluster's life on QEMU guests, in order: the launch template's user data, on a real kernel.
+// One cluster's life on QEMU guests: the launch template's user data, on a real kernel.
 
 import { keys } from '../../lib/protocol/layout';
 import { GUEST_MIRROR_URL } from '../../local-cloud/machines/vm/support';
 import { instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
 import { type Cloud, startCloud } from '../support/cloud';
+import { sharedSetUp, step } from '../support/story';
 import { accountOf, clusterNow, expectAccount, until } from '../support/workflows';
 
 jest.setTimeout(45 * MINUTES);
@@ -34,31 +35,33 @@ async function bootAfter(instanceId, moment) {
   }, PATIENCE_SECONDS);
 }
 
-beforeAll(async () => {
-  cloud = await startCloud({ machines: 'vm', progress: (line) => process.stderr.write(`${line}\n`) });
-  before = await accountOf(cloud);
-  const spec = {
-    network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
-    workers: [
-      {
-        name: 'default',
-        min: 1,
-        max: 1,
-        volumes: [{ size: 1, mountPath: '/data' }],
-        files: [{ path: '/etc/greeting', content: 'hello' }],
-        userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
-      },
-    ],
-    // Neither is what guests are for, and both would take minutes of their processors.
-    backup: { enabled: false },
-    addons: [{ name: 'ebs-csi', enabled: false }],
-    timeouts: { bootstrap: '30m' },
-  };
-  await slipway(cloud, 'create', '-f', specFile(cloud, NAME, spec));
-  kubectl = await kubectlOf(cloud, NAME);
-  [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
-});
-afterAll(() => cloud?.stop());
+const setUp = sharedSetUp(
+  async () => {
+    cloud = await startCloud({ machines: 'vm', progress: (line) => process.stderr.write(`${line}\n`) });
+    before = await accountOf(cloud);
+    const spec = {
+      network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
+      workers: [
+        {
+          name: 'default',
+          min: 1,
+          max: 1,
+          volumes: [{ size: 1, mountPath: '/data' }],
+          files: [{ path: '/etc/greeting', content: 'hello' }],
+          userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
+        },
+      ],
+      // Neither is what guests are for, and both would take minutes of their processors.
+      backup: { enabled: false },
+      addons: [{ name: 'ebs-csi', enabled: false }],
+      timeouts: { bootstrap: '30m' },
+    };
+    await slipway(cloud, 'create', '-f', specFile(cloud, NAME, spec));
+    kubectl = await kubectlOf(cloud, NAME);
+    [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
+  },
+  () => cloud?.stop(),
+);
 
 test('a member and a worker join, with real kubelets and containerd', async () => {
   expect(await namesOf(kubectl, 'nodes')).toEqual([member, worker].sort());
@@ -93,31 +96,38 @@ test('a third instance is refused', async () => {
   await expect(cloud.clients.ec2.runInstances({ ImageId, MinCount: 1, MaxCount: 1 })).rejects.toThrow('at most 2');
 });
 
-test('the member survives a reboot', async () => {
-  await kubectl('create secret generic first --from-literal=key=before-reboot');
-  const { bootID } = (await nodeOf(member)).status.nodeInfo;
-  const moment = Date.now();
-  await cloud.clients.ec2.rebootInstances({ InstanceIds: [member] });
+test(
+  'the member keeps its data through a reboot and a replacement, and a purge leaves nothing',
+  async () => {
+    setUp.useUp();
+    await step('the member survives a reboot', async () => {
+      await kubectl('create secret generic first --from-literal=key=before-reboot');
+      const { bootID } = (await nodeOf(member)).status.nodeInfo;
+      const moment = Date.now();
+      await cloud.clients.ec2.rebootInstances({ InstanceIds: [member] });
 
-  await bootAfter(member, moment);
-  await until(async () => (await nodeOf(member)).status.nodeInfo.bootID !== bootID);
-  expect(await until(() => kept('first'))).toBe('before-reboot');
-  expect(await valid()).toMatchObject({ valid: true });
-});
+      await bootAfter(member, moment);
+      await until(async () => (await nodeOf(member)).status.nodeInfo.bootID !== bootID);
+      expect(await until(() => kept('first'))).toBe('before-reboot');
+      expect(await valid()).toMatchObject({ valid: true });
+    });
 
-test('its replacement comes back from the volume, with its data', async () => {
-  await kubectl('create secret generic second --from-literal=key=before-loss');
-  const moment = Date.now();
-  await lose(cloud, NAME, MEMBER);
+    await step('its replacement comes back from the volume, with its data', async () => {
+      await kubectl('create secret generic second --from-literal=key=before-loss');
+      const moment = Date.now();
+      await lose(cloud, NAME, MEMBER);
 
-  const replacement = await until(async () => (await instancesOf(cloud, NAME, MEMBER)).find((id) => id !== member));
-  await bootAfter(replacement, moment);
-  expect(await until(() => Promise.all(['first', 'second'].map(kept)))).toEqual(['before-reboot', 'before-loss']);
-  expect(await valid()).toMatchObject({ valid: true });
-  expect(await namesOf(kubectl, 'nodes')).toEqual([replacement, worker].sort());
-});
+      const replacement = await until(async () => (await instancesOf(cloud, NAME, MEMBER)).find((id) => id !== member));
+      await bootAfter(replacement, moment);
+      expect(await until(() => Promise.all(['first', 'second'].map(kept)))).toEqual(['before-reboot', 'before-loss']);
+      expect(await valid()).toMatchObject({ valid: true });
+      expect(await namesOf(kubectl, 'nodes')).toEqual([replacement, worker].sort());
+    });
 
-test('a purge leaves the account as it was', async () => {
-  await slipway(cloud, 'delete', NAME, '--yes', '--purge');
-  await expectAccount(cloud, before);
-});
+    await step('a purge leaves the account as it was', async () => {
+      await slipway(cloud, 'delete', NAME, '--yes', '--purge');
+      await expectAccount(cloud, before);
+    });
+  },
+  3 * 45 * MINUTES,
+);

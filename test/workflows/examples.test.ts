@@ -4,7 +4,17 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { hostedZone } from '../resources/network/fixtures';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
-import { accountOf, apply, clusterNow, expectAccount, groupOf, purge, succeed, until } from '../support/workflows';
+import {
+  accountOf,
+  apply,
+  clusterNow,
+  expectAccount,
+  groupOf,
+  http,
+  purge,
+  succeed,
+  until,
+} from '../support/workflows';
 
 jest.setTimeout(900_000);
 
@@ -53,6 +63,12 @@ beforeAll(async () => {
   fleet = await startFleet();
   theirs = await companyNetwork(fleet);
   before = await accountOf(fleet);
+});
+// Purges leave the account, with all that was borrowed, exactly as it was.
+afterAll(async () => {
+  const { items } = (await http(fleet, 'GET', '/clusters')).body;
+  await Promise.all(items.map(({ name }) => purge(fleet, name)));
+  await expectAccount(fleet, before);
 });
 afterAll(() => fleet?.stop());
 
@@ -123,12 +139,5 @@ describe('creating', () => {
     const naming = (text) => fleet.calls().filter(({ params }) => JSON.stringify(params).includes(text));
     expect(naming(`backups/${cluster.id}`).filter(({ action }) => action !== 'ListObjectsV2')).toEqual([]);
     expect(naming('example.org').filter(({ service }) => service === 'route53')).toEqual([]);
-  });
-});
-
-describe('deleting', () => {
-  test('leaves the account, with all that was borrowed, exactly as it was', async () => {
-    await Promise.all(['small', 'highly-available', 'private', 'odd'].map((name) => purge(fleet, name)));
-    await expectAccount(fleet, before);
   });
 });

@@ -282,8 +282,10 @@ test(
     const once = { caller: 'Slipway-apply', times: 1 };
     const elb = { service: 'elasticloadbalancing', caller: 'Slipway-*' };
     const message = 'Unable to assume the service linked role AWSServiceRoleForElasticLoadBalancing.';
-    await inject({ ...elb, ...once, action: 'CreateLoadBalancer', error: 'AccessDenied', status: 403, message });
-    await inject({ ...once, service: 'ec2', action: 'CreateRoute', error: 'InvalidParameterValue', status: 400 });
+    const forget = await inject(
+      { ...elb, ...once, action: 'CreateLoadBalancer', error: 'AccessDenied', status: 403, message },
+      { ...once, service: 'ec2', action: 'CreateRoute', error: 'InvalidParameterValue', status: 400 },
+    );
     const mend = await inject({
       ...elb,
       action: 'DescribeTargetGroups',
@@ -297,6 +299,7 @@ test(
     expect((await clusterNow(cloud, 'askew')).phase).toBe('degraded');
     await mend();
     await purge(cloud, 'askew');
+    await forget();
   },
   LONG,
 );

@@ -1,5 +1,7 @@
 // Machines that go without an operation. The clusters run side by side, on modelled machines.
+
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
+import { once } from '../support/story';
 import { apply, clusterNow, groupOf, succeed, until } from '../support/workflows';
 
 jest.setTimeout(900_000);
@@ -11,6 +13,22 @@ const nodeGone = (name, id) => until(async () => !(await nodesOf(name)).includes
 const valid = (name) => until(async () => (await fleet.validation(name)).valid);
 const lose = (id) => fleet.aws.ec2.terminateInstances({ InstanceIds: [id] });
 
+/** A cluster that several tests use, and leave whole. It gives its spec. */
+const sharedCluster = (name, spec) => once(() => apply(fleet, name, spec).then(() => spec));
+const zone = 'us-east-1d';
+const scaled = sharedCluster(
+  'scaled',
+  withWorkers([{ name: 'shrinking', min: 1, max: 2 }], { timeouts: { drain: '1h' } }),
+);
+const spot = sharedCluster('spot', withWorkers([{ name: 'default', min: 2, spot: true }]));
+const zonal = sharedCluster(
+  'zonal',
+  withWorkers([{ name: 'default', zones: ['us-east-1a'] }], {
+    network: { zones: [zone, 'us-east-1a', 'us-east-1b'] },
+    controlPlane: { count: 3 },
+  }),
+);
+
 beforeAll(async () => {
   fleet = await startFleet();
 });
@@ -18,8 +36,7 @@ afterAll(() => fleet?.stop());
 
 describe('with events', () => {
   test.concurrent('a scale-in drains first, and holds the machine while a budget blocks the drain', async () => {
-    const spec = withWorkers([{ name: 'shrinking', min: 1, max: 2 }], { timeouts: { drain: '1h' } });
-    await apply(fleet, 'scaled', spec);
+    const spec = await scaled();
     await fleet.resize('scaled', 'shrinking', { DesiredCapacity: 2 });
     await until(async () => (await nodesOf('scaled')).length === 3);
     const story = await fleet.watch('scaled');
@@ -37,10 +54,7 @@ describe('with events', () => {
   });
 
   test.concurrent('with a zone out its member waits, status comes from a survivor, and rolls refuse', async () => {
-    const zone = 'us-east-1d';
-    const network = { zones: [zone, 'us-east-1a', 'us-east-1b'] };
-    const spec = withWorkers([{ name: 'default', zones: ['us-east-1a'] }], { network, controlPlane: { count: 3 } });
-    await apply(fleet, 'zonal', spec);
+    const spec = await zonal();
     const { instanceId, group } = (await fleet.machines('zonal')).find((each) => each.zone === zone);
     await fleet.machineFaults('zonal', [{ kind: 'zone-out', zone }]);
     await lose(instanceId);
@@ -92,7 +106,7 @@ describe('with events', () => {
 // Alone, and after the functions have started: the notice of two minutes is short at this time scale.
 describe('on Spot', () => {
   test("a lost worker's Node goes, an interruption drains first, and both machines are replaced", async () => {
-    await apply(fleet, 'spot', withWorkers([{ name: 'default', min: 2, spot: true }]));
+    await spot();
     const [interrupted, lost] = await fleet.ids('spot', 'default');
     const story = await fleet.watch('spot');
     await lose(lost);
@@ -123,7 +137,11 @@ describe('with a zone out', () => {
 });
 
 describe('with the events lost', () => {
-  beforeAll(() => fleet.loseEvents([{ source: ['aws.ec2', 'aws.autoscaling'] }]));
+  beforeAll(async () => {
+    await Promise.all([scaled(), spot(), zonal()]);
+    await fleet.loseEvents([{ source: ['aws.ec2', 'aws.autoscaling'] }]);
+  });
+  afterAll(() => fleet.loseEvents());
 
   test("the sweep removes a lost worker's Node, and drains a machine that its hook holds", async () => {
     await fleet.resize('scaled', 'shrinking', { DesiredCapacity: 0, MinSize: 0 });
@@ -142,6 +160,7 @@ describe('with the events lost', () => {
     await valid('spot');
     await fleet.sweep();
     expect((await clusterNow(fleet, 'spot')).phase).toBe('ready');
+    await apply(fleet, 'scaled', await scaled());
   });
 
   test('roll --node replaces one member of three and removes its Node by itself', async () => {

@@ -6,17 +6,30 @@ import { apply, clusterNow, ended, expectAccount, groupOf, http, purge, specOf, 
 let cloud: Cloud;
 let empty;
 let create;
+/** The operations that the tests have started, newest first. */
+const started = ['create'];
 
 beforeAll(async () => {
   cloud = await startCloud({ timeScale: 5 });
   empty = await listAccount(cloud.awsEndpoint, cloud.region);
+  const posted = await http(cloud, 'POST', '/clusters', 'metadata: {name: demo}');
+  expect(posted.status).toBe(202);
+  create = await ended(cloud, posted.body);
+}, 600_000);
+// `delete --purge` leaves the account as it was, and the operations readable.
+afterAll(async () => {
+  await purge(cloud, 'demo');
+  await expectAccount(cloud, empty);
+  expect((await http(cloud, 'GET', '/clusters/demo')).status).toBe(404);
+  expect((await cloud.cli('list', '--json')).json()).toEqual([]);
+  const operations = (await cloud.cli('operations', 'demo', '--json')).json();
+  expect(operations.map(({ kind, status }) => `${kind} ${status}`)).toEqual(
+    ['delete', ...started].map((kind) => `${kind} succeeded`),
+  );
 }, 300_000);
 afterAll(() => cloud?.stop());
 
 test('a spec with only a name becomes a ready cluster, in named steps', async () => {
-  const posted = await http(cloud, 'POST', '/clusters', 'metadata: {name: demo}');
-  expect(posted.status).toBe(202);
-  create = await ended(cloud, posted.body);
   expect(create.error).toBeUndefined();
   expect(create.steps.map(({ name }) => name).sort()).toEqual(
     [
@@ -82,19 +95,7 @@ test('a group deleted behind its back is named by validate, degrades the cluster
   await until(async () => (await clusterNow(cloud, 'demo')).phase === 'degraded');
   expect((await cloud.cli('sweep', '--json')).json()).toMatchObject({ clusters: 1, invalid: ['demo'] });
 
+  started.unshift('update');
   await apply(cloud, 'demo');
   expect((await clusterNow(cloud, 'demo')).phase).toBe('ready');
 }, 400_000);
-
-test('delete --purge leaves the account as it was, and the operations readable', async () => {
-  await purge(cloud, 'demo');
-  await expectAccount(cloud, empty);
-  expect((await http(cloud, 'GET', '/clusters/demo')).status).toBe(404);
-  expect((await cloud.cli('list', '--json')).json()).toEqual([]);
-  const operations = (await cloud.cli('operations', 'demo', '--json')).json();
-  expect(operations.map(({ kind, status }) => `${kind} ${status}`)).toEqual([
-    'delete succeeded',
-    'update succeeded',
-    'create succeeded',
-  ]);
-}, 300_000);

@@ -1,8 +1,10 @@
-// What a plan shows of a running cluster. The tests share one cluster, and only the last changes it.
+// What a plan shows of a running cluster. The tests share one cluster.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { expectNoChanges, withSpec } from '../support/plans';
+import { sharedSetUp } from '../support/story';
 
 jest.setTimeout(600_000);
 
@@ -39,13 +41,15 @@ const AFTER = {
 let fleet: Fleet;
 const plan = (spec, ...flags) => withSpec(fleet, 'plan', 'demo', spec, ...flags);
 
-beforeAll(async () => {
-  fleet = await startFleet();
-  for (const [file, objects] of Object.entries(MANIFESTS))
-    writeFileSync(join(fleet.home, file), objects.join('\n---\n'));
-  expect(await withSpec(fleet, 'create', 'demo', BEFORE)).toMatchObject({ status: 0 });
-});
-afterAll(() => fleet?.stop());
+const setUp = sharedSetUp(
+  async () => {
+    fleet = await startFleet();
+    for (const [file, objects] of Object.entries(MANIFESTS))
+      writeFileSync(join(fleet.home, file), objects.join('\n---\n'));
+    expect(await withSpec(fleet, 'create', 'demo', BEFORE)).toMatchObject({ status: 0 });
+  },
+  () => fleet?.stop(),
+);
 
 test('changes that touch nothing in AWS are shown with their old and new values, and with what they take away', async () => {
   const { stdout, status } = await plan(AFTER);
@@ -100,6 +104,7 @@ test('a plan names the machines and why, the outage and the change in cost, and 
 });
 
 test('a pipeline learns from the exit status whether to apply, and applies only what was approved', async () => {
+  setUp.useUp();
   await expectNoChanges(fleet, 'demo', BEFORE);
   expect((await plan(BEFORE, '--detailed-exitcode', '--ttl', '8h')).status).toBe(3);
   expect((await plan({ ...BEFORE, network: { cni: 'calico' } }, '--detailed-exitcode')).status).toBe(2);

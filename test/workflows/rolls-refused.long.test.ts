@@ -1,10 +1,12 @@
 // Rolls of examples/small.yaml that could not finish. The account has a quota of 5 vCPUs, and the cluster takes 4.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KMS } from '@aws-sdk/client-kms';
 import { parse } from 'yaml';
 import { type Fleet, shared, startFleet } from '../support/fleet';
 import { expectRefused } from '../support/plans';
+import { sharedSetUp } from '../support/story';
 import { apply } from '../support/workflows';
 
 jest.setTimeout(300_000);
@@ -14,13 +16,16 @@ const withGroup = (fields) => ({ ...spec, workers: [{ ...spec.workers[0], ...fie
 
 let fleet: Fleet;
 let notes: string[];
-beforeAll(async () => {
-  fleet = await startFleet({ quotas: { 'L-1216C47A': 5 } });
-  ({ notes } = await apply(fleet, 'small', spec));
-});
-afterAll(() => fleet?.stop());
+const setUp = sharedSetUp(
+  async () => {
+    fleet = await startFleet({ quotas: { 'L-1216C47A': 5 } });
+    ({ notes } = await apply(fleet, 'small', spec));
+  },
+  () => fleet?.stop(),
+);
 
 test('a roll whose surge does not fit the vCPU quota is refused untouched, and works with maxSurge 0', async () => {
+  await setUp.unused();
   await expectRefused(
     fleet,
     'small',
@@ -42,6 +47,9 @@ test('a roll whose surge does not fit the vCPU quota is refused untouched, and w
 });
 
 test("a roll is refused untouched if etcd's volume has lost its key, which the spec does not name", async () => {
+  setUp.useUp();
+  // Without surge the quota has nothing against a roll.
+  await apply(fleet, 'small', withGroup({ rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }));
   const { Volumes } = await fleet.aws.ec2.describeVolumes({
     Filters: [{ Name: 'tag:slipway:resource', Values: ['etcd-volume/*'] }],
   });

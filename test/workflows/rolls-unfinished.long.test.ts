@@ -126,7 +126,7 @@ test.concurrent('a cancel stops a forced drain before its deadline, and the same
   await expectSettled(fleet, 'spared', spec);
 });
 
-// These set the endpoint's faults, which all clusters share, so they come last and run in turn.
+// These set the endpoint's faults, which all clusters share, so they run in turn.
 test('an empty listing of targets does not pass for members that are out of the load balancer', async () => {
   await apply(fleet, 'listed', withWorkers([{ name: 'default' }]));
   await fleet.faults([{ service: 'elasticloadbalancing', action: 'DescribeTargetHealth', when: 'empty', times: 1 }]);
@@ -145,6 +145,7 @@ test("a dropped subnet keeps its way out while someone else's machine is in it, 
   const { error } = await fleet.tryApply('lent', inSubnets(['new']));
   expect(error).toMatchObject({ code: 'BlockedByForeignResource', message: expect.stringContaining(InstanceId) });
   expect(await wayOutOf(fleet, SubnetId)).toBe(gateway);
+  await fleet.faults();
 });
 
 test('a machine that a cancelled roll had ended and not yet released goes without a sweep', async () => {

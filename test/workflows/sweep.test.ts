@@ -1,10 +1,12 @@
-// The sweep, over clusters of modelled machines. Each test starts from where the last one ended.
+// The sweep, over two clusters of modelled machines.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { backupsPrefix, keys } from '../../lib/protocol/layout';
 import { hostedZone } from '../resources/network/fixtures';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
+import { sharedSetUp, step } from '../support/story';
 import { accountOf, apply, clusterNow, ended, groupOf, http, succeed, until } from '../support/workflows';
 
 jest.setTimeout(600_000);
@@ -69,77 +71,91 @@ const failuresOf = async (name) => (await clusterNow(fleet, name)).validation.fa
 const driftOf = async (name) =>
   (await failuresOf(name)).filter(({ kind }) => kind === 'Drift').map((failure) => failure.name.split('/')[0]);
 
-beforeAll(async () => {
-  fleet = await startFleet();
-  zoneId = await hostedZone(fleet.clients, 'example.com');
-  await listenForPhases();
-  await Promise.all(Object.entries(specs).map(([name, spec]) => apply(fleet, name, spec)));
-});
+const setUp = sharedSetUp(
+  async () => {
+    fleet = await startFleet();
+    zoneId = await hostedZone(fleet.clients, 'example.com');
+    await listenForPhases();
+    await Promise.all(Object.entries(specs).map(([name, spec]) => apply(fleet, name, spec)));
+  },
+  () => fleet?.stop(),
+);
 afterEach(() => fleet.faults([]));
-afterAll(() => fleet?.stop());
 
-test('over sound clusters it sends no command and changes nothing, and deletion protection overrides a ttl', async () => {
-  const from = fleet.calls().length;
-  expect(await fleet.sweep()).toMatchObject({ clusters: 2, invalid: [], strays: [], problems: [] });
-  const calls = fleet.calls().slice(from);
-  const changing = calls.filter(({ caller, service, action }) => {
-    return caller === 'Slipway-sweep' && service !== 'dynamodb' && !/^(Describe|Get|List|Head)/.test(action);
-  });
-  expect(changing).toEqual([]);
-  expect((await clusterNow(fleet, 'watched')).phase).toBe('ready');
-  expect((await http(fleet, 'DELETE', '/clusters/watched')).status).toBe(409);
-});
+test(
+  'it leaves sound clusters alone, reports and repairs their drift, and announces each change',
+  async () => {
+    await setUp.unused();
+    await step(
+      'over sound clusters it sends no command and changes nothing, and deletion protection overrides a ttl',
+      async () => {
+        const from = fleet.calls().length;
+        expect(await fleet.sweep()).toMatchObject({ clusters: 2, invalid: [], strays: [], problems: [] });
+        const calls = fleet.calls().slice(from);
+        const changing = calls.filter(({ caller, service, action }) => {
+          return caller === 'Slipway-sweep' && service !== 'dynamodb' && !/^(Describe|Get|List|Head)/.test(action);
+        });
+        expect(changing).toEqual([]);
+        expect((await clusterNow(fleet, 'watched')).phase).toBe('ready');
+        expect((await http(fleet, 'DELETE', '/clusters/watched')).status).toBe(409);
+      },
+    );
 
-test('drift is reported, and under `drift: repair` mended without replacing a machine', async () => {
-  const kept = [...(await fleet.ids('mended', 'control-plane')), ...(await fleet.ids('mended', 'default'))];
-  await Promise.all(Object.keys(specs).map(meddle));
-  const { AutoScalingGroupName } = await groupOf(fleet, 'mended', 'spare');
-  await fleet.aws.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName, ForceDelete: true });
+    await step('drift is reported, and under `drift: repair` mended without replacing a machine', async () => {
+      const kept = [...(await fleet.ids('mended', 'control-plane')), ...(await fleet.ids('mended', 'default'))];
+      await Promise.all(Object.keys(specs).map(meddle));
+      const { AutoScalingGroupName } = await groupOf(fleet, 'mended', 'spare');
+      await fleet.aws.autoScaling.deleteAutoScalingGroup({ AutoScalingGroupName, ForceDelete: true });
 
-  expect((await fleet.sweep()).invalid).toContain('watched');
-  expect((await driftOf('watched')).sort()).toEqual([
-    'dns-record',
-    'instance-group',
-    'listener',
-    'route',
-    'security-rules',
-  ]);
-  expect(await clusterNow(fleet, 'watched')).toMatchObject({ phase: 'degraded' });
-  expect(await fleet.operations('watched')).toHaveLength(1);
+      expect((await fleet.sweep()).invalid).toContain('watched');
+      expect((await driftOf('watched')).sort()).toEqual([
+        'dns-record',
+        'instance-group',
+        'listener',
+        'route',
+        'security-rules',
+      ]);
+      expect(await clusterNow(fleet, 'watched')).toMatchObject({ phase: 'degraded' });
+      expect(await fleet.operations('watched')).toHaveLength(1);
 
-  const [repair] = await fleet.operations('mended');
-  expect(await ended(fleet, repair)).toMatchObject({ kind: 'repair', status: 'succeeded' });
-  await expectSettled(fleet, 'mended', specs.mended);
-  expect(await fleet.ids('mended')).toEqual(expect.arrayContaining(kept));
-});
+      const [repair] = await fleet.operations('mended');
+      expect(await ended(fleet, repair)).toMatchObject({ kind: 'repair', status: 'succeeded' });
+      await expectSettled(fleet, 'mended', specs.mended);
+      expect(await fleet.ids('mended')).toEqual(expect.arrayContaining(kept));
+    });
 
-test('a repair yields to a user', async () => {
-  await fleet.resize('mended', 'default', { MaxSize: 7 });
-  await fleet.faults([{ service: 'autoscaling', action: 'UpdateAutoScalingGroup', error: 'Throttling' }]);
-  await fleet.sweep();
-  const applies = Promise.all(Object.entries(specs).map(([name, spec]) => apply(fleet, name, spec)));
-  await until(async () => (await fleet.operations('mended'))[0].kind === 'update');
-  await fleet.faults([]);
-  await applies;
-  expect((await fleet.operations('mended'))[1]).toMatchObject({ kind: 'repair', status: 'cancelled' });
-  expect((await fleet.sweep()).invalid).toEqual([]);
-});
+    await step('a repair yields to a user', async () => {
+      await fleet.resize('mended', 'default', { MaxSize: 7 });
+      await fleet.faults([{ service: 'autoscaling', action: 'UpdateAutoScalingGroup', error: 'Throttling' }]);
+      await fleet.sweep();
+      const applies = Promise.all(Object.entries(specs).map(([name, spec]) => apply(fleet, name, spec)));
+      await until(async () => (await fleet.operations('mended'))[0].kind === 'update');
+      await fleet.faults([]);
+      await applies;
+      expect((await fleet.operations('mended'))[1]).toMatchObject({ kind: 'repair', status: 'cancelled' });
+      expect((await fleet.sweep()).invalid).toEqual([]);
+    });
 
-test('changes of phase go out as events, and the counts as metrics', async () => {
-  const { Messages } = await sqs('ReceiveMessage', { QueueUrl, MaxNumberOfMessages: 10 });
-  const phases = Messages.map(({ Body }) => JSON.parse(Body).detail.phase);
-  expect(phases).toEqual(['creating', 'ready', 'degraded', 'updating', 'ready']);
-  const metrics = sweepMetrics();
-  expect(metrics).toContainEqual(expect.objectContaining({ PhaseChanges: 1, cluster: 'watched', phase: 'degraded' }));
-  expect(metrics.filter((each) => 'Clusters' in each).map((each) => each.InvalidClusters)).toEqual([0, 2, 2, 0]);
-  // The alarms name exactly these.
-  for (const { _aws, Stack } of metrics) {
-    expect([Stack, _aws.CloudWatchMetrics]).toMatchObject([
-      'Slipway',
-      [{ Namespace: 'Slipway', Dimensions: [['Stack']] }],
-    ]);
-  }
-});
+    await step('changes of phase go out as events, and the counts as metrics', async () => {
+      const { Messages } = await sqs('ReceiveMessage', { QueueUrl, MaxNumberOfMessages: 10 });
+      const phases = Messages.map(({ Body }) => JSON.parse(Body).detail.phase);
+      expect(phases).toEqual(['creating', 'ready', 'degraded', 'updating', 'ready']);
+      const metrics = sweepMetrics();
+      expect(metrics).toContainEqual(
+        expect.objectContaining({ PhaseChanges: 1, cluster: 'watched', phase: 'degraded' }),
+      );
+      expect(metrics.filter((each) => 'Clusters' in each).map((each) => each.InvalidClusters)).toEqual([0, 2, 2, 0]);
+      // The alarms name exactly these.
+      for (const { _aws, Stack } of metrics) {
+        expect([Stack, _aws.CloudWatchMetrics]).toMatchObject([
+          'Slipway',
+          [{ Namespace: 'Slipway', Dimensions: [['Stack']] }],
+        ]);
+      }
+    });
+  },
+  4 * 600_000,
+);
 
 test.each([
   ['breaks its check', 'resolved.images', null],
@@ -184,6 +200,8 @@ test('it never overlaps itself: a scheduled one skips its turn, and a requested 
 });
 
 test('with the table emptied, resources are reported and not deleted, and recover brings the clusters back', async () => {
+  // Another test's fault may have left a cluster degraded.
+  await fleet.sweep();
   const { table } = fleet;
   const TableName = fleet.stack.table;
   const before = await Promise.all(['mended', 'watched'].map((name) => clusterNow(fleet, name)));
@@ -206,6 +224,7 @@ test('with the table emptied, resources are reported and not deleted, and recove
 });
 
 test('a ttl ends a cluster once its protection is off, and kept backups go when their time is up', async () => {
+  setUp.useUp();
   const [watched, mended] = await Promise.all(['watched', 'mended'].map((name) => clusterNow(fleet, name)));
   await Promise.all([
     apply(fleet, 'watched', { ...specs.watched, lifecycle: { ttl: '1s' } }),

@@ -34,6 +34,12 @@ beforeAll(async () => {
   await hostedZone(fleet.clients, 'example.com');
   empty = await accountOf(fleet);
 });
+// After all these changes, purges leave the account as it was.
+afterAll(async () => {
+  const { items } = (await http(fleet, 'GET', '/clusters')).body;
+  await Promise.all(items.map(({ name }) => purge(fleet, name)));
+  await expectAccount(fleet, empty);
+});
 afterAll(() => fleet?.stop());
 
 describe('updating', () => {
@@ -145,13 +151,5 @@ describe('mending a control plane that failed to boot', () => {
     expect(await update('flag', one())).toEqual(['control-plane-1']);
     await broken('2');
     expect(await update('flag', one())).toEqual(['control-plane-1']);
-  });
-});
-
-describe('deleting', () => {
-  test('after all these changes leaves the account as it was', async () => {
-    const { items } = (await http(fleet, 'GET', '/clusters')).body;
-    await Promise.all(items.map(({ name }) => purge(fleet, name)));
-    await expectAccount(fleet, empty);
   });
 });

@@ -8,6 +8,7 @@ import { FAULTS_PATH, HELD_PATH } from '../../../local-cloud/endpoint-server';
 import { parseQuotas } from '../../../local-cloud/rules/quotas/limits';
 import { startEndpoint, type TestEndpoint } from '../../support/endpoint';
 import { eventually } from '../../support/eventually';
+import { sharedSetUp } from '../../support/story';
 import { byTag, manualClock, network, refusal, tagged, ubuntu } from './fixtures';
 
 let endpoint: TestEndpoint;
@@ -16,14 +17,16 @@ let aws: Clients;
 const crashed = [];
 const limits = { vpcs: 3, 'L-0263D0A3': 2, natGateways: 1, networkLoadBalancers: 0, onDemandVcpus: 5, spotVcpus: 2 };
 
-beforeAll(async () => {
-  const onCrash = (call) => crashed.push(call.caller);
-  endpoint = await startEndpoint({ latency: 'aws', seed: 7, shortPages: true, quotas: parseQuotas(limits), onCrash });
-  advance = manualClock(endpoint.context.clock);
-  aws = endpoint.clients;
-});
+const setUp = sharedSetUp(
+  async () => {
+    const onCrash = (call) => crashed.push(call.caller);
+    endpoint = await startEndpoint({ latency: 'aws', seed: 7, shortPages: true, quotas: parseQuotas(limits), onCrash });
+    advance = manualClock(endpoint.context.clock);
+    aws = endpoint.clients;
+  },
+  () => endpoint.stop(),
+);
 afterEach(() => endpoint.setFaults([]));
-afterAll(() => endpoint.stop());
 
 describe('faults', () => {
   const create = (name, ec2 = aws.ec2) => refusal(ec2.createInternetGateway(tagged('internet-gateway', name)));
@@ -148,9 +151,11 @@ test('a burst beyond the rate limit is throttled until the bucket refills', asyn
   expect(await burst(53)).toBe(3);
   await advance(1);
   expect(await burst(11)).toBe(1);
+  await advance(60);
 });
 
 test('quotas are served and enforced, and a gateway takes the time drawn for its zone', async () => {
+  setUp.useUp();
   const { ec2, elbv2, ssm, config } = aws;
   const { Quota } = await new ServiceQuotas(config).getServiceQuota({ ServiceCode: 'ec2', QuotaCode: 'L-0263D0A3' });
   expect(Quota.Value).toBe(2);

@@ -1,10 +1,11 @@
-// Three modelled members and their workers. The tests are the steps of one cluster's life, in order.
+// Three modelled members and their workers.
 
 import { keys } from '../../../lib/protocol/layout';
 import { setMachineFaults } from '../../../local-cloud/machines/faults';
 import { readData, writeData } from '../../../local-cloud/machines/modelled/data';
 import { startEndpoint } from '../../support/endpoint';
 import { testStack } from '../../support/resources';
+import { sharedSetUp, step } from '../../support/story';
 import { eventually, launchCluster, prepareAccount } from './support';
 
 const MEMBERS = ['control-plane-1', 'control-plane-2', 'control-plane-3'];
@@ -25,6 +26,8 @@ async function claimVolume() {
   const TagSpecifications = [{ ResourceType: 'volume', Tags }];
   return (await aws.ec2.createVolume({ AvailabilityZone: 'us-east-1a', Size: 1, TagSpecifications })).VolumeId;
 }
+const applySystemAddons = () =>
+  cluster.command('addons', { set: 'system', addons: [inline('cilium'), inline('aws-cloud-controller-manager')] });
 const allBooted = (groups) => Promise.all(groups.map((group) => cluster.booted(group)));
 const send = (instanceId, commandId) =>
   aws.ssm.sendCommand({
@@ -49,27 +52,29 @@ async function loseVolumes(...members) {
   for (const group of groups) await aws.autoScaling.resumeProcesses({ ...group, ScalingProcesses: ['Launch'] });
 }
 
-beforeAll(async () => {
-  endpoint = await startEndpoint({ machines: 'modelled', timeScale: 40 });
-  ({ aws } = endpoint.context);
-  await prepareAccount(endpoint);
-  cluster = await launchCluster(endpoint, {
-    controlPlane: { count: 3 },
-    network: { egress: 'single-nat' },
-    workers: [{ name: 'default', min: 2, max: 2 }],
-  });
-  for (const group of [...MEMBERS, 'default']) await cluster.removeHooks(group);
-});
-afterAll(() => endpoint.stop());
+const setUp = sharedSetUp(
+  async () => {
+    // The product's clients keep their first address, so a second endpoint takes the port of the first.
+    endpoint = await startEndpoint({ machines: 'modelled', timeScale: 40, port: endpoint?.port });
+    ({ aws } = endpoint.context);
+    await prepareAccount(endpoint);
+    cluster = await launchCluster(endpoint, {
+      controlPlane: { count: 3 },
+      network: { egress: 'single-nat' },
+      workers: [{ name: 'default', min: 2, max: 2 }],
+    });
+    for (const group of [...MEMBERS, 'default']) await cluster.removeHooks(group);
+    await allBooted([...MEMBERS, 'default']);
+  },
+  () => endpoint.stop(),
+);
+afterEach(() => faults());
 
 test('nodes join, and are ready only once a network plugin and a cloud controller are applied', async () => {
-  await allBooted([...MEMBERS, 'default']);
+  await setUp.unused();
   const all = (fields) => Array(5).fill(expect.objectContaining(fields));
   expect((await status()).nodes).toEqual(all({ ready: false, lacksOnlyNetwork: true, uninitialized: true }));
-  await cluster.command('addons', {
-    set: 'system',
-    addons: [inline('cilium'), inline('aws-cloud-controller-manager')],
-  });
+  await applySystemAddons();
   expect(await status()).toMatchObject({ nodes: all({ ready: true, uninitialized: false }), etcd: { quorum: true } });
   await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
   expect(cluster.record.state['load-balancer/public'].dnsName).toMatch(/^127(\.\d+){3}$/);
@@ -152,99 +157,131 @@ test('a machine waits for a working route before it downloads anything', async (
   await cluster.booted('default');
 });
 
-test('data is written and read back past every injected fault, and a new volume has the policy Delete', async () => {
-  endpoint.setFaults([{ service: 'ssm' }]);
-  expect(await write('early', '1')).toBe(true);
-  expect(await read()).toEqual({ early: '1' });
-  endpoint.setFaults([]);
-  earlyVolume = await claimVolume();
-  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [], deletableIds: [earlyVolume] });
-});
+test(
+  'data is written, backed up and drilled, outlasts lost members, and is restored after lost volumes',
+  async () => {
+    setUp.useUp();
+    await applySystemAddons();
 
-test('a drill passes a backup and fails a damaged one', async () => {
-  backupId = (await cluster.command('snapshot')).result.id;
-  expect((await cluster.command('drill')).result).toMatchObject({ backupId, ok: true });
-  const damaged = (await cluster.command('snapshot')).result.id;
-  await cluster.bucket.write(keys.backup(damaged, 'snapshot.db.gz'), 'damaged');
-  expect((await cluster.command('drill')).result).toMatchObject({ ok: false, error: { code: 'BackupDamaged' } });
-});
+    await step(
+      'data is written and read back past every injected fault, and a new volume has the policy Delete',
+      async () => {
+        endpoint.setFaults([{ service: 'ssm' }]);
+        expect(await write('early', '1')).toBe(true);
+        expect(await read()).toEqual({ early: '1' });
+        endpoint.setFaults([]);
+        earlyVolume = await claimVolume();
+        expect((await cluster.command('retained-volumes')).result).toEqual({
+          volumeIds: [],
+          deletableIds: [earlyVolume],
+        });
+      },
+    );
 
-test('a superseded member takes no write until the restore is taken back, unless its agent is older', async () => {
-  const key = keys.settings(cluster.record.id);
-  const settings = await cluster.bucket.readJson(key);
-  await cluster.restoreFrom(backupId);
-  await eventually(async () => expect(await read()).toBeUndefined());
-  expect(await write('dropped', '0')).toBe(false);
-  expect(await status()).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
+    await step('a drill passes a backup and fails a damaged one', async () => {
+      backupId = (await cluster.command('snapshot')).result.id;
+      expect((await cluster.command('drill')).result).toMatchObject({ backupId, ok: true });
+      const damaged = (await cluster.command('snapshot')).result.id;
+      await cluster.bucket.write(keys.backup(damaged, 'snapshot.db.gz'), 'damaged');
+      expect((await cluster.command('drill')).result).toMatchObject({ ok: false, error: { code: 'BackupDamaged' } });
+    });
 
-  await faults({ kind: 'older-agent', group: 'control-plane-1' });
-  expect(await status()).toMatchObject({ generation: 1, apiReady: true });
-  await faults();
-  expect(await status()).toMatchObject({ apiReady: false });
+    await step(
+      'a superseded member takes no write until the restore is taken back, unless its agent is older',
+      async () => {
+        const key = keys.settings(cluster.record.id);
+        const settings = await cluster.bucket.readJson(key);
+        await cluster.restoreFrom(backupId);
+        await eventually(async () => expect(await read()).toBeUndefined());
+        expect(await write('dropped', '0')).toBe(false);
+        expect(await status()).toMatchObject({ generation: 1, apiReady: false, etcd: { quorum: true } });
 
-  await cluster.bucket.writeJson(key, settings);
-  await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
-  await eventually(async () => expect(await read()).toEqual({ early: '1' }));
-});
+        await faults({ kind: 'older-agent', group: 'control-plane-1' });
+        expect(await status()).toMatchObject({ generation: 1, apiReady: true });
+        await faults();
+        expect(await status()).toMatchObject({ apiReady: false });
 
-test('an older agent names no deletable volume, and keeps no report of an older backup that fails its drill', async () => {
-  const stored = () => cluster.bucket.readJson(keys.drill(cluster.record.id));
-  const damaged = (await stored()).backupId;
-  await cluster.command('snapshot');
-  await cluster.command('drill');
-  await faults({ kind: 'older-agent' });
-  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [] });
-  expect((await cluster.command('drill', { backupId: damaged })).result.ok).toBe(false);
-  expect((await stored()).ok).toBe(true);
-  await faults();
-  await cluster.command('drill', { backupId: damaged });
-  expect(await stored()).toMatchObject({ backupId: damaged, ok: false });
-});
+        await cluster.bucket.writeJson(key, settings);
+        await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
+        await eventually(async () => expect(await read()).toEqual({ early: '1' }));
+      },
+    );
 
-test("a blank member joins, and founds nothing, when the founder's record and every vote are gone", async () => {
-  const { id } = cluster.record;
-  await cluster.bucket.remove([keys.founder(id, 1), ...MEMBERS.map((member) => keys.vote(id, member))]);
-  await loseVolumes('control-plane-1');
-  await cluster.booted('control-plane-1');
-  expect((await status()).etcd.members).toHaveLength(3);
-  expect(await read()).toEqual({ early: '1' });
-  expect(await cluster.bucket.readJson(keys.founder(id, 1))).toMatchObject({ stage: 'configured' });
-});
+    await step(
+      'an older agent names no deletable volume, and keeps no report of an older backup that fails its drill',
+      async () => {
+        const stored = () => cluster.bucket.readJson(keys.drill(cluster.record.id));
+        const damaged = (await stored()).backupId;
+        await cluster.command('snapshot');
+        await cluster.command('drill');
+        await faults({ kind: 'older-agent' });
+        expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [] });
+        expect((await cluster.command('drill', { backupId: damaged })).result.ok).toBe(false);
+        expect((await stored()).ok).toBe(true);
+        await faults();
+        await cluster.command('drill', { backupId: damaged });
+        expect(await stored()).toMatchObject({ backupId: damaged, ok: false });
+      },
+    );
 
-test('the volumes bring back every write after all members are lost', async () => {
-  await cluster.command('addons', { set: 'user', addons: [inline('after-the-backup')] });
-  await write('late', '2');
-  const retained = await claimVolume();
-  await faults({ kind: 'retained-volumes', volumeIds: [retained] });
-  const lost = await cluster.terminate(...MEMBERS);
-  await allBooted(MEMBERS);
-  expect(await read()).toEqual({ early: '1', late: '2' });
-  expect((await cluster.command('retained-volumes')).result.volumeIds).toEqual([retained]);
-  const { nodes } = await status();
-  expect(nodes.filter(({ name }) => lost.includes(name)).map(({ ready }) => ready)).toEqual([false, false, false]);
-  expect((await cluster.command('remove-nodes', { instanceIds: lost })).result.removed).toEqual(lost);
-});
+    await step(
+      "a blank member joins, and founds nothing, when the founder's record and every vote are gone",
+      async () => {
+        const { id } = cluster.record;
+        await cluster.bucket.remove([keys.founder(id, 1), ...MEMBERS.map((member) => keys.vote(id, member))]);
+        await loseVolumes('control-plane-1');
+        await cluster.booted('control-plane-1');
+        expect((await status()).etcd.members).toHaveLength(3);
+        expect(await read()).toEqual({ early: '1' });
+        expect(await cluster.bucket.readJson(keys.founder(id, 1))).toMatchObject({ stage: 'configured' });
+      },
+    );
 
-test('one member with a blank volume joins again; two stop, and only a restore brings them back', async () => {
-  await loseVolumes('control-plane-3');
-  await cluster.booted('control-plane-3');
+    await step('the volumes bring back every write after all members are lost', async () => {
+      await cluster.command('addons', { set: 'user', addons: [inline('after-the-backup')] });
+      await write('late', '2');
+      const retained = await claimVolume();
+      await faults({ kind: 'retained-volumes', volumeIds: [retained] });
+      const lost = await cluster.terminate(...MEMBERS);
+      await allBooted(MEMBERS);
+      expect(await read()).toEqual({ early: '1', late: '2' });
+      expect((await cluster.command('retained-volumes')).result.volumeIds).toEqual([retained]);
+      const { nodes } = await status();
+      expect(nodes.filter(({ name }) => lost.includes(name)).map(({ ready }) => ready)).toEqual([false, false, false]);
+      expect((await cluster.command('remove-nodes', { instanceIds: lost })).result.removed).toEqual(lost);
+    });
 
-  await loseVolumes('control-plane-2', 'control-plane-3');
-  const [report] = await cluster.booted('control-plane-2', 'failed');
-  expect(report.error.code).toBe('EtcdQuorumLost');
-  expect(await status()).toMatchObject({ apiReady: false, etcd: { quorum: false } });
-  await eventually(async () => expect(await cluster.targetStates()).toEqual(['unhealthy', 'unhealthy', 'unhealthy']));
+    await step(
+      'one member with a blank volume joins again; two stop, and only a restore brings them back',
+      async () => {
+        await loseVolumes('control-plane-3');
+        await cluster.booted('control-plane-3');
 
-  expect([await write('refused', '3'), await read()]).toEqual([false, undefined]);
+        await loseVolumes('control-plane-2', 'control-plane-3');
+        const [report] = await cluster.booted('control-plane-2', 'failed');
+        expect(report.error.code).toBe('EtcdQuorumLost');
+        expect(await status()).toMatchObject({ apiReady: false, etcd: { quorum: false } });
+        await eventually(async () =>
+          expect(await cluster.targetStates()).toEqual(['unhealthy', 'unhealthy', 'unhealthy']),
+        );
 
-  await cluster.restoreFrom(backupId);
-  await cluster.terminate(...MEMBERS);
-  await allBooted(MEMBERS);
-  expect(await status()).toMatchObject({
-    generation: 2,
-    nodes: Array(5).fill(expect.objectContaining({ ready: true })),
-  });
-  expect((await cluster.command('addons', { set: 'user', addons: [] })).result.removed).toEqual([]);
-  expect(await read()).toEqual({ early: '1' });
-  expect((await cluster.command('retained-volumes')).result).toEqual({ volumeIds: [], deletableIds: [earlyVolume] });
-});
+        expect([await write('refused', '3'), await read()]).toEqual([false, undefined]);
+
+        await cluster.restoreFrom(backupId);
+        await cluster.terminate(...MEMBERS);
+        await allBooted(MEMBERS);
+        expect(await status()).toMatchObject({
+          generation: 2,
+          nodes: Array(5).fill(expect.objectContaining({ ready: true })),
+        });
+        expect((await cluster.command('addons', { set: 'user', addons: [] })).result.removed).toEqual([]);
+        expect(await read()).toEqual({ early: '1' });
+        expect((await cluster.command('retained-volumes')).result).toEqual({
+          volumeIds: [],
+          deletableIds: [earlyVolume],
+        });
+      },
+    );
+  },
+  7 * 120_000,
+);

@@ -1,4 +1,4 @@
-// Three real members and a worker. The tests are the steps of one cluster's life, in order.
+// Three real members and a worker.
 
 import { generateKeyPairSync } from 'node:crypto';
 import { mkdtempSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
@@ -10,6 +10,7 @@ import { keys } from '../../../lib/protocol/layout';
 import { whyNoProcessMachines } from '../../../local-cloud/machines/process/support';
 import { ensureKubernetes } from '../../../local-cloud/tools';
 import { startEndpoint } from '../../support/endpoint';
+import { step } from '../../support/story';
 import { eventually, launchCluster, prepareAccount } from './support';
 
 const MEMBERS = ['control-plane-1', 'control-plane-2', 'control-plane-3'];
@@ -95,65 +96,74 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-test('three members form one etcd cluster, and nodes wait for a network plugin and a cloud controller', async () => {
-  await allBooted([...MEMBERS, 'default']);
-  const { etcd, nodes } = await status();
-  expect(etcd.members.filter(({ healthy, learner }) => healthy && !learner)).toHaveLength(3);
-  expect(nodes).toEqual(
-    Array(4).fill(expect.objectContaining({ ready: false, lacksOnlyNetwork: true, uninitialized: true })),
-  );
+test(
+  'process machines form a cluster, run pods, are replaced and restored, and end with the cloud',
+  async () => {
+    await step(
+      'three members form one etcd cluster, and nodes wait for a network plugin and a cloud controller',
+      async () => {
+        await allBooted([...MEMBERS, 'default']);
+        const { etcd, nodes } = await status();
+        expect(etcd.members.filter(({ healthy, learner }) => healthy && !learner)).toHaveLength(3);
+        expect(nodes).toEqual(
+          Array(4).fill(expect.objectContaining({ ready: false, lacksOnlyNetwork: true, uninitialized: true })),
+        );
 
-  await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
-  await apply(daemonSet('cilium'));
-  await apply(daemonSet('aws-cloud-controller-manager'));
-  await eventually(async () => {
-    expect((await status()).nodes).toEqual(
-      Array(4).fill(expect.objectContaining({ ready: true, uninitialized: false })),
+        await eventually(async () => expect(await cluster.targetStates()).toEqual(['healthy', 'healthy', 'healthy']));
+        await apply(daemonSet('cilium'));
+        await apply(daemonSet('aws-cloud-controller-manager'));
+        await eventually(async () => {
+          expect((await status()).nodes).toEqual(
+            Array(4).fill(expect.objectContaining({ ready: true, uninitialized: false })),
+          );
+        }, 120);
+        const [worker] = JSON.parse(await kubectl('get', 'nodes', '-l', 'team=web', '-o', 'json')).items;
+        expect(worker.spec.taints).toContainEqual({ key: 'only', value: 'web', effect: 'NoSchedule' });
+      },
     );
-  }, 120);
-  const [worker] = JSON.parse(await kubectl('get', 'nodes', '-l', 'team=web', '-o', 'json')).items;
-  expect(worker.spec.taints).toContainEqual({ key: 'only', value: 'web', effect: 'NoSchedule' });
-});
 
-test('pods are reported running, and their deletion is finished', async () => {
-  const spec = { tolerations: [{ operator: 'Exists' }], containers: [{ name: 'web', image: 'none' }] };
-  await apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'web' }, spec });
-  await kubectl('wait', 'pod/web', '--for=condition=Ready', '--timeout=100s');
-  await kubectl('delete', 'pod/web', '--timeout=100s');
-  expect(await kubectl('get', 'pods', '-o', 'name')).toBe('');
-  const mirrors = await kubectl('get', 'pods', '-n', 'kube-system', '-l', 'tier=control-plane', '-o', 'name');
-  expect(mirrors.trim().split('\n')).toHaveLength(12);
-});
+    await step('pods are reported running, and their deletion is finished', async () => {
+      const spec = { tolerations: [{ operator: 'Exists' }], containers: [{ name: 'web', image: 'none' }] };
+      await apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'web' }, spec });
+      await kubectl('wait', 'pod/web', '--for=condition=Ready', '--timeout=100s');
+      await kubectl('delete', 'pod/web', '--timeout=100s');
+      expect(await kubectl('get', 'pods', '-o', 'name')).toBe('');
+      const mirrors = await kubectl('get', 'pods', '-n', 'kube-system', '-l', 'tier=control-plane', '-o', 'name');
+      expect(mirrors.trim().split('\n')).toHaveLength(12);
+    });
 
-test('a terminated member leaves no process, and its replacement resumes over the volume', async () => {
-  await write('a');
-  const [id] = await cluster.instancesOf('control-plane-1');
-  expect(processesOf([id]).length).toBeGreaterThan(4);
-  await cluster.terminate('control-plane-1');
-  await eventually(() => expect(processesOf([id])).toEqual([]));
-  expect(await eventually(configMaps)).toEqual(['configmap/a']);
-  await allBooted(['control-plane-1']);
-  expect((await status()).etcd.members.filter(({ healthy }) => healthy)).toHaveLength(3);
-});
+    await step('a terminated member leaves no process, and its replacement resumes over the volume', async () => {
+      await write('a');
+      const [id] = await cluster.instancesOf('control-plane-1');
+      expect(processesOf([id]).length).toBeGreaterThan(4);
+      await cluster.terminate('control-plane-1');
+      await eventually(() => expect(processesOf([id])).toEqual([]));
+      expect(await eventually(configMaps)).toEqual(['configmap/a']);
+      await allBooted(['control-plane-1']);
+      expect((await status()).etcd.members.filter(({ healthy }) => healthy)).toHaveLength(3);
+    });
 
-test('new members of a new generation show only what the snapshot held', async () => {
-  const snapshot = await cluster.command('snapshot');
-  expect(snapshot).toMatchObject({ status: 'succeeded' });
-  expect(await cluster.command('drill')).toMatchObject({ result: { ok: true } });
-  await write('b');
-  await cluster.restoreFrom(snapshot.result.id);
-  await cluster.terminate(...MEMBERS);
-  await allBooted(MEMBERS);
-  expect(await eventually(configMaps)).toEqual(['configmap/a']);
-  await eventually(
-    async () => expect((await status()).nodes.map(({ ready }) => ready)).toEqual([true, true, true, true]),
-    120,
-  );
-});
+    await step('new members of a new generation show only what the snapshot held', async () => {
+      const snapshot = await cluster.command('snapshot');
+      expect(snapshot).toMatchObject({ status: 'succeeded' });
+      expect(await cluster.command('drill')).toMatchObject({ result: { ok: true } });
+      await write('b');
+      await cluster.restoreFrom(snapshot.result.id);
+      await cluster.terminate(...MEMBERS);
+      await allBooted(MEMBERS);
+      expect(await eventually(configMaps)).toEqual(['configmap/a']);
+      await eventually(
+        async () => expect((await status()).nodes.map(({ ready }) => ready)).toEqual([true, true, true, true]),
+        120,
+      );
+    });
 
-test('stopping the cloud leaves no process', async () => {
-  const ids = (await Promise.all([...MEMBERS, 'default'].map(cluster.instancesOf))).flat();
-  await endpoint.stop();
-  endpoint = undefined;
-  await eventually(() => expect(processesOf(ids)).toEqual([]), 10);
-});
+    await step('stopping the cloud leaves no process', async () => {
+      const ids = (await Promise.all([...MEMBERS, 'default'].map(cluster.instancesOf))).flat();
+      await endpoint.stop();
+      endpoint = undefined;
+      await eventually(() => expect(processesOf(ids)).toEqual([]), 10);
+    });
+  },
+  5 * 900_000,
+);

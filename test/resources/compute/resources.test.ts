@@ -6,6 +6,7 @@ import { launchCause } from '../../../lib/resources/compute/launch-causes';
 import { sha256 } from '../../../lib/sha256';
 import { type Account, beyond, listAccount } from '../../support/account';
 import { contextOf, tearDown } from '../../support/resources';
+import { sharedSetUp, step } from '../../support/story';
 import { eventually, fast, plan, READ_ONLY, resources, stack, startWorld } from './support';
 
 let world: Awaited<ReturnType<typeof startWorld>>;
@@ -56,20 +57,26 @@ describe('one cluster through its life', () => {
     files: [{ path: '/etc/blob', source: `upload://${sha256(binary)}` }],
     userData: 'x'.repeat(20_000),
   };
-  const spec = {
+  const firstSpec = {
     tags: { team: 'a' },
     workers: [{ min: 1, max: 3 }, batch],
     iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [READ_ONLY] }] },
   };
   let record: ReturnType<typeof world.newRecord>;
   let before: Account;
+  let spec: typeof firstSpec;
 
-  beforeAll(async () => {
-    before = await listAccount();
-    record = world.newRecord(spec);
-    await world.bucket.write(keys.upload(record.name, sha256(binary)), binary);
-    await world.apply(record);
-  });
+  const setUp = sharedSetUp(
+    async () => {
+      before = await listAccount();
+      spec = { ...firstSpec };
+      world.deployAgent('first');
+      record = world.newRecord(spec);
+      await world.bucket.write(keys.upload(record.name, sha256(binary)), binary);
+      await world.apply(record);
+    },
+    () => purge(record),
+  );
 
   test('after an apply the plan is empty, and another apply changes nothing in EC2, IAM or Auto Scaling', async () => {
     expect(await plan(record)).toEqual({});
@@ -140,110 +147,134 @@ describe('one cluster through its life', () => {
     expect(Object.values(attached)).toEqual([0, 0, 1, 1]);
   });
 
-  test('sizes, more members, backups and a redeploy replace no machine, and a desired size stays', async () => {
-    await world.aws.autoScaling.setDesiredCapacity({
-      AutoScalingGroupName: record.state['instance-group/default'].id,
-      DesiredCapacity: 2,
-    });
-    world.deployAgent('second');
-    Object.assign(spec, { controlPlane: { count: 3 }, backup: { every: '1h' }, workers: [{ min: 1, max: 4 }, batch] });
-    await world.apply(record, spec);
-    expect(new Set(Object.values(versions(record)))).toEqual(new Set(['1']));
-    expect(await groupOf(record, 'default')).toMatchObject({ desired: 2, max: 4 });
-    const settings = await world.bucket.readJson(keys.settings(record.id));
-    expect(settings.members.map(({ zone }) => zone)).toEqual(world.network.zones);
-    expect(settings.backup.everySeconds).toBe(3600);
-  });
+  test(
+    'it grows, changes, drifts, is mended, shrinks, and is deleted and purged',
+    async () => {
+      setUp.useUp();
+      await step(
+        'sizes, more members, backups and a redeploy replace no machine, and a desired size stays',
+        async () => {
+          await world.aws.autoScaling.setDesiredCapacity({
+            AutoScalingGroupName: record.state['instance-group/default'].id,
+            DesiredCapacity: 2,
+          });
+          world.deployAgent('second');
+          Object.assign(spec, {
+            controlPlane: { count: 3 },
+            backup: { every: '1h' },
+            workers: [{ min: 1, max: 4 }, batch],
+          });
+          await world.apply(record, spec);
+          expect(new Set(Object.values(versions(record)))).toEqual(new Set(['1']));
+          expect(await groupOf(record, 'default')).toMatchObject({ desired: 2, max: 4 });
+          const settings = await world.bucket.readJson(keys.settings(record.id));
+          expect(settings.members.map(({ zone }) => zone)).toEqual(world.network.zones);
+          expect(settings.backup.everySeconds).toBe(3600);
+        },
+      );
 
-  test("a group's change replaces its machines only, and undoing it goes back to the old version", async () => {
-    await world.apply(record, { ...spec, workers: [spec.workers[0], { ...batch, labels: { owner: 'me' } }] });
-    expect(versions(record)).toMatchObject({ batch: '2', default: '1', 'control-plane-1': '1' });
-    const group = await groupOf(record, 'batch');
-    expect(group.templateVersion).toBe('2');
-    expect(group.raw.Tags.filter(({ Key }) => Key.includes('/label/'))).toMatchObject([{ Value: 'me' }]);
-    await world.apply(record, spec);
-    expect(versions(record).batch).toBe('1');
-  });
+      await step(
+        "a group's change replaces its machines only, and undoing it goes back to the old version",
+        async () => {
+          await world.apply(record, { ...spec, workers: [spec.workers[0], { ...batch, labels: { owner: 'me' } }] });
+          expect(versions(record)).toMatchObject({ batch: '2', default: '1', 'control-plane-1': '1' });
+          const group = await groupOf(record, 'batch');
+          expect(group.templateVersion).toBe('2');
+          expect(group.raw.Tags.filter(({ Key }) => Key.includes('/label/'))).toMatchObject([{ Value: 'me' }]);
+          await world.apply(record, spec);
+          expect(versions(record).batch).toBe('1');
+        },
+      );
 
-  test('a new generation replaces the members, and an image update brings the deployed agent', async () => {
-    record.generation = 2;
-    await world.apply(record);
-    expect(versions(record)).toMatchObject({ default: '1', 'control-plane-1': '2', 'control-plane-3': '2' });
-    await world.apply(record, spec, { updateImage: true });
-    expect(versions(record).default).toBe('2');
-    expect((await world.bucket.read(keys.agent(record.id, record.resolved.agentSha256))).body.toString()).toBe(
-      'second',
-    );
-  });
-
-  test('drift is reported and repaired, and lost keys come back from a backup', async () => {
-    const { autoScaling, iam, ec2 } = world.aws;
-    const { state } = record;
-    const pki = await world.bucket.readJson(keys.pki(record.id));
-    await addBackup(record);
-    await world.bucket.remove([keys.pki(record.id), keys.jwks(record.id)]);
-    await autoScaling.updateAutoScalingGroup({ AutoScalingGroupName: state['instance-group/batch'].id, MaxSize: 9 });
-    await autoScaling.deleteAutoScalingGroup({
-      AutoScalingGroupName: state['instance-group/default'].id,
-      ForceDelete: true,
-    });
-    await iam.deleteRolePolicy({ RoleName: state['role/worker'].id, PolicyName: 'slipway' });
-    const NetworkInterfaceId = state['network-interface/control-plane-2'].id;
-    await ec2.modifyNetworkInterfaceAttribute({ NetworkInterfaceId, Groups: [state['security-group/worker'].id] });
-
-    const drifted = [
-      'instance-group/batch',
-      'instance-group/default',
-      'issuer',
-      'network-interface/control-plane-2',
-      'pki',
-      'role/worker',
-    ];
-    await eventually(async () => expect(Object.keys(await plan(record)).sort()).toEqual(drifted));
-    await world.apply(record);
-    await eventually(async () => expect(await plan(record)).toEqual({}));
-    expect(await world.bucket.readJson(keys.pki(record.id))).toEqual(pki);
-  });
-
-  test('a machine in a zone that its group has left is out of date', async () => {
-    const running = async () => (await groupOf(record, 'default')).instances;
-    const dueWorkers = async () => (await due(record)).filter(({ group }) => group === 'default');
-    await eventually(async () =>
-      expect(await running()).toMatchObject([{ template: { version: versions(record).default } }]),
-    );
-    expect(await dueWorkers()).toEqual([]);
-    const [{ id, zone }] = await running();
-    const zones = world.network.zones.filter((each) => each !== zone);
-    await world.apply(record, { ...spec, workers: [{ ...spec.workers[0], zones }, batch] });
-    expect(await dueWorkers()).toMatchObject([{ id, action: 'replace', cause: 'zone' }]);
-  });
-
-  test('what leaves the spec is removed, once no machine is out of date', async () => {
-    const smaller = { ...spec, workers: [spec.workers[0]], iam: {} };
-    await world.apply(record, smaller);
-    expect(await groupOf(record, 'batch')).toBeDefined();
-
-    // Nothing rolls here, and the members are from before the new generation.
-    for (const { id: InstanceId } of await due(record)) {
-      await world.aws.autoScaling.terminateInstanceInAutoScalingGroup({
-        InstanceId,
-        ShouldDecrementDesiredCapacity: false,
+      await step('a new generation replaces the members, and an image update brings the deployed agent', async () => {
+        record.generation = 2;
+        await world.apply(record);
+        expect(versions(record)).toMatchObject({ default: '1', 'control-plane-1': '2', 'control-plane-3': '2' });
+        await world.apply(record, spec, { updateImage: true });
+        expect(versions(record).default).toBe('2');
+        expect((await world.bucket.read(keys.agent(record.id, record.resolved.agentSha256))).body.toString()).toBe(
+          'second',
+        );
       });
-    }
-    await eventually(async () => expect(await due(record)).toEqual([]));
-    await world.apply(record, smaller);
-    expect(JSON.stringify({ ...beyond(await listAccount(), before), objects: [] })).not.toMatch(/batch|web-app|oidc/);
-  });
 
-  test('a delete keeps the backups and says so, and a purge then leaves nothing', async () => {
-    const { notes } = await tearDown(resources, record, fast);
-    expect(notes).toEqual([expect.stringMatching(/^Kept 1 backup in s3:.* until /)]);
-    const { keepUntil } = await world.bucket.readJson(keys.backupStore(record.id));
-    expect((Date.parse(keepUntil) - Date.now()) / 86_400_000).toBeCloseTo(7, 1);
-    expect((await world.bucket.list('')).filter(({ key }) => !key.startsWith(backupsPrefix(record.id)))).toEqual([]);
-    await purge(record);
-    expect(beyond(await listAccount(), before)).toEqual({});
-  });
+      await step('drift is reported and repaired, and lost keys come back from a backup', async () => {
+        const { autoScaling, iam, ec2 } = world.aws;
+        const { state } = record;
+        const pki = await world.bucket.readJson(keys.pki(record.id));
+        await addBackup(record);
+        await world.bucket.remove([keys.pki(record.id), keys.jwks(record.id)]);
+        await autoScaling.updateAutoScalingGroup({
+          AutoScalingGroupName: state['instance-group/batch'].id,
+          MaxSize: 9,
+        });
+        await autoScaling.deleteAutoScalingGroup({
+          AutoScalingGroupName: state['instance-group/default'].id,
+          ForceDelete: true,
+        });
+        await iam.deleteRolePolicy({ RoleName: state['role/worker'].id, PolicyName: 'slipway' });
+        const NetworkInterfaceId = state['network-interface/control-plane-2'].id;
+        await ec2.modifyNetworkInterfaceAttribute({ NetworkInterfaceId, Groups: [state['security-group/worker'].id] });
+
+        const drifted = [
+          'instance-group/batch',
+          'instance-group/default',
+          'issuer',
+          'network-interface/control-plane-2',
+          'pki',
+          'role/worker',
+        ];
+        await eventually(async () => expect(Object.keys(await plan(record)).sort()).toEqual(drifted));
+        await world.apply(record);
+        await eventually(async () => expect(await plan(record)).toEqual({}));
+        expect(await world.bucket.readJson(keys.pki(record.id))).toEqual(pki);
+      });
+
+      await step('a machine in a zone that its group has left is out of date', async () => {
+        const running = async () => (await groupOf(record, 'default')).instances;
+        const dueWorkers = async () => (await due(record)).filter(({ group }) => group === 'default');
+        await eventually(async () =>
+          expect(await running()).toMatchObject([{ template: { version: versions(record).default } }]),
+        );
+        expect(await dueWorkers()).toEqual([]);
+        const [{ id, zone }] = await running();
+        const zones = world.network.zones.filter((each) => each !== zone);
+        await world.apply(record, { ...spec, workers: [{ ...spec.workers[0], zones }, batch] });
+        expect(await dueWorkers()).toMatchObject([{ id, action: 'replace', cause: 'zone' }]);
+      });
+
+      await step('what leaves the spec is removed, once no machine is out of date', async () => {
+        const smaller = { ...spec, workers: [spec.workers[0]], iam: {} };
+        await world.apply(record, smaller);
+        expect(await groupOf(record, 'batch')).toBeDefined();
+
+        // Nothing rolls here, and the members are from before the new generation.
+        for (const { id: InstanceId } of await due(record)) {
+          await world.aws.autoScaling.terminateInstanceInAutoScalingGroup({
+            InstanceId,
+            ShouldDecrementDesiredCapacity: false,
+          });
+        }
+        await eventually(async () => expect(await due(record)).toEqual([]));
+        await world.apply(record, smaller);
+        expect(JSON.stringify({ ...beyond(await listAccount(), before), objects: [] })).not.toMatch(
+          /batch|web-app|oidc/,
+        );
+      });
+
+      await step('a delete keeps the backups and says so, and a purge then leaves nothing', async () => {
+        const { notes } = await tearDown(resources, record, fast);
+        expect(notes).toEqual([expect.stringMatching(/^Kept 1 backup in s3:.* until /)]);
+        const { keepUntil } = await world.bucket.readJson(keys.backupStore(record.id));
+        expect((Date.parse(keepUntil) - Date.now()) / 86_400_000).toBeCloseTo(7, 1);
+        expect((await world.bucket.list('')).filter(({ key }) => !key.startsWith(backupsPrefix(record.id)))).toEqual(
+          [],
+        );
+        await purge(record);
+        expect(beyond(await listAccount(), before)).toEqual({});
+      });
+    },
+    7 * 120_000,
+  );
 });
 
 test('with a slow profile and the reply to each first write lost, one of each is made', async () => {
