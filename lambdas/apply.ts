@@ -1,5 +1,5 @@
 import { logged } from '../lib/logged';
-import { runStep, type StepEvent, type StepState } from '../lib/operations/lifecycle/step';
-import { applyPlan } from '../lib/stages/preflight';
+import { workflowHandler } from '../lib/operations/lifecycle/step';
+import { applyWorkflow } from '../statemachines/apply';
 
-export const handler = logged((event: StepEvent<StepState>) => runStep(applyPlan, event));
+export const handler = logged(workflowHandler(applyWorkflow));

@@ -1,5 +1,5 @@
 import { logged } from '../lib/logged';
-import { runStep, type StepEvent, type StepState } from '../lib/operations/lifecycle/step';
-import { deletePlan } from '../lib/stages/nothing-left';
+import { workflowHandler } from '../lib/operations/lifecycle/step';
+import { deleteWorkflow } from '../statemachines/delete';
 
-export const handler = logged((event: StepEvent<StepState>) => runStep(deletePlan, event));
+export const handler = logged(workflowHandler(deleteWorkflow));

@@ -1,5 +1,5 @@
 import { logged } from '../lib/logged';
-import { runStep, type StepEvent, type StepState } from '../lib/operations/lifecycle/step';
-import { restorePlan } from '../lib/stages/new-generation';
+import { workflowHandler } from '../lib/operations/lifecycle/step';
+import { restoreWorkflow } from '../statemachines/restore';
 
-export const handler = logged((event: StepEvent<StepState>) => runStep(restorePlan, event));
+export const handler = logged(workflowHandler(restoreWorkflow));

@@ -1,4 +1,5 @@
 import { logged } from '../lib/logged';
-import { runRetireStep } from '../lib/operations/lifecycle/retire';
+import { retireHandler } from '../lib/operations/lifecycle/retire';
+import { retireWorkflow } from '../statemachines/retire';
 
-export const handler = logged(runRetireStep);
+export const handler = logged(retireHandler(retireWorkflow));

@@ -24,7 +24,11 @@ const LAYERS = `
 
 /** What the order would allow, and is refused all the same: the importing file, what it imports, and why not. */
 const BANS = [
-  [/^lambdas\//, /^(bench|local-cloud|statemachines|lib\/(docs|cli|ui|stack))\//, 'a function carries no tooling'],
+  [
+    /^lambdas\//,
+    /^(bench|local-cloud|statemachines\/(index|sweep|shared\/(definition|states))|lib\/(docs|cli|ui|stack))\b/,
+    'a function carries no tooling',
+  ],
   [/^(lambdas|lib\/(?!stack\/|docs\/))/, /^(aws-cdk-lib|constructs)\b/, 'the CDK is for making templates'],
   [/^(statemachines|lib\/stack)\//, /^@aws-sdk\//, 'making a template calls no AWS API'],
   [

@@ -1,10 +1,21 @@
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
-import type { Construct } from 'constructs';
-import { APPLY_STAGES } from '../lib/engine/stage-names';
-import { operationChain } from './operation';
+import type { Flow } from '../lib/engine/workflow';
+import { checkSourceBackup } from '../lib/stages/check-backup/for-create';
+import { firstEtcdSnapshot } from '../lib/stages/first-etcd-snapshot';
+import { preflight } from '../lib/stages/preflight';
+import { prune } from '../lib/stages/prune';
+import { rollControlPlane } from '../lib/stages/roll-control-plane';
+import { rollWorkers } from '../lib/stages/roll-workers';
+import { validate } from '../lib/stages/validate';
+import { converge } from './shared/converge';
 
-/** Creates, resumes, updates, rolls and repairs a cluster. A stage with nothing to do passes at once. */
-export function applyDefinition(scope: Construct, handler: IFunction): IChainable {
-  return operationChain(scope, handler, APPLY_STAGES);
-}
+/** Creates, resumes, updates, rolls and repairs a cluster. A stage with nothing to do is skipped. */
+export const applyWorkflow: Flow = [
+  preflight,
+  checkSourceBackup,
+  converge,
+  rollControlPlane,
+  rollWorkers,
+  prune,
+  firstEtcdSnapshot,
+  validate,
+];

@@ -1,10 +1,21 @@
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import type { IChainable } from 'aws-cdk-lib/aws-stepfunctions';
-import type { Construct } from 'constructs';
-import { RESTORE_STAGES } from '../lib/engine/stage-names';
-import { operationChain } from './operation';
+import type { Flow } from '../lib/engine/workflow';
+import { checkBackup } from '../lib/stages/check-backup/for-restore';
+import { drillStage } from '../lib/stages/drill';
+import { firstEtcdSnapshot } from '../lib/stages/first-etcd-snapshot';
+import { newGeneration } from '../lib/stages/new-generation';
+import { safetySnapshot } from '../lib/stages/safety-snapshot';
+import { stopMembers } from '../lib/stages/stop-members';
+import { validate } from '../lib/stages/validate';
+import { converge } from './shared/converge';
 
-/** Restores etcd from a backup, or, in a drill, proves that it could. */
-export function restoreDefinition(scope: Construct, handler: IFunction): IChainable {
-  return operationChain(scope, handler, RESTORE_STAGES);
-}
+/** Restores etcd from a backup. A drill only proves that it could, and ends after its own stage. */
+export const restoreWorkflow: Flow = [
+  drillStage,
+  checkBackup,
+  safetySnapshot,
+  newGeneration,
+  stopMembers,
+  converge,
+  firstEtcdSnapshot,
+  validate,
+];

@@ -1,5 +1,5 @@
 // The sweep and `list` at two sizes of fleet.
-import { executionArn } from '../../lib/operations/lifecycle/executions';
+import { executionArn } from '../../lib/aws/sfn';
 import { type BenchCloud, benchCloud, until } from '../harness/cloud';
 import { memoryRow } from '../harness/memory';
 import { median, type Part, progress, type Row, round, times } from '../harness/part';

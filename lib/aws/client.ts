@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isThrottling, isTransient } from './errors';
+import { countThrottled, userAgentSuffix } from './invocation';
 
 const MAX_ATTEMPTS = 8;
 const READ = /^(BatchGet|Describe|Get|Head|List|Query)/;
@@ -27,6 +28,7 @@ function retrying({ repeatableWrites }: ClientOptions): Middleware {
         try {
           return await next(args);
         } catch (error) {
+          if (isThrottling(error)) countThrottled(commandName);
           const again = isThrottling(error) || (repeatable && isTransient(error) && attempt < MAX_ATTEMPTS / 2);
           if (!again || attempt === MAX_ATTEMPTS) throw Object.assign(error as object, { call: commandName });
           await delay(Math.random() * Math.min(2_000, 50 * 2 ** attempt));
@@ -34,6 +36,12 @@ function retrying({ repeatableWrites }: ClientOptions): Middleware {
       }
     };
 }
+
+const namingState: Middleware = (next) => (args) => {
+  const { headers } = (args as { request: { headers: Record<string, string> } }).request;
+  headers['user-agent'] += userAgentSuffix();
+  return next(args);
+};
 
 /** Makes a client on first use, with time-outs and with retries that cannot duplicate a resource. */
 export function lazyClient<Client extends { middlewareStack: { add: (middleware: never, options: never) => void } }>(
@@ -45,6 +53,7 @@ export function lazyClient<Client extends { middlewareStack: { add: (middleware:
     if (!client) {
       client = create({ ...BASE_CONFIG });
       client.middlewareStack.add(retrying(options) as never, { step: 'initialize', name: 'slipwayRetry' } as never);
+      client.middlewareStack.add(namingState as never, { step: 'finalizeRequest', name: 'slipwayState' } as never);
     }
     return client;
   };

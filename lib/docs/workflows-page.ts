@@ -1,96 +1,55 @@
-// Draws each state machine from its definition, as Mermaid text.
-import { Stack } from 'aws-cdk-lib';
-import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
-import { StateGraph } from 'aws-cdk-lib/aws-stepfunctions';
-import { applyDefinition } from '../../statemachines/apply';
-import { deleteDefinition } from '../../statemachines/delete';
-import { restoreDefinition } from '../../statemachines/restore';
-import { retireDefinition } from '../../statemachines/retire';
-import { sweepDefinition } from '../../statemachines/sweep';
+// Draws each workflow from its tree, as Mermaid text.
+import { applyWorkflow } from '../../statemachines/apply';
+import { deleteWorkflow } from '../../statemachines/delete';
+import { restoreWorkflow } from '../../statemachines/restore';
+import { retireWorkflow } from '../../statemachines/retire';
+import type { Flow } from '../engine/workflow';
+import { FINISH } from '../operations/lifecycle/payload';
+import { SWEEP_STEPS } from '../operations/sweep/steps';
 import { page } from './markdown';
 
-const DEFINITIONS = {
-  Apply: applyDefinition,
-  Delete: deleteDefinition,
-  Restore: restoreDefinition,
-  Retire: retireDefinition,
-  Sweep: sweepDefinition,
-};
+const KEY = `A box is a Task state and a frame is a Parallel state, each under the name that the console shows. Every Task
+state repeats, through a Choice and a Wait state, until its stage is done. In Apply, Delete and Restore a failure leads
+to "Record failure". [Architecture](architecture.md#workflows) says what each stage does.`;
 
-const KEY = `A box is a Task state, under the name that the console shows. A loop stands for a Choice and a Wait state. A dotted
-arrow is an exit that every state in the frame has. [Architecture](architecture.md#workflows) says how stages overlap.`;
+type Tree = Flow | { name: string } | Tree[];
 
-interface State {
-  Type: string;
-  Next?: string;
-  Default?: string;
-  Choices?: { Next: string }[];
-  Catch?: { Next: string }[];
-  ItemProcessor?: Machine;
+/** The lines that draw a part of a workflow, and the ids by which arrows enter and leave it. */
+interface Drawing {
+  lines: string[];
+  first?: string;
+  last?: string;
 }
 
-interface Machine {
-  StartAt: string;
-  States: Record<string, State>;
-}
-
-function definitionOf(define: typeof applyDefinition): Machine {
-  const stack = new Stack();
-  const handler = Lambda.fromFunctionArn(stack, 'Handler', 'arn:aws:lambda:us-east-1:123456789012:function:step');
-  return new StateGraph(define(stack, handler).startState, 'picture').toGraphJson() as Machine;
-}
-
-const isDrawn = ({ Type }: State): boolean => Type !== 'Choice' && Type !== 'Wait';
 const id = (name: string): string => name.replace(/\W+/g, '_');
 
-/** The drawn states that can come next, looking through Choice and Wait states. */
-function successors({ States }: Machine, state: State): string[] {
-  const names = [
-    state.Next,
-    state.Default,
-    ...[...(state.Choices ?? []), ...(state.Catch ?? [])].map(({ Next }) => Next),
-  ];
-  return names.flatMap((name) => {
-    const next = name === undefined ? undefined : States[name];
-    if (!name || !next) return [];
-    return isDrawn(next) ? [name] : successors({ StartAt: name, States }, next);
-  });
+function joined(before: Drawing, after: Drawing): Drawing {
+  const arrow = before.last && after.first ? [`${before.last} --> ${after.first}`] : [];
+  return { lines: [...before.lines, ...after.lines, ...arrow], first: before.first ?? after.first, last: after.last };
 }
 
-function lines(machine: Machine): string[] {
-  const edges = new Map<string, string[]>();
-  // From the start, so that the picture reads top to bottom.
-  for (const queue = [machine.StartAt]; queue.length > 0; ) {
-    const name = queue.shift() ?? '';
-    const state = machine.States[name];
-    if (!state || edges.has(name)) continue;
-    edges.set(name, successors(machine, state));
-    queue.unshift(...(edges.get(name) ?? []));
-  }
-  const sources = (name: string): string[] => [...edges].flatMap(([from, to]) => (to.includes(name) ? [from] : []));
-  const exits = [...edges.keys()].filter((name) => sources(name).length > 2);
-  const framed =
-    exits.length > 0 ? [...edges.keys()].filter((name) => exits.every((exit) => sources(exit).includes(name))) : [];
-
-  const node = (name: string): string[] => {
-    const { Type, ItemProcessor } = machine.States[name] ?? { Type: '' };
-    if (ItemProcessor) return [`subgraph ${id(name)} ["${name}"]`, ...lines(ItemProcessor), 'end'];
-    return [Type === 'Task' ? `${id(name)}["${name}"]` : `${id(name)}(["${name}"])`];
-  };
-  return [
-    ...(framed.length > 0 ? ['subgraph stages [" "]', ...framed.flatMap(node), 'end'] : []),
-    ...[...edges.keys()].filter((name) => !framed.includes(name)).flatMap(node),
-    ...[...edges].flatMap(([from, targets]) =>
-      targets.filter((to) => !(framed.includes(from) && exits.includes(to))).map((to) => `${id(from)} --> ${id(to)}`),
-    ),
-    ...exits.map((exit) => `stages -.-> ${id(exit)}`),
-  ];
+function draw(tree: Tree): Drawing {
+  if (Array.isArray(tree)) return tree.map(draw).reduce(joined, { lines: [] });
+  if ('keepGoing' in tree) return draw(tree.keepGoing);
+  const node = `${id(tree.name)}["${tree.name}"]`;
+  const inside = 'branches' in tree ? tree.branches.flatMap((branch) => draw(branch).lines) : [];
+  const frame = [`subgraph ${node}`, ...['direction TB', ...inside].map((line) => `  ${line}`), 'end'];
+  return { lines: inside.length > 0 ? frame : [node], first: id(tree.name), last: id(tree.name) };
 }
+
+const TREES: Record<string, Tree> = {
+  Apply: [applyWorkflow, { name: FINISH }],
+  Delete: [deleteWorkflow, { name: FINISH }],
+  Restore: [restoreWorkflow, { name: FINISH }],
+  Retire: retireWorkflow,
+  Sweep: [SWEEP_STEPS.plan, SWEEP_STEPS.page, SWEEP_STEPS.finish].map((name) => ({ name })),
+};
 
 export function workflowsPage(): string {
-  const pictures = Object.entries(DEFINITIONS).flatMap(([name, define]) => [
+  const pictures = Object.entries(TREES).flatMap(([name, tree]) => [
     `## ${name}`,
-    ['```mermaid', 'flowchart TD', ...lines(definitionOf(define)).map((line) => `  ${line}`), '```'].join('\n'),
+    ['```mermaid', 'flowchart TD', ...draw(tree).lines.map((line) => `  ${line}`), '```'].join('\n'),
   ]);
-  return page(['# The state machines', KEY, ...pictures]);
+  const sweep = `"${SWEEP_STEPS.page}" runs in a Map state, once for each page of clusters and for three pages at a time.`;
+  return page(['# The state machines', KEY, ...pictures, sweep]);
 }

@@ -1,19 +1,9 @@
 import { errorName, isDenied, isThrottling, isTransient } from '../aws/errors';
 import { type Cause, Failure, messageOf } from '../failure';
+import { MAX_MESSAGE, shortened } from '../phrases';
 import { type Outcome, pending } from '../resources/shared/resource';
 
-const MAX_MESSAGE = 2_000;
 const QUOTA = /LimitExceeded|QuotaExceeded|^TooMany(?!Requests)|^Max.*Exceeded/;
-
-export function shortened(text: string, limit = MAX_MESSAGE): string {
-  return text.length > limit ? `${text.slice(0, limit - 1)}…` : text;
-}
-
-/** Joins the first few of a list that may be as long as a cluster is large. */
-export function few(items: string[], limit = 8): string {
-  const rest = items.length - limit;
-  return items.slice(0, limit).join('; ') + (rest > 0 ? `; and ${rest} more` : '');
-}
 
 function causeOf(label: string, error: unknown): Cause {
   if (error instanceof Failure) return error.toJSON();

@@ -1,14 +1,34 @@
-// Step Functions tells these from other errors by their names, and does not retry them.
-import { LEASE_LOST, OPERATION_FAILED } from './stage-names';
+import { errorName } from '../aws/errors';
+import type { Cause } from '../failure';
+import { messageOf } from '../failure';
+import { log } from '../log';
+import { MAX_MESSAGE, shortened } from '../phrases';
 
-export class OperationFailed extends Error {
-  override readonly name = OPERATION_FAILED;
+// Step Functions shows an error's name in the history, and decides by it whether to retry.
+
+/** A stage has failed for a cause that is recorded. The cause's code is the error's name, and it is not retried. */
+export class StageFailed extends Error {
+  constructor({ code, message, hint }: Cause) {
+    super(`${shortened(message, 2 * MAX_MESSAGE)}\n${hint}`);
+    this.name = code;
+    // Lambda adds the stack to the history, where it would only hide the message.
+    this.stack = '';
+  }
 }
 
 export class LeaseLost extends Error {
-  override readonly name = LEASE_LOST;
+  override readonly name = 'LeaseLost';
 
   constructor(operationId: string) {
     super(`Operation ${operationId} has ended, so this step of it did nothing more.`);
   }
+}
+
+export const INTERRUPTED = 'Interrupted';
+
+/** Gives any error that was not thrown on purpose the one name that is retried. */
+export function nameForRetry(error: unknown): never {
+  if (error instanceof StageFailed || error instanceof LeaseLost) throw error;
+  log.error('The step was interrupted', { error });
+  throw Object.assign(new Error(`${errorName(error)}: ${messageOf(error)}`), { name: INTERRUPTED });
 }

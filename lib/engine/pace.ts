@@ -1,10 +1,10 @@
-import type { OperationRecord, TaskRecord } from '../store/table/records';
+import type { Clock, TaskRecord } from '../store/table/records';
 
 /**
  * Moves an operation's clock on by the time that has passed, and by at least the wait that was asked for. So the
- * clock never runs backwards between machines, and every deadline also bounds the number of rounds.
+ * clock never runs backwards between machines, and every deadline also bounds the number of polls.
  */
-export function tick({ seconds, readAt, wait }: OperationRecord['clock'], now: Date): OperationRecord['clock'] {
+export function tick({ seconds, readAt, wait }: Clock, now: Date): Clock {
   const passed = (now.getTime() - Date.parse(readAt)) / 1000;
   return { seconds: rounded(seconds + Math.max(wait, passed)), readAt: now.toISOString(), wait: 0 };
 }
@@ -23,23 +23,27 @@ export function backoff(waited: number): number {
 
 export function isDue(task: TaskRecord | undefined, clock: number): boolean {
   if (task?.lookedAt === undefined) return true;
-  // Tasks that set no time of their own share every round, so that their waits do not multiply.
+  // Tasks that set no time of their own share every invocation, so that their waits do not multiply.
   return clock >= (task.nextLookAt ?? task.lookedAt + 1) - 0.1;
 }
 
-/** Looks that fall due this close together share a round, and from then on keep in step. */
+/** Polls that fall due this close together share an invocation, and from then on keep in step. */
 const SHARED_SECONDS = 2;
-/** Before this, a task is taken to be a quick one that others wait for, and its look is not put off. */
+/** Before this, a task is taken to be a quick one that others wait for, and its poll is not put off. */
 const YOUNG_SECONDS = 10;
 
+/** The longest that a side branch puts a poll off for being one. */
+const SLOW_SECONDS = 10;
+
 /** Whole seconds, as a Wait state wants them. */
-export function secondsUntilNextLook(tasks: TaskRecord[], clock: number): number {
-  const looks = tasks.map(({ nextLookAt, progressAt, startedAt }) => {
+export function secondsUntilNextPoll(tasks: TaskRecord[], clock: number, slow = false): number {
+  const polls = tasks.map(({ nextLookAt, progressAt, startedAt }) => {
     const waited = clock - (progressAt ?? startedAt);
-    const due = nextLookAt === undefined ? backoff(waited) : nextLookAt - clock;
+    const asked = nextLookAt === undefined ? backoff(waited) : nextLookAt - clock;
+    const due = slow ? Math.max(asked, Math.min(SLOW_SECONDS, waited / 2)) : asked;
     return { due, latest: nextLookAt === undefined || waited < YOUNG_SECONDS ? due : due + SHARED_SECONDS };
   });
-  const latest = Math.min(...looks.map((look) => look.latest));
-  const shared = looks.map(({ due }) => due).filter((due) => due <= latest);
+  const latest = Math.min(...polls.map((poll) => poll.latest));
+  const shared = polls.map(({ due }) => due).filter((due) => due <= latest);
   return Math.max(1, Math.ceil(Math.max(0, ...shared) - 0.1));
 }

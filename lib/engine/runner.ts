@@ -1,107 +1,108 @@
-import { type Cause, Missing } from '../failure';
+import type { Cause } from '../failure';
+import { Missing } from '../failure';
 import { log } from '../log';
-import { type Outcome, pending } from '../resources/shared/resource';
+import { shortened } from '../phrases';
+import type { Memo, Outcome } from '../resources/shared/resource';
+import { pending } from '../resources/shared/resource';
 import type { TaskRecord } from '../store/table/records';
-import { Board, type Placed } from './board';
-import { combined, outcomeOfError, shortened } from './causes';
+import { Board } from './board';
+import { combined, outcomeOfError } from './causes';
 import { LeaseLost } from './errors';
-import { isDue, rounded, secondsUntilNextLook } from './pace';
-import { STEP_TIMEOUT_SECONDS, type StageName } from './stage-names';
-import type { Run, TaskContext, WorkflowPlan } from './task';
+import { isDue, rounded, secondsUntilNextPoll } from './pace';
+import type { Run, Task, TaskContext } from './task';
+import type { Place } from './workflow';
 
+/** The time-out of the functions that run stages. */
+export const STEP_TIMEOUT_SECONDS = 120;
 /** Enough to keep a create wide, and few enough to stay within the bursts that AWS allows. */
 const MAX_AT_ONCE = 16;
-/** No look starts after this, so that those in flight end before the function does. */
+/** No poll starts after this, so that those in flight end before the function does. */
 const BUDGET_MILLISECONDS = (STEP_TIMEOUT_SECONDS * 1000) / 4;
-/** So many looks in a row must miss a thing before its task fails for the lack of it. */
-const LOOKS_FOR_MISSING = 4;
+/** So many polls in a row must miss a thing before its task fails for the lack of it. */
+const POLLS_FOR_MISSING = 4;
 
 export type Progress =
-  | { status: 'done' }
+  | { status: 'done' | 'skipped' }
   | { status: 'waiting'; waitSeconds: number; waitingFor: string }
+  /** What is left of it needs tasks of other stages, whose keys these are. */
+  | { status: 'blocked'; waitingFor: string; blockers: string[] }
   | { status: 'failed'; cause: Cause };
 
-/** Looks once at every task that is ready and due, and at those that become so meanwhile. It never sleeps. */
-export async function advance(plan: WorkflowPlan, run: Run, awaited: StageName): Promise<Progress> {
+interface RunnerMemo extends Memo {
+  missingLooks?: number;
+}
+
+/**
+ * Polls once each task of the stage that is ready and due, and those that become so meanwhile. It never sleeps.
+ * The tasks' records are changed in place, and their reports are added to `reports`.
+ */
+export async function advance(place: Place, run: Run, reports: string[] = []): Promise<Progress> {
   const began = Date.now();
   const clock = (): number => rounded(run.clock + (Date.now() - began) / 1000);
-  const board = new Board(plan, run);
+  const { name: stage, slow } = place.stage;
+  const board = new Board(place, run);
   const records = run.operation.tasks;
   const seen = new Set<string>();
   const inFlight = new Set<Promise<void>>();
   let lost: LeaseLost | undefined;
 
-  const look = async (placed: Placed): Promise<void> => {
-    const { task, stage } = placed;
-    const record: TaskRecord = records[task.key] ?? {
-      label: task.label,
-      stage: stage.name,
-      after: board.predecessors(placed),
-      startedAt: clock(),
-      looks: 0,
+  const poll = async (task: Task): Promise<void> => {
+    const { key, label } = task;
+    const record = records[key] ?? { label, stage, after: board.predecessors(task), startedAt: clock(), looks: 0 };
+    const memo: RunnerMemo = { ...record.memo };
+    records[key] = Object.assign(record, { stage, memo });
+    const now = clock();
+    const context: TaskContext = {
+      ...run,
+      clock: now,
+      taskKey: key,
+      waited: now - record.startedAt,
+      memo,
+      remember: () => run.storeTask(key),
+      progressed: () => Object.assign(record, { progressAt: now }),
+      report: (line) => reports.push(line),
     };
-    records[task.key] = record;
-    board.updateSteps();
     try {
-      settle(record, await task.look(contextOf(run, task.key, record, clock())), clock());
+      settle(record, await task.poll(context), clock());
       record.answered = record.endedAt === undefined || undefined;
-      delete record.memo?.missingLooks;
+      delete memo.missingLooks;
     } catch (error) {
       if (error instanceof LeaseLost) lost = error;
       else {
-        log.warn(`${task.label} threw`, { error });
-        settle(record, lookAgainFor(record, error) ?? outcomeOfError(task.label, error), clock());
+        log.warn(`${label} threw`, { error });
+        settle(record, pollAgainFor(memo, error) ?? outcomeOfError(label, error), clock());
       }
     }
-    board.updateSteps();
   };
 
   const mayStart = (): boolean =>
-    !lost && Date.now() - began < BUDGET_MILLISECONDS && (plan.keepGoing || board.failures().length === 0);
+    !lost && Date.now() - began < BUDGET_MILLISECONDS && (place.keepsGoing || board.failures().length === 0);
   do {
-    for (const placed of mayStart() ? board.open() : []) {
-      const { key } = placed.task;
-      if (inFlight.size >= MAX_AT_ONCE || seen.has(key) || !isDue(records[key], run.clock)) continue;
-      seen.add(key);
-      const running: Promise<void> = look(placed).finally(() => inFlight.delete(running));
+    for (const task of mayStart() ? board.open() : []) {
+      if (inFlight.size >= MAX_AT_ONCE || seen.has(task.key) || !isDue(records[task.key], run.clock)) continue;
+      seen.add(task.key);
+      const running: Promise<void> = poll(task).finally(() => inFlight.delete(running));
       inFlight.add(running);
     }
   } while (inFlight.size > 0 && (await Promise.race(inFlight).then(() => true)));
   if (lost) throw lost;
 
-  board.enforceDeadlines(clock());
+  board.enforceDeadline(clock());
   const open = board.open();
   const cause = combined(board.failures());
-  if (cause && !(plan.keepGoing && open.length > 0)) return { status: 'failed', cause };
-  if (board.isComplete(awaited)) return { status: 'done' };
-  if (open.length === 0) throw new Error(`"${awaited}" waits for a task that no stage has.`);
-  const unstarted = open.some(({ task }) => !records[task.key]);
-  const started = open.flatMap(({ task }) => records[task.key] ?? []);
-  return {
-    status: 'waiting',
-    waitSeconds: unstarted ? 1 : secondsUntilNextLook(started, clock()),
-    waitingFor: run.operation.steps.find(({ name }) => name === awaited)?.waitingFor ?? started[0]?.waitingFor ?? '',
-  };
+  if (cause && !(place.keepsGoing && open.length > 0)) return { status: 'failed', cause };
+  if (board.isComplete()) return { status: board.tasks.length > 0 ? 'done' : 'skipped' };
+  if (open.length === 0) return { status: 'blocked', waitingFor: board.waits(), blockers: board.outsideBlockers() };
+  const started = open.flatMap(({ key }) => records[key] ?? []);
+  const waitSeconds = started.length < open.length ? 1 : secondsUntilNextPoll(started, clock(), slow);
+  return { status: 'waiting', waitSeconds, waitingFor: board.waits() };
 }
 
-function contextOf(run: Run, key: string, record: TaskRecord, clock: number): TaskContext {
-  record.memo ??= {};
-  return {
-    ...run,
-    clock,
-    taskKey: key,
-    waited: clock - record.startedAt,
-    memo: record.memo,
-    remember: () => run.storeTask(key),
-    progressed: () => Object.assign(record, { progressAt: clock }),
-  };
-}
-
-function lookAgainFor({ memo = {} }: TaskRecord, error: unknown): Outcome | undefined {
+function pollAgainFor(memo: RunnerMemo, error: unknown): Outcome | undefined {
   if (!(error instanceof Missing)) return undefined;
-  const looks = Number(memo.missingLooks ?? 0) + 1;
-  memo.missingLooks = looks;
-  return looks < LOOKS_FOR_MISSING ? pending(`another look to bear this out: ${error.message}`, 1) : undefined;
+  memo.missingLooks = (memo.missingLooks ?? 0) + 1;
+  if (memo.missingLooks >= POLLS_FOR_MISSING) return undefined;
+  return pending(`another look to bear this out: ${error.message}`, 1);
 }
 
 function settle(record: TaskRecord, outcome: Outcome, clock: number): void {

@@ -4,7 +4,7 @@ import { acceptSpec } from '../inspect/accept';
 import { preflight } from '../inspect/preflight';
 import { specRefusal } from '../inspect/record/refusal';
 import { canonicalJson } from '../resources/identity/documents';
-import { blueprintOf } from '../resources/shared/blueprint';
+import { blueprintOf, readContextOf } from '../resources/shared/blueprint';
 import type { Blueprint } from '../resources/shared/resource';
 import { derivedClusterId } from '../spec/names';
 import type { Cluster } from '../spec/schema';
@@ -36,7 +36,8 @@ async function resolve(
 
   // A random id would make every export differ from the one under review.
   const { id = derivedClusterId(name, stack.bucket), state = {}, generation = 1, createdBy = caller } = record ?? {};
-  const found = await preflight({ name, id, spec, state, resolved: record?.resolved, stack, bucket });
+  const { lifecycle = {}, resolved } = record ?? {};
+  const found = await preflight({ name, id, spec, state, lifecycle, resolved, stack, bucket });
   if (!found.resolved) throw specRefusal(found.problems, 'Mend these, then export again.');
   const notes = found.unchecked.map((text) => `Not checked: ${text}`);
   if (record?.resolved) {
@@ -54,5 +55,5 @@ export async function exportTerraform(input: ExportInput): Promise<TerraformExpo
   const { blueprint, notes } = await resolve(input, bucket);
   if (!record?.resolved) return renderTerraform(blueprint, undefined, notes);
   if (record.phase !== 'ready') notes.push(`The cluster's phase is ${record.phase}. Export again once it is ready.`);
-  return renderTerraform(blueprint, await readLive({ cluster: blueprint, state: record.state, bucket }), notes);
+  return renderTerraform(blueprint, await readLive({ ...readContextOf(record, stack), cluster: blueprint }), notes);
 }

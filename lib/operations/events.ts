@@ -1,16 +1,22 @@
 // Events are best effort. The sweep does whatever a lost one would have done.
 
+import type { Permission } from '../aws/permission';
 import { findInstance, isHeld } from '../inspect/machines/instances';
-import { isDrained, ROLL, storedList } from '../inspect/record/marks';
+import { isDrained } from '../inspect/record/marks';
 import { log } from '../log';
 import { clusterGroups } from '../resources/compute/cluster-groups';
 import { readContextOf } from '../resources/shared/blueprint';
+import { anywhere } from '../resources/shared/permissions';
 import { CLUSTER_ID_TAG, CLUSTER_NAME_TAG, STACK_TAG, tagMap } from '../resources/shared/tags';
+import type { StackSettings } from '../stack-settings';
 import { stackSettings } from '../stack-settings';
 import { getCluster } from '../store/table/clusters';
 import { getOperation } from '../store/table/operations';
+import { onTable } from '../store/table/table';
+import { kindOf } from './kinds';
 import type { OperationInput } from './lifecycle/executions';
-import { executionEnded } from './lifecycle/reconcile';
+import { starts } from './lifecycle/executions';
+import { executionEnded, reconcilePermissions } from './lifecycle/reconcile';
 import { startRetiring } from './lifecycle/retire';
 import { undoRestore } from './requests/undo-restore';
 
@@ -26,14 +32,14 @@ async function onExecution({ executionArn, status, input, cause }: Event['detail
   const operation = cluster && operationId ? await getOperation(cluster, operationId) : undefined;
   if (!operation || !executionArn || !status) return;
   await executionEnded(operation, executionArn, { status, cause: cause ?? undefined });
-  if (operation.kind === 'restore') await undoRestore(operation.cluster, { arn: executionArn });
+  if (kindOf(operation).afterCancel === 'undone') await undoRestore(operation.cluster, { arn: executionArn });
   if (status !== 'SUCCEEDED') await retireAbandoned(operation.cluster);
 }
 
 /** A roll that ends between terminating a machine and releasing its hook leaves that machine waiting. */
 async function retireAbandoned(name: string): Promise<void> {
   const record = await getCluster(name);
-  if (!record || record.doomed || storedList(record, ROLL, 'drained').length === 0) return;
+  if (!record || record.doomed || !record.lifecycle.roll?.drained?.length) return;
   const instances = (await clusterGroups(readContextOf(record))).flatMap((group) => group.instances);
   for (const { id } of instances.filter((each) => isHeld(each) && isDrained(record, each.id))) {
     await startRetiring(record, id, 'leaving');
@@ -56,4 +62,13 @@ export async function handleEvent({ source, detail, 'detail-type': type }: Event
   if (source === 'aws.states') return onExecution(detail);
   const instanceId = detail.EC2InstanceId ?? detail['instance-id'];
   if (instanceId) await onInstance(instanceId, type.includes('Spot') ? 'spot' : 'leaving');
+}
+
+export function eventPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...reconcilePermissions(stack),
+    onTable(stack, 'PutItem'),
+    anywhere('ec2:DescribeInstances'),
+    starts(stack, 'retire'),
+  ];
 }

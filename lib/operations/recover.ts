@@ -1,14 +1,20 @@
 // Rebuilds a lost table from the copies of records in the bucket, and from the tags on resources.
+
+import type { Permission } from '../aws/permission';
 import { messageOf } from '../failure';
 import { keys } from '../protocol/layout';
 import type { LeaseMark } from '../protocol/machine-config';
 import { wantedResources } from '../resources';
+import { listBucket, onObjects } from '../resources/identity/permissions';
 import { readContextOf } from '../resources/shared/blueprint';
+import { ofResources } from '../resources/shared/permissions';
+import type { StackSettings } from '../stack-settings';
 import { stackSettings } from '../stack-settings';
 import { Bucket } from '../store/bucket/bucket';
+import { openedCluster } from '../store/table/cluster-format';
 import { addCluster, allEntries, getLastCluster } from '../store/table/clusters';
 import type { ClusterRecord } from '../store/table/records';
-import { opened } from '../store/table/table';
+import { onTable } from '../store/table/table';
 
 /** One request must end within API Gateway's 29 seconds. */
 const BUDGET_MILLISECONDS = 15_000;
@@ -32,7 +38,7 @@ async function adoptByTag(record: ClusterRecord): Promise<void> {
 async function recoverOne(bucket: Bucket, id: string): Promise<string | undefined> {
   const copy = await bucket.readJson<Record<string, unknown>>(keys.record(id));
   if (!copy) return undefined;
-  const { leaseHolder, ...record } = opened<ClusterRecord>(copy);
+  const { leaseHolder, ...record } = openedCluster(copy);
   const other = await getLastCluster(record.name);
   if (other?.id === id) return undefined;
   if (other) throw new Error(`the table has another cluster named ${record.name}`);
@@ -67,4 +73,13 @@ export async function recoverClusters(): Promise<Recovery> {
     }
   }
   return recovery;
+}
+
+export function recoverPermissions(stack: StackSettings): Permission[] {
+  return [
+    listBucket(stack),
+    onObjects(stack, 'GetObject', keys.record('*'), keys.lease('*')),
+    onTable(stack, 'GetItem', 'PutItem', 'Query'),
+    ...ofResources(stack, wantedResources, 'observe'),
+  ];
 }

@@ -3,11 +3,18 @@ import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
+import { applyWorkflow } from '../../statemachines/apply';
+import { deleteWorkflow } from '../../statemachines/delete';
+import { restoreWorkflow } from '../../statemachines/restore';
+import { retireWorkflow } from '../../statemachines/retire';
 import { credentialPermissions, issuerPermissions } from '../api/endpoints/permissions';
 import { apiPermissions } from '../api/permissions';
 import type { Permission } from '../aws/permission';
-import { STEP_TIMEOUT_SECONDS } from '../engine/stage-names';
-import { functionPermissions } from '../operations/permissions';
+import { STEP_TIMEOUT_SECONDS } from '../engine/runner';
+import { eventPermissions } from '../operations/events';
+import { retirePermissions } from '../operations/lifecycle/retire';
+import { workflowPermissions } from '../operations/lifecycle/step';
+import { sweepPermissions } from '../operations/sweep/permissions';
 import { built } from '../package-root';
 import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../stack-settings';
 import { acknowledge } from './nag';
@@ -34,11 +41,15 @@ export type Functions = Record<FunctionName, LambdaFunction>;
 
 export const capitalized = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1);
 
-function declaredPermissions(settings: StackSettings): Record<FunctionName, Permission[]> {
-  const declared = functionPermissions(settings);
+export function declaredPermissions(settings: StackSettings): Record<FunctionName, Permission[]> {
   return {
-    ...declared,
-    api: [...declared.api, ...apiPermissions(settings)],
+    apply: workflowPermissions(applyWorkflow, 'apply', settings),
+    delete: workflowPermissions(deleteWorkflow, 'delete', settings),
+    restore: workflowPermissions(restoreWorkflow, 'restore', settings),
+    retire: retirePermissions(retireWorkflow, settings),
+    sweep: sweepPermissions(settings),
+    events: eventPermissions(settings),
+    api: apiPermissions(settings),
     credential: credentialPermissions(settings),
     issuer: issuerPermissions(settings),
   };

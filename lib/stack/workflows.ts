@@ -3,30 +3,26 @@ import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction, SfnStateMachine } from 'aws-cdk-lib/aws-events-targets';
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { applyDefinition } from '../../statemachines/apply';
-import { deleteDefinition } from '../../statemachines/delete';
-import { restoreDefinition } from '../../statemachines/restore';
-import { retireDefinition } from '../../statemachines/retire';
-import { sweepDefinition } from '../../statemachines/sweep';
+import { DEFINITIONS } from '../../statemachines';
 import { eventPatterns } from '../protocol/events';
 import type { StackSettings } from '../stack-settings';
 import { capitalized, type Functions } from './functions';
 import { acknowledge } from './nag';
 
 // Every stage has its own deadline. These only end an execution that has gone astray.
-const WORKFLOWS = {
-  apply: { define: applyDefinition, timeout: Duration.hours(24) },
-  delete: { define: deleteDefinition, timeout: Duration.hours(24) },
-  restore: { define: restoreDefinition, timeout: Duration.hours(24) },
-  retire: { define: retireDefinition, timeout: Duration.hours(3) },
-  sweep: { define: sweepDefinition, timeout: Duration.minutes(15) },
+const TIMEOUTS: Record<WorkflowName, Duration> = {
+  apply: Duration.hours(24),
+  delete: Duration.hours(24),
+  restore: Duration.hours(24),
+  retire: Duration.hours(3),
+  sweep: Duration.minutes(15),
 };
 
-type WorkflowName = keyof typeof WORKFLOWS;
+type WorkflowName = keyof typeof DEFINITIONS;
 export type StateMachines = Record<WorkflowName, StateMachine>;
 
 function eachWorkflow<Value>(value: (workflow: WorkflowName) => Value): Record<WorkflowName, Value> {
-  const names = Object.keys(WORKFLOWS) as WorkflowName[];
+  const names = Object.keys(DEFINITIONS) as WorkflowName[];
   return Object.fromEntries(names.map((name) => [name, value(name)])) as Record<WorkflowName, Value>;
 }
 
@@ -46,12 +42,13 @@ export function stateMachineArns(scope: Construct, name: string): StackSettings[
 
 export function createStateMachines(scope: Construct, name: string, functions: Functions): StateMachines {
   return eachWorkflow((workflow) => {
-    const { define, timeout } = WORKFLOWS[workflow];
     const group = new Construct(scope, `${capitalized(workflow)}Workflow`);
     const machine = new StateMachine(group, 'Machine', {
       stateMachineName: machineName(name, workflow),
-      definitionBody: DefinitionBody.fromChainable(define(new Construct(group, 'States'), functions[workflow])),
-      timeout,
+      definitionBody: DefinitionBody.fromChainable(
+        DEFINITIONS[workflow](new Construct(group, 'States'), functions[workflow]),
+      ),
+      timeout: TIMEOUTS[workflow],
     });
     acknowledge(machine, {
       SF1: 'A Standard execution keeps its whole history, and the table records every step.',

@@ -1,8 +1,19 @@
 import { clusterAddons } from '../addons';
-import type { TaskContext } from '../engine/task';
-import { applySet } from '../inspect/record/addons';
+import { addonPermissions } from '../addons/permissions';
+import type { Stage, TaskContext } from '../engine/task';
+import { onlyTask } from '../engine/task';
 import type { Outcome } from '../resources/shared/resource';
+import { applySet } from './shared/apply-addons';
+import { runCommandPermissions } from './shared/command';
+import { BOOT_LIMITS } from './shared/limits';
 
-export function applyClusterAddons(context: TaskContext): Promise<Outcome> {
+function applyClusterAddons(context: TaskContext): Promise<Outcome> {
   return applySet(context, 'cluster', () => clusterAddons(context), 'the add-ons to be applied');
 }
+
+export const addOns: Stage = {
+  ...BOOT_LIMITS,
+  name: 'Add-ons',
+  tasks: () => onlyTask('Add-ons', applyClusterAddons),
+  permissions: (stack) => [...runCommandPermissions(stack), ...addonPermissions(stack)],
+};

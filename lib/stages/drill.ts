@@ -1,9 +1,12 @@
-import type { TaskContext } from '../engine/task';
+import type { Stage, TaskContext } from '../engine/task';
+import { onlyTask } from '../engine/task';
 import type { Cause } from '../failure';
 import { keys } from '../protocol/layout';
 import type { DrillReport } from '../protocol/reports';
+import { onObjects } from '../resources/identity/permissions';
+import type { Memo } from '../resources/shared/resource';
 import { done, failed, type Outcome } from '../resources/shared/resource';
-import { type Answer, runCommand } from './shared/command';
+import { type Answer, runCommand, runCommandPermissions } from './shared/command';
 
 /** Any failed drill fails validation, and an agent of the first release reports only some. */
 async function keepVerdict({ cluster, bucket }: TaskContext, report: DrillReport): Promise<void> {
@@ -16,12 +19,12 @@ function unfinished(backupId: string, error: Cause): DrillReport {
   return { formatVersion: 1, backupId, ranAt: new Date().toISOString(), seconds: 0, ok: false, error };
 }
 
-export async function drill(context: TaskContext): Promise<Outcome> {
+async function runDrill(context: TaskContext<Memo & { answer?: Answer<DrillReport> }>): Promise<Outcome> {
   const { memo, operation } = context;
   const backupId = operation.options.backup;
   // Kept, so that a failed write of the verdict does not run the drill again.
   memo.answer ??= await runCommand(context, 'drill', () => ({ backupId }), 'a member to restore and read the backup');
-  const answer = memo.answer as Answer<DrillReport>;
+  const { answer } = memo;
   if (answer.status === 'pending') memo.answer = undefined;
   if (answer.status === 'failed' && !['BackupNotFound', 'LeaseLost'].includes(answer.cause.code)) {
     await keepVerdict(context, unfinished(backupId ?? 'newest', answer.cause));
@@ -36,3 +39,10 @@ export async function drill(context: TaskContext): Promise<Outcome> {
   context.note(`Backup ${tried} was restored and read back (${keysRead} keys) in ${seconds.toFixed(1)} s.`);
   return done;
 }
+
+export const drillStage: Stage = {
+  name: 'Drill',
+  tasks: ({ work }) => (work.drills ? onlyTask('Drill', runDrill) : []),
+  endsOperation: ({ work }) => work.drills === true,
+  permissions: (stack) => [...runCommandPermissions(stack), onObjects(stack, 'GetObject PutObject', keys.drill('*'))],
+};

@@ -78,3 +78,8 @@ export function requestedTags(params: Params): Params {
   ];
   return Object.fromEntries(tags.map((tag) => [tag.Key ?? '', tag.Value ?? '']));
 }
+
+/** The state whose function made the call, as its user agent spells it: `Machines-launched`. */
+export function stateOf({ headers }: Call): string | undefined {
+  return /slipway-state\/(\S+)/.exec(headers['user-agent'] ?? '')?.[1];
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Call } from './call';
+import { stateOf } from './call';
 import { INTERNAL_CALLER } from './clients';
 import { emptyReply } from './empty';
 import { like } from './glob';
@@ -14,6 +15,8 @@ const faultSchema = z
     action: pattern.default('*'),
     /** The caller's access key: a function's name or an instance's id. */
     caller: pattern.optional(),
+    /** The name of the state whose function makes the call, such as `Machines launched`. */
+    state: pattern.optional(),
     /** Text that the request's path or body must hold, such as a cluster's name. */
     containing: pattern.optional(),
     error: pattern.regex(/^[\w.:-]+$/, 'must be an error code, such as InternalError').default('InternalError'),
@@ -71,8 +74,9 @@ export async function faultReply(call: Call, fault: Fault, effect: () => Promise
 function matches(fault: Fault, call: Call): boolean {
   // Of AWS's own calls, only a group's launch can be made to fail, and only by name.
   if (call.caller === INTERNAL_CALLER && fault.action !== 'RunInstances') return false;
-  const { service, action, caller = '*', containing } = fault;
+  const { service, action, caller = '*', state, containing } = fault;
   if (!like(service, call.service) || !like(action, call.action) || !like(caller, call.caller)) return false;
+  if (state !== undefined && stateOf(call) !== state.replace(/\W+/g, '-')) return false;
   return !containing || call.url.includes(containing) || call.body.includes(containing);
 }
 

@@ -1,9 +1,12 @@
 // Drives resources through the workflows' own runner, in this process, against startEndpoint().
+
 import { setTimeout as delay } from 'node:timers/promises';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { s3 } from '../../lib/aws/s3';
 import { newRun } from '../../lib/engine/run';
 import { advance } from '../../lib/engine/runner';
+import { APPLYING } from '../../lib/engine/work';
+import { placesIn } from '../../lib/engine/workflow';
 import { readContextOf } from '../../lib/resources/shared/blueprint';
 import { newClusterId } from '../../lib/spec/names';
 import { clusterSchema } from '../../lib/spec/schema';
@@ -46,6 +49,7 @@ export function recordOf(spec = {}, fields = {}) {
     phase: 'creating',
     spec: { region: testStack.region, kubernetesVersion: testStack.defaultKubernetesVersion, ...parsed },
     state: {},
+    lifecycle: {},
     generation: 1,
     createdAt: new Date().toISOString(),
     createdBy: { arn: `arn:aws:iam::${ACCOUNT}:user/creator` },
@@ -57,15 +61,17 @@ export function recordOf(spec = {}, fields = {}) {
 export const contextOf = (record, stack = testStack) => readContextOf(record, stack);
 
 /** Runs stages to their end, and throws the cause of a failure. A second of waiting takes `secondMs`. */
-export async function drive(plan, record, { stack = testStack, purge = false, secondMs = 100 } = {}) {
+export async function drive(flow, record, { stack = testStack, purge = false, secondMs = 100 } = {}) {
   const operation = { id: 'test', options: { purge }, steps: [], tasks: {}, notes: [], clock: { seconds: 0 } };
   const stored = async () => true;
-  for (const { name } of plan.stages) {
+  const writes = { state: stored, cluster: stored, operation: stored, task: stored };
+  for (const place of placesIn(flow)) {
     for (;;) {
-      const run = newRun(record, operation, { state: stored, cluster: stored, operation: stored, task: stored }, stack);
-      const progress = await advance(plan, run, name);
+      const run = newRun(record, operation, writes, stack, { work: APPLYING });
+      const progress = await advance(place, run);
       if (progress.status === 'failed') throw Object.assign(new Error(progress.cause.message), progress.cause);
-      if (progress.status === 'done') break;
+      if (progress.status === 'blocked') throw new Error(`Nothing gives ${progress.blockers}.`);
+      if (progress.status !== 'waiting') break;
       await delay(progress.waitSeconds * secondMs);
       operation.clock.seconds = Math.max(...Object.values(operation.tasks).map((task) => task.lookedAt ?? 0));
       operation.clock.seconds = Math.max(operation.clock.seconds, run.clock) + progress.waitSeconds;
@@ -82,12 +88,11 @@ export function converge(resources, record, options?) {
     return all.map((task) => ({ ...task, needs: known(task.needs), needsId: known(task.needsId) }));
   };
   const deadlineSeconds = () => 600;
-  const prune = { name: 'Prune', after: ['Network'], tasks: () => pruneTasks(resources), deadlineSeconds };
-  return drive({ stages: [{ name: 'Network', after: [], tasks, deadlineSeconds }, prune] }, record, options);
+  const prune = { name: 'Prune', tasks: () => pruneTasks(resources), deadlineSeconds };
+  return drive([{ name: 'Network', tasks, deadlineSeconds }, prune], record, options);
 }
 
 export function tearDown(resources, record, options?) {
   const tasks = () => removalTasks(resources, resources);
-  const stages = [{ name: 'Delete network', after: [], tasks, deadlineSeconds: () => 600 }];
-  return drive({ stages, keepGoing: true }, record, options);
+  return drive({ keepGoing: { name: 'Delete network', tasks, deadlineSeconds: () => 600 } }, record, options);
 }

@@ -1,8 +1,11 @@
 import { isDenied, isError } from '../../aws/errors';
+import type { Permission } from '../../aws/permission';
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Refusal } from '../../failure';
 import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
 import type { BackupManifest } from '../../protocol/reports';
+import { listBucket, onObjects } from '../../resources/identity/permissions';
+import type { StackSettings } from '../../stack-settings';
 import { isAllowed, stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
 
@@ -81,4 +84,22 @@ export async function listBackups(
     ),
   );
   return { items: manifests.flatMap((manifest) => manifest ?? []), next: ids.length > limit ? page.at(-1) : undefined };
+}
+
+function onAllowedBuckets({ allowed: { buckets } }: StackSettings): Permission[] {
+  if (buckets.length === 0) return [];
+  return [
+    { actions: ['s3:ListBucket'], resources: buckets },
+    { actions: ['s3:GetObject'], resources: buckets.map((bucket) => `${bucket}/*`) },
+    {
+      // A copy of a backup is encrypted with its own bucket's key, whichever that is.
+      actions: ['kms:Decrypt'],
+      resources: ['*'],
+      conditions: { StringLike: { 'kms:EncryptionContext:aws:s3:arn': buckets.flatMap((arn) => [arn, `${arn}/*`]) } },
+    },
+  ];
+}
+
+export function findBackupPermissions(stack: StackSettings): Permission[] {
+  return [listBucket(stack), onObjects(stack, 'GetObject', `backups/*/${MANIFEST}`), ...onAllowedBuckets(stack)];
 }

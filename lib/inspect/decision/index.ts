@@ -1,5 +1,6 @@
 // What an operation will do to a cluster, and whether it can. The Preflight stage acts on this decision and a plan
 // prints it, so the two cannot disagree. It writes nothing.
+
 import type { Permission } from '../../aws/permission';
 import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
@@ -7,10 +8,11 @@ import { anywhere } from '../../resources/shared/permissions';
 import type { ReadContext } from '../../resources/shared/resource';
 import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
-import type { OperationRecord, ResolvedNetwork } from '../../store/table/records';
+import type { ResolvedNetwork } from '../../store/table/records';
 import { examine, preflightPermissions } from '../preflight';
 import { keyPermissions } from '../preflight/keys';
 import type { Findings, PreflightInput } from '../preflight/types';
+import type { Asker } from './machines';
 import { decideMachines, type MachineDecision, NO_MACHINES } from './machines';
 
 export interface Question extends Pick<PreflightInput, 'updateImage' | 'imagePools'> {
@@ -19,8 +21,8 @@ export interface Question extends Pick<PreflightInput, 'updateImage' | 'imagePoo
   /** Whether it has passed preflight before, and so may have machines. */
   isBuilt: boolean;
   spec: ClusterSpec;
-  /** Without one, the decision is for an apply that starts now. */
-  operation?: OperationRecord;
+  /** The operation that asks. Without one, the decision is for an apply that starts now. */
+  asker?: Asker;
 }
 
 export interface Decision extends Findings, MachineDecision {
@@ -30,13 +32,23 @@ export interface Decision extends Findings, MachineDecision {
   next?: ReadContext;
 }
 
-export async function decide({ now, isBuilt, spec, operation, ...images }: Question): Promise<Decision> {
-  const { cluster, state, bucket } = now;
+export async function decide({ now, isBuilt, spec, asker, ...images }: Question): Promise<Decision> {
+  const { cluster, state, lifecycle, bucket } = now;
   const { name, id, stack } = cluster;
   const stored = isBuilt ? cluster.resolved : undefined;
-  const { resolved, ...found } = await examine({ name, id, spec, state, resolved: stored, stack, bucket, ...images });
-  const next = resolved && { cluster: { ...cluster, spec, resolved }, state, bucket };
-  const machines = next && isBuilt ? await decideMachines(next, found, operation) : NO_MACHINES;
+  const { resolved, ...found } = await examine({
+    name,
+    id,
+    spec,
+    state,
+    lifecycle,
+    resolved: stored,
+    stack,
+    bucket,
+    ...images,
+  });
+  const next = resolved && { cluster: { ...cluster, spec, resolved }, state, lifecycle, bucket };
+  const machines = next && isBuilt ? await decideMachines(next, found, asker) : NO_MACHINES;
   return { ...found, ...machines, next };
 }
 

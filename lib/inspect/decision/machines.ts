@@ -1,8 +1,9 @@
 // What an operation will do to the machines of a cluster that exists, and whether their replacements can be launched.
+import type { Run } from '../../engine/task';
+import { APPLYING } from '../../engine/work';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { ReadContext } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
-import type { OperationRecord } from '../../store/table/records';
 import { type DueMachine, dueMachines } from '../machines/due';
 import { groupNamed } from '../machines/instances';
 import { isInRoll } from '../machines/selection';
@@ -25,6 +26,8 @@ export interface MachineDecision {
   /** See `Prediction`. */
   lost: string[];
 }
+
+export type Asker = Pick<Run, 'operation' | 'work'>;
 
 export const NO_MACHINES: MachineDecision = { machines: [], work: [], lost: [] };
 
@@ -71,14 +74,14 @@ function machinesOf({ wanted, surplus, stuck, standby, rolled }: GroupWork, due:
 export async function decideMachines(
   context: ReadContext,
   findings: Findings,
-  operation?: OperationRecord,
+  asker?: Asker,
 ): Promise<MachineDecision> {
   const [{ state, lost }, groups] = await Promise.all([predictState(context), clusterGroups(context)]);
   const predicted = { ...context, state };
-  const isRepair = operation?.kind === 'repair';
+  const { mendsDrift: isRepair, replacesStuckMachines } = asker?.work ?? APPLYING;
   const [allDue, stuck] = await Promise.all([
     dueMachines(predicted, groups),
-    isRepair ? [] : stuckMachines(predicted, groups, operation),
+    replacesStuckMachines ? stuckMachines(predicted, groups, asker?.operation) : [],
   ]);
   const wantedGroups = machineGroups(context.cluster.spec);
   const isMember = ({ group }: DueMachine): boolean =>
@@ -86,7 +89,7 @@ export async function decideMachines(
   // A repair replaces only members, and only when the load balancer in their certificates has gone.
   const movesEndpoint = !context.cluster.resolved.dns && lost.some((key) => key.startsWith('load-balancer/'));
   const due = allDue.filter((machine) =>
-    isRepair ? movesEndpoint && isMember(machine) : !operation || isInRoll({ ...predicted, operation }, machine),
+    isRepair ? movesEndpoint && isMember(machine) : !asker || isInRoll({ ...predicted, ...asker }, machine),
   );
 
   const verdicts = { stuck, due: due.map(({ id }) => id) };

@@ -1,7 +1,7 @@
 import { errorName } from '../../aws/errors';
-import { shortened } from '../../engine/causes';
 import { messageOf } from '../../failure';
 import { inTime } from '../../in-time';
+import { shortened } from '../../phrases';
 
 /** Runs looks against one deadline. One that fails or is late becomes a gap, and stops no other. */
 export class Collector {

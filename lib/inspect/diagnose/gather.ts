@@ -1,15 +1,20 @@
 // Everything comes from AWS and the bucket, and nothing from Kubernetes, which may never have come up.
+
 import { DescribeScalingActivitiesCommand } from '@aws-sdk/client-auto-scaling';
 import { GetExecutionHistoryCommand } from '@aws-sdk/client-sfn';
 import { autoScaling } from '../../aws/auto-scaling';
-import { sfn } from '../../aws/sfn';
-import { machinesPrefix } from '../../protocol/layout';
+import type { Permission } from '../../aws/permission';
+import { executionArn, sfn } from '../../aws/sfn';
+import { keys, machinesPrefix } from '../../protocol/layout';
 import { type Group, listGroups } from '../../resources/compute/instances';
-import { targetHealth } from '../../resources/load-balancer/target-health';
+import { onObjects } from '../../resources/identity/permissions';
+import { targetHealth, targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { readContextOf } from '../../resources/shared/blueprint';
+import { onOwned } from '../../resources/shared/permissions';
+import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 import { isServing } from '../machines/instances';
-import { readStatuses } from '../machines/reports';
+import { readStatuses, statusPermissions } from '../machines/reports';
 import { validateCluster } from '../validation';
 import { Collector } from './collector';
 import type { Evidence } from './evidence';
@@ -89,4 +94,18 @@ export async function gather(
     exists && record.resolved ? readCluster(record, operation, collector) : { activities: {}, machines: [] },
   ]);
   return { record, operation, histories, ...cluster, gaps: collector.gaps.toSorted() };
+}
+
+export function diagnosisPermissions(stack: StackSettings): Permission[] {
+  const { apply, delete: deletion, restore } = stack.stateMachines;
+  return [
+    ...statusPermissions(stack),
+    targetHealthPermission,
+    onObjects(stack, 'GetObject', keys.boot('*', '*'), keys.logs('*', '*'), keys.drill('*')),
+    onOwned(stack, 'ec2:GetConsoleOutput'),
+    {
+      actions: ['states:GetExecutionHistory'],
+      resources: [apply, deletion, restore].map((machine) => executionArn(machine, '*')),
+    },
+  ];
 }

@@ -1,6 +1,8 @@
+import { gunzipSync } from 'node:zlib';
 import { Refusal } from '../../failure';
-import { readCapture } from '../../operations/lifecycle/capture';
+import { getCapture } from '../../store/table/captures';
 import { getLastCluster } from '../../store/table/clusters';
+import { beganAsDelete } from '../../store/table/executions';
 import { getOperation, listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 import { requireCluster } from '../record/refusal';
@@ -31,7 +33,7 @@ async function operationOf({ name, id: clusterId }: ClusterRecord, id?: string):
     throw new Refusal(404, 'NoSuchOperation', `${name} has no operation ${id}.`, `See \`slipway operations ${name}\`.`);
   }
   const own = (await listOperations(name, { limit: 2 })).items.filter((each) => each.clusterId === clusterId);
-  return own.find(({ kind, status }) => kind !== 'delete' || status !== 'succeeded') ?? own[0];
+  return own.find((each) => !beganAsDelete(each) || each.status !== 'succeeded') ?? own[0];
 }
 
 function under(folder: string, files: Report['files']): Report['files'] {
@@ -39,13 +41,17 @@ function under(folder: string, files: Report['files']): Report['files'] {
 }
 
 /** The cluster as it is now; or, once its machines are being deleted, as it was when its create failed. */
-export async function diagnose(name: string, operationId?: string): Promise<Diagnosis> {
+export async function diagnose(
+  name: string,
+  operationId: string | undefined,
+  isCaptured: (operation: OperationRecord) => boolean,
+): Promise<Diagnosis> {
   const record = (await getLastCluster(name)) ?? (await requireCluster(name));
   const operation = await operationOf(record, operationId);
   const stored = new Collector(READ_CAPTURE_SECONDS);
   const [live, capture] = await Promise.all([
     gather(record, operation, GATHER_SECONDS).then(reportOf),
-    operation?.kind === 'create' && operation.error
+    operation?.error && isCaptured(operation)
       ? stored.attempt('The capture of the failure', async () => {
           const found = await readCapture(operation);
           if (!found) throw new Error('none was taken, or it has expired');
@@ -68,4 +74,9 @@ export async function diagnose(name: string, operationId?: string): Promise<Diag
   const title = `Cluster ${name}${about}${source === 'capture' ? ', as it was when it failed' : ''}.`;
   const files = ['SUMMARY.txt', ...Object.keys(report.files)];
   return { ...report, cluster: name, operation: operation?.id, source, files, archive: archiveOf(title, report) };
+}
+
+async function readCapture({ cluster, id }: OperationRecord): Promise<Report | undefined> {
+  const content = await getCapture(cluster, id);
+  return content && (JSON.parse(gunzipSync(content).toString()) as Report);
 }

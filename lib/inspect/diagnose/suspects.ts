@@ -1,8 +1,9 @@
 // From evidence to causes, the likeliest first. What comes earlier in a boot explains what comes later.
 
-import { few, shortened } from '../../engine/causes';
 import type { Cause } from '../../failure';
+import { few, shortened } from '../../phrases';
 import { launchCause } from '../../resources/compute/launch-causes';
+import { beganAsDelete } from '../../store/table/executions';
 import { type Evidence, isMember, type MachineEvidence } from './evidence';
 import { lacksMachines } from './gather';
 
@@ -80,7 +81,7 @@ export function suspects(evidence: Evidence): [Cause, ...Cause[]] {
   const [members, workers] = [machines.filter(isMember), machines.filter((machine) => !isMember(machine))];
   const error = operation?.error ? [operation.error] : [];
   // A request that was refused changed nothing, so it does not explain a cluster that has been ready.
-  const harmless = record.readyAt !== undefined && !operation?.committed && operation?.kind !== 'delete';
+  const harmless = record.readyAt !== undefined && !operation?.committed && !(operation && beganAsDelete(operation));
   const explains = error.filter(({ code }) => !SYMPTOMS.has(code) && !harmless);
   const leaving = record.doomed === true;
   const found = [

@@ -48,7 +48,7 @@ const USED_BY_MACHINES = [
 /** Whether a resource of this kind, or with this key, stays for as long as any machine is a misfit. */
 export const holdsOnTo = (key: string): boolean => USED_BY_MACHINES.some((kind) => isOfKind(key, kind));
 
-type Judge = Pick<ReadContext, 'cluster' | 'state'>;
+type Judge = Pick<ReadContext, 'cluster' | 'state' | 'lifecycle'>;
 type Why = Pick<DueMachine, 'cause' | 'reason'>;
 /** Subnet ids, by instance id. */
 type Placements = Map<string, string | undefined>;
@@ -113,7 +113,7 @@ export async function dueMachines(context: Judge, groups: Group[]): Promise<DueM
   return judgeMachines(context, groups, await readPlacements(context, groups));
 }
 
-/** The same within an operation, whose step asks AWS only once. */
+/** The same within an operation, whose invocation asks AWS only once. */
 export async function dueInRun(run: Run): Promise<DueMachine[]> {
   const groups = await groupsOf(run);
   return judgeMachines(run, groups, await run.once('placements', () => readPlacements(run, groups)));

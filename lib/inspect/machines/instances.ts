@@ -1,9 +1,4 @@
-import {
-  CompleteLifecycleActionCommand,
-  TerminateInstanceInAutoScalingGroupCommand,
-} from '@aws-sdk/client-auto-scaling';
 import { DescribeInstancesCommand, type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
-import { autoScaling } from '../../aws/auto-scaling';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import type { Run } from '../../engine/task';
@@ -11,7 +6,7 @@ import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group, GroupInstance } from '../../resources/compute/instances';
 import { chunks } from '../../resources/shared/pages';
 import type { ReadContext } from '../../resources/shared/resource';
-import { DRAIN_HOOK } from '../../spec/values/terms';
+import { memberGroups } from '../../spec/groups';
 
 /** EC2 takes at most this many values in a filter. */
 const FILTER_VALUES = 200;
@@ -26,7 +21,7 @@ export function isOutdated({ state }: Pick<ReadContext, 'state'>, group: string,
   return stored?.version !== undefined && (template?.version !== String(stored.version) || template.id !== stored.id);
 }
 
-/** The cluster's groups as this step first saw them. */
+/** The cluster's groups as this invocation first saw them. */
 export function groupsOf(run: Run): Promise<Group[]> {
   return run.once('groups', () => clusterGroups(run));
 }
@@ -66,19 +61,7 @@ export async function goneInstances(ids: string[]): Promise<string[]> {
   return gone;
 }
 
-/** Its group launches another. A ValidationError says that it is leaving already; the next listing shows which. */
-export async function replaceInstance(InstanceId: string): Promise<void> {
-  const call = new TerminateInstanceInAutoScalingGroupCommand({ InstanceId, ShouldDecrementDesiredCapacity: false });
-  await unless(autoScaling().send(call), 'ValidationError', 'ScalingActivityInProgress');
-}
-
-/** Lets a terminating worker go without waiting for its drain hook to time out. */
-export async function releaseInstance(group: Group, InstanceId: string): Promise<void> {
-  const call = new CompleteLifecycleActionCommand({
-    AutoScalingGroupName: group.id,
-    LifecycleHookName: DRAIN_HOOK,
-    LifecycleActionResult: 'CONTINUE',
-    InstanceId,
-  });
-  await unless(autoScaling().send(call), 'ValidationError');
+export async function groupsOfMembers(run: Run): Promise<Group[]> {
+  const groups = await groupsOf(run);
+  return memberGroups(run.cluster.spec).flatMap(({ name }) => groupNamed(groups, name) ?? []);
 }

@@ -1,5 +1,6 @@
 // The members that an unfinished upgrade may have launched, and whether one of them has started its API server.
 // It goes by boot reports and statuses, which every release of the agent writes.
+
 import { emptyAnswer } from '../../aws/errors';
 import { keys, machinesPrefix } from '../../protocol/layout';
 import type { BootReport, MemberStatus } from '../../protocol/reports';
@@ -7,7 +8,8 @@ import type { Group } from '../../resources/compute/instances';
 import { chunks } from '../../resources/shared/pages';
 import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
-import { type Upgrade, versionOfNode } from '../record/versions';
+import type { Upgrade } from '../../store/table/lifecycle';
+import { versionOfNode } from '../record/versions';
 import { readBoot } from './reports';
 
 /** S3 gives an object's time in whole seconds, and by its own clock. */

@@ -1,9 +1,14 @@
 // Reading what machines have reported.
 
+import type { Permission } from '../../aws/permission';
 import { instanceArn, keys } from '../../protocol/layout';
 import type { BootReport, MemberStatus } from '../../protocol/reports';
+import { instancePermissions } from '../../resources/compute/instances';
+import { listBucket, onObjects } from '../../resources/identity/permissions';
+import { anywhere } from '../../resources/shared/permissions';
 import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
+import type { StackSettings } from '../../stack-settings';
 
 /** Members publish every minute. */
 export const STATUS_LIFETIME_SECONDS = 180;
@@ -45,4 +50,18 @@ export function bootProgress(group: string, instanceId: string, report: BootRepo
   const phase = report?.phases.at(-1)?.name;
   if (!report || !phase) return `${instanceId} (${group}) to start its agent`;
   return `${instanceId} (${group}), in phase ${phase}${report.waitingFor ? `, which waits for ${report.waitingFor}` : ''}`;
+}
+
+/** To list a cluster's groups, and to read its members' statuses. */
+export function statusPermissions(stack: StackSettings): Permission[] {
+  return [...instancePermissions, listBucket(stack), onObjects(stack, 'GetObject', keys.status('*', '*'))];
+}
+
+/** The same, with what EC2 knows of the machines, and their reports on their boots. */
+export function machinePermissions(stack: StackSettings): Permission[] {
+  return [
+    ...statusPermissions(stack),
+    anywhere('ec2:DescribeInstances'),
+    onObjects(stack, 'GetObject', keys.boot('*', '*')),
+  ];
 }

@@ -4,23 +4,14 @@ import type { Run, TaskContext } from '../../engine/task';
 import type { Group } from '../../resources/compute/instances';
 import type { Outcome } from '../../resources/shared/resource';
 import { CONTROL_PLANE, type MachineGroup, machineGroups, memberGroups } from '../../spec/groups';
-import { isUpgrading } from '../../stages/shared/held-workers';
-import type { ResourceState } from '../../store/table/records';
-import { BEGUN, isMarked, ROLL, storedList } from '../record/marks';
+import type { RollMarks } from '../../store/table/lifecycle';
+import { isMarked } from '../record/marks';
+import { isUpgrading } from '../record/versions';
 import { type DueMachine, dueInRun } from './due';
 import { groupNamed, groupsOf, isLeaving, isServing } from './instances';
 import { isFresh, readStatuses } from './reports';
 
-export { isMarked, storedList };
-
-/** Stored before the machines are touched. Those that have gone meanwhile are dropped. */
-export async function noteBegun(context: TaskContext, instanceIds: string[]): Promise<void> {
-  const listed = new Set((await groupsOf(context)).flatMap(({ instances }) => instances.map(({ id }) => id)));
-  const earlier = storedList(context, BEGUN, 'ids').filter((id) => listed.has(id));
-  await context.save(BEGUN, { ids: [...new Set([...earlier, ...instanceIds])] });
-}
-
-type Scope = Pick<Run, 'cluster' | 'state' | 'operation'>;
+type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation' | 'work'>;
 
 const isNamed = ({ name, pool }: MachineGroup, group?: string): boolean => [undefined, name, pool].includes(group);
 
@@ -33,8 +24,8 @@ export function isInScope(run: Scope, name: string): boolean {
 }
 
 /** Only an operation on the whole cluster removes the groups that have left the spec. */
-export function removesGroups({ operation: { kind, options } }: Scope): boolean {
-  return kind !== 'repair' && kind !== 'restore' && options.group === undefined && options.node === undefined;
+export function removesGroups({ work, operation: { options } }: Scope): boolean {
+  return work.replacesDueMachines === true && options.group === undefined && options.node === undefined;
 }
 
 /** Whether this operation sees to a machine that is due. */
@@ -65,16 +56,16 @@ async function ailingMembers(context: TaskContext, groups: Group[]): Promise<{ n
     .filter(({ id }) => !statuses.some(({ instanceId }) => instanceId === id));
 }
 
-export type Choice = Exclude<Outcome, { status: 'done' }> | { status: 'done'; marks: ResourceState };
+export type Choice = Exclude<Outcome, { status: 'done' }> | { status: 'done'; marks: RollMarks };
 
 const refused = (code: string, message: string, hint: string): Choice => ({
   status: 'failed',
   cause: { code, message, hint },
 });
 
-/** The machines that a `roll` asks for, or those left if the same roll was stopped. Stores nothing: `marks` is for `ROLL`. */
+/** The machines that a `roll` asks for, or those left if the same roll was stopped. It stores nothing. */
 export async function chooseForRoll(context: TaskContext): Promise<Choice> {
-  const { cluster, operation, state } = context;
+  const { cluster, operation, lifecycle } = context;
   const { group, node } = operation.options;
   const groups = await groupsOf(context);
   const ailing = (await ailingMembers(context, groups)).filter(({ id }) => id === undefined || id !== node);
@@ -88,11 +79,11 @@ export async function chooseForRoll(context: TaskContext): Promise<Choice> {
   const asked = JSON.stringify([group, node]);
   // Once another operation has come between, and none of its machines is left, a stopped roll is over.
   const isOpen =
-    (context.record.changedBy?.kind ?? 'roll') === 'roll' ||
+    (context.record.changedBy ?? operation).kind === operation.kind ||
     groups.some(({ instances }) => instances.some(({ id }) => isMarked(context, id)));
-  if (state[ROLL]?.asked === asked && isOpen) {
-    if (state[ROLL].by !== operation.id) context.note('This goes on with the roll that was stopped.');
-    return { status: 'done', marks: state[ROLL] };
+  if (lifecycle.roll?.asked === asked && isOpen) {
+    if (lifecycle.roll.by !== operation.id) context.note('This goes on with the roll that was stopped.');
+    return { status: 'done', marks: lifecycle.roll };
   }
   const chosen = machineGroups(cluster.spec)
     .filter((wanted) => isNamed(wanted, group))

@@ -1,19 +1,16 @@
 // Machines from an earlier operation that will never become well. Waiting for them would block the very apply that
 // is meant to mend them, and as they serve nothing, they are replaced without a drain.
 
-import { few } from '../../engine/causes';
-import type { TaskContext } from '../../engine/task';
 import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { targetHealth } from '../../resources/load-balancer/target-health';
-import { done, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
+import type { ReadContext } from '../../resources/shared/resource';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
-import { groupsBeforeRoll } from '../../stages/shared/held-workers';
 import type { OperationRecord } from '../../store/table/records';
 import { isMarked } from '../record/marks';
 import { isRestorePending } from '../record/restore';
 import { dueMachines } from './due';
-import { groupNamed, groupsOf, isHeld, isLeaving, releaseInstance, replaceInstance } from './instances';
+import { groupNamed, isLeaving } from './instances';
 import { isFresh, readBoot, readStatuses } from './reports';
 
 /** The operation that asks. A plan asks for one that would start now. */
@@ -30,7 +27,7 @@ interface Evidence {
 
 /** A missing report proves nothing of a machine in a cluster that has run: someone else must see that it does not serve. */
 async function isSeenIdle({ context, statuses }: Evidence, { role, name }: MachineGroup): Promise<boolean> {
-  if (context.state.kubernetes?.version === undefined) return true;
+  if (context.lifecycle.kubernetes?.version === undefined) return true;
   if (role === 'worker') return statuses.some(({ nodes }) => nodes);
   return !(await targetHealth(context)).some(({ member, state }) => member === name && state === 'healthy');
 }
@@ -39,7 +36,7 @@ async function isStuck(evidence: Evidence, group: MachineGroup, id: string): Pro
   const { context, asker, statuses } = evidence;
   const { role } = group;
   const outdated = evidence.outdated.includes(id);
-  const restoring = isRestorePending({ ...context.cluster, state: context.state });
+  const restoring = isRestorePending({ ...context.cluster, lifecycle: context.lifecycle });
   const serves = statuses.some(({ instanceId, apiReady }) => instanceId === id && apiReady);
   if (role === 'control-plane' && restoring && outdated && !serves) return true;
 
@@ -74,26 +71,4 @@ export async function stuckMachines(
     stuck.push(...instances.filter((_, index) => verdicts[index]).map(({ id }) => id));
   }
   return stuck;
-}
-
-/** Done once a listing shows that none of them is in service or held by its hook. */
-export async function replaceNow(groups: Group[], ids: string[]): Promise<Outcome> {
-  const remaining: string[] = [];
-  for (const group of groups) {
-    for (const instance of group.instances.filter(({ id }) => ids.includes(id))) {
-      if (isHeld(instance)) await releaseInstance(group, instance.id);
-      else if (!isLeaving(instance)) await replaceInstance(instance.id);
-      else if (instance.lifecycleState !== 'Terminating') continue;
-      remaining.push(instance.id);
-    }
-  }
-  return remaining.length > 0 ? pending(`${few(remaining)} to be terminated`) : done;
-}
-
-export async function replaceStuck(context: TaskContext): Promise<Outcome> {
-  const groups = await groupsOf(context);
-  const unlisted = (await groupsBeforeRoll(context)).find(({ name }) => !groupNamed(groups, name));
-  if (unlisted) return pending(`Auto Scaling to list the group ${unlisted.name}`);
-  context.memo.stuck ??= await stuckMachines(context, groups, context.operation);
-  return replaceNow(groups, context.memo.stuck as string[]);
 }

@@ -1,4 +1,5 @@
 // The decision that an apply would act on, set out for whoever has to approve it.
+
 import type { Permission } from '../../aws/permission';
 import { keys } from '../../protocol/layout';
 import { wantedResources } from '../../resources';
@@ -10,11 +11,11 @@ import { isMemberName } from '../../spec/groups';
 import { newClusterId } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
-import { afterUndo } from '../../stages/preflight/undo-restore';
 import type { Bucket } from '../../store/bucket/bucket';
 import type { Caller, ClusterRecord } from '../../store/table/records';
 import { problemsOf } from '../accept';
 import { type Decision, decide, decisionPermissions } from '../decision';
+import { afterUndo } from '../machines/unfinished-restore';
 import { noFindings } from '../preflight/findings';
 import type { Findings, Problem } from '../preflight/types';
 import { etagOf } from '../record/etag';
@@ -24,8 +25,9 @@ import { type Change, changesOf, creationsAmong } from '../validation/changes';
 import { type AddonChange, addonChanges } from './addons';
 import { type CostItem, cents, monthlyCost } from './cost';
 import { type Difference, differences } from './differences';
+import type { Loss } from './loss';
 import { explain, type PlannedMachine } from './reasons';
-import { type Loss, takenAway } from './taken-away';
+import { takenAway } from './taken-away';
 import { unfinishedWork } from './unfinished';
 import { movesFront } from './ways-in';
 
@@ -81,11 +83,11 @@ function refusalsOf({ spec, stack, record }: PlanInput): Problem[] {
 }
 
 /** Members go one at a time, so only an only member takes the API with it. A restore stops them all. */
-function isOutage(now: ReadContext, { cluster, state }: ReadContext, machines: PlannedMachine[]): boolean {
-  if (state.kubernetes?.version === undefined) return false;
+function isOutage(now: ReadContext, { cluster, lifecycle }: ReadContext, machines: PlannedMachine[]): boolean {
+  if (lifecycle.kubernetes?.version === undefined) return false;
   if (movesFront(now.cluster, cluster)) return true;
   const replacesMember = machines.some(({ group }) => isMemberName(group));
-  return isRestorePending({ ...cluster, state }) || (replacesMember && cluster.spec.controlPlane.count === 1);
+  return isRestorePending({ ...cluster, lifecycle }) || (replacesMember && cluster.spec.controlPlane.count === 1);
 }
 
 async function effectsOn(
@@ -95,7 +97,7 @@ async function effectsOn(
   findings: Findings,
 ): Promise<Omit<Effects, 'pending'>> {
   // Before an API server has run, there is nothing inside the cluster.
-  const hasRun = now.state.kubernetes?.version !== undefined;
+  const hasRun = now.lifecycle.kubernetes?.version !== undefined;
   const [found, addons, losses] = await Promise.all([
     changesOf(next),
     hasRun ? addonChanges(now, next, findings) : [],
@@ -140,7 +142,12 @@ async function contextOf({ name, spec, record, stack, bucket, caller = { arn: ''
   const cluster = record
     ? await afterUndo(record)
     : { name, id: newClusterId(name), spec, generation: 1, createdBy: caller };
-  return { cluster: blueprintOf(cluster, stack), state: record?.state ?? {}, bucket };
+  return {
+    cluster: blueprintOf(cluster, stack),
+    state: record?.state ?? {},
+    lifecycle: record?.lifecycle ?? {},
+    bucket,
+  };
 }
 
 /** Writes nothing. */

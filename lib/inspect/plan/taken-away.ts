@@ -1,4 +1,5 @@
 // The access, add-ons and objects that an apply takes out of a cluster.
+
 import { type AccessEntry, covers, entriesOf } from '../../access/grants';
 import { principalOf } from '../../access/principals';
 import { manifestBody } from '../../addons/manifests';
@@ -8,14 +9,8 @@ import { kindOfReference } from '../../spec/files';
 import { decodeManifest, isKept, isSame, labelOf, type ObjectRef, readManifest } from '../../spec/manifests';
 import type { Findings } from '../preflight/types';
 import { type AddonOutline, contentsOf, possibleContents } from '../record/addons';
+import type { Loss } from './loss';
 import { lostWaysIn } from './ways-in';
-
-export interface Loss {
-  kind: 'access' | 'addon' | 'object';
-  /** A principal, an address, an add-on, or "Deployment web/app". */
-  name: string;
-  detail: string;
-}
 
 /** Pure. A right that another entry of the principal still gives is not lost. */
 export function lostAccess(before: AccessEntry[], after: AccessEntry[]): Loss[] {

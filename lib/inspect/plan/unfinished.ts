@@ -1,6 +1,6 @@
 // What an apply would do even if the spec, AWS and the machines needed no change.
 
-import { few } from '../../engine/causes';
+import { few } from '../../phrases';
 import type { ClusterRecord } from '../../store/table/records';
 import type { Findings } from '../preflight/types';
 import { pendingOf } from '../record/pending';
@@ -18,7 +18,7 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
     return [`operation ${leaseHolder} is running, so this plan may not hold; plan again once it has ended`];
   const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
   // Which they are shows only once the restored API serves.
-  if (record.state.kubernetes?.restoredAt)
+  if (record.lifecycle.kubernetes?.restoredAt)
     left.push('finishing the restore also replaces the workers that joined after its backup');
   if (phase === 'failed') return left;
 

@@ -1,8 +1,9 @@
 // The ways into a cluster, and out of it to AWS, that an apply closes besides the entries of `access`. Pure.
+
 import { frontScheme, schemesOf } from '../../resources/shared/endpoints';
 import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { contains, isCidr } from '../../spec/values/cidr';
-import type { Loss } from './taken-away';
+import type { Loss } from './loss';
 
 type Cluster = Pick<Blueprint, 'spec' | 'resolved'>;
 

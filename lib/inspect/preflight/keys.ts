@@ -1,9 +1,10 @@
 // Whether the KMS keys that a cluster's volumes and secrets are encrypted with can still be used.
+
 import type { KeyMetadata } from '@aws-sdk/client-kms';
 import { isDenied } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
-import { few } from '../../engine/causes';
 import { messageOf } from '../../failure';
+import { few } from '../../phrases';
 import { volumes } from '../../resources/compute/kinds';
 import { findEc2 } from '../../resources/shared/ec2-kind';
 import { storedIds } from '../../resources/shared/keys';

@@ -1,8 +1,9 @@
 import { messageOf } from '../../failure';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { compareVersions, isExactVersion, minorOf } from '../../spec/versions';
+import type { Upgrade } from '../../store/table/lifecycle';
 import { newcomersOf } from '../machines/newcomers';
-import { allows, noWayBack, type Upgrade, upgradeOf } from '../record/versions';
+import { allows, noWayBack, upgradeOf } from '../record/versions';
 import type { Findings, PreflightInput } from './types';
 
 const PATH = 'spec.kubernetesVersion';

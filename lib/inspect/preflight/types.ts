@@ -2,7 +2,8 @@ import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
 import type { ClusterRecord, Resolved } from '../../store/table/records';
 
-export interface PreflightInput extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'state' | 'resolved'> {
+export interface PreflightInput
+  extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'state' | 'lifecycle' | 'resolved'> {
   stack: StackSettings;
   bucket: Bucket;
   updateImage?: boolean;

@@ -18,7 +18,7 @@ const sortedKeys = (_key: string, value: unknown): unknown =>
 export function etagOf(cluster: Tagged | undefined): string {
   const by = cluster?.changedBy;
   // A plan made in the middle of an operation cannot know how it ends. A repair gives way to an apply, whose tag must hold.
-  const isChanging = by !== undefined && by.id === cluster?.leaseHolder && by.kind !== 'repair';
+  const isChanging = by !== undefined && by.id === cluster?.leaseHolder && !by.givesWay;
   const facts = cluster ? [cluster.id, by?.id, isChanging, cluster.spec] : [];
   return `"${sha256(JSON.stringify(facts, sortedKeys)).slice(0, 32)}"`;
 }

@@ -10,7 +10,7 @@ function restoreLeft(record: ClusterRecord): string | undefined {
   const restore = `the restore of ${record.restoreFrom?.backupId}`;
   const finish = '`slipway apply` finishes it, which drops what was written after that backup';
   // Only a restore that did not stop the members first has stored its backup's id there.
-  if (record.state.restore?.backupId === undefined) return `${restore} is past its point of no return; ${finish}`;
+  if (record.lifecycle.restore?.backupId === undefined) return `${restore} is past its point of no return; ${finish}`;
   return `${restore} has not finished; while all the old members serve, the next sweep or apply undoes it, and once none does, ${finish}`;
 }
 

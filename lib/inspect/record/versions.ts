@@ -1,31 +1,19 @@
 // Which versions of Kubernetes a cluster runs, and how far an upgrade has come. Pure.
 
 import type { NodeStatus } from '../../protocol/reports';
+import type { ReadContext } from '../../resources/shared/resource';
 import { compareVersions } from '../../spec/versions';
+import type { Upgrade } from '../../store/table/lifecycle';
 import type { ClusterRecord } from '../../store/table/records';
 
-/** The key in the cluster's state. It lasts until the control plane has been upgraded, or taken back. */
-export const UPGRADE = 'upgrade';
-
-export interface Upgrade {
-  from: string;
-  to: string;
-  /** When it began. Absent, like `agentSha256`, if the release that began it did not store that. */
-  since?: string;
-  /** The agent that the machines ran before it. */
-  agentSha256?: string;
-  /** A machine on which an API server of the new version has started. From then on there is no way back. */
-  startedOn?: string;
-}
-
-type Versions = Pick<ClusterRecord, 'state' | 'resolved'>;
+type Versions = Pick<ClusterRecord, 'lifecycle' | 'resolved'>;
 
 /** The control plane's unfinished upgrade. It is being taken back if the wanted version is `from` again. */
-export function upgradeOf({ state, resolved }: Versions): Upgrade | undefined {
-  const from = state.kubernetes?.version?.toString();
+export function upgradeOf({ lifecycle, resolved }: Versions): Upgrade | undefined {
+  const from = lifecycle.kubernetes?.version;
   const wanted = resolved?.kubernetesVersion;
   if (!from || !wanted) return undefined;
-  const stored = state[UPGRADE]?.from === from ? (state[UPGRADE] as Partial<Upgrade>) : {};
+  const stored = lifecycle.upgrade?.from === from ? lifecycle.upgrade : {};
   const to = wanted === from ? stored.to : wanted;
   return to === undefined ? undefined : { ...stored, from, to };
 }
@@ -57,8 +45,13 @@ export function versionsAmong(nodes: { version?: string; group?: string }[]): st
 /** What its nodes were last seen to run, oldest first. A record without that has the version of its control plane. */
 export function runningVersionsOf({
   runningVersions,
-  state,
-}: Pick<ClusterRecord, 'runningVersions' | 'state'>): string[] {
-  const controlPlane = state.kubernetes?.version;
-  return runningVersions ?? (controlPlane === undefined ? [] : [String(controlPlane)]);
+  lifecycle,
+}: Pick<ClusterRecord, 'runningVersions' | 'lifecycle'>): string[] {
+  const controlPlane = lifecycle.kubernetes?.version;
+  return runningVersions ?? (controlPlane === undefined ? [] : [controlPlane]);
+}
+
+export function isUpgrading({ lifecycle, cluster }: Pick<ReadContext, 'lifecycle' | 'cluster'>): boolean {
+  const running = lifecycle.kubernetes?.version;
+  return running !== undefined && running !== cluster.resolved.kubernetesVersion;
 }

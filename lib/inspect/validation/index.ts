@@ -1,18 +1,23 @@
-import { shortened } from '../../engine/causes';
+import type { Permission } from '../../aws/permission';
 import { messageOf } from '../../failure';
+import { shortened } from '../../phrases';
 import { keys } from '../../protocol/layout';
 import type { DrillReport, MemberStatus } from '../../protocol/reports';
+import { wantedResources } from '../../resources';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
-import { targetHealth } from '../../resources/load-balancer/target-health';
+import { onObjects } from '../../resources/identity/permissions';
+import { targetHealth, targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { readContextOf } from '../../resources/shared/blueprint';
+import { ofResources } from '../../resources/shared/permissions';
 import type { ReadContext } from '../../resources/shared/resource';
+import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord, Validation, ValidationFailure } from '../../store/table/records';
 import { dueMachines } from '../machines/due';
 import { describeInstances } from '../machines/instances';
-import { readStatuses } from '../machines/reports';
+import { machinePermissions, readStatuses } from '../machines/reports';
 import { changesOf } from './changes';
-import { checkDependencies, DEPENDENCIES } from './dependencies';
+import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './dependencies';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
 
@@ -109,4 +114,14 @@ export function summaryOf(validation: Validation, driftCheckedAt?: string): NonN
   };
   const { valid, checkedAt, newestBackupAt, failures, warnings } = validation;
   return { valid, checkedAt, newestBackupAt, driftCheckedAt, failures: first(failures), warnings: first(warnings) };
+}
+
+export function validationPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...machinePermissions(stack),
+    targetHealthPermission,
+    onObjects(stack, 'GetObject', keys.drill('*')),
+    ...ofResources(stack, wantedResources, 'observe'),
+    ...dependencyPermissions,
+  ];
 }

@@ -1,6 +1,6 @@
 // What an apply has still to do to the machines. Pure.
 
-import { few } from '../../engine/causes';
+import { few } from '../../phrases';
 import type { NodeStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';

@@ -1,8 +1,11 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { eventBridge } from '../../aws/eventbridge';
+import type { Permission } from '../../aws/permission';
 import { log } from '../../log';
 import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName, PHASE_EVENT } from '../../protocol/events';
+import { regionalArn } from '../../resources/shared/permissions';
+import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import type { ClusterRecord, Phase } from '../../store/table/records';
 
@@ -33,4 +36,12 @@ export async function announcePhase(
   } catch (error) {
     log.warn('The change of phase was not announced', { error, ...detail });
   }
+}
+
+export function announcePermission(stack: StackSettings): Permission {
+  return {
+    actions: ['events:PutEvents'],
+    resources: [regionalArn(stack, 'events', 'event-bus/default')],
+    conditions: { 'ForAllValues:StringEquals': { 'events:source': PHASE_EVENT.source } },
+  };
 }

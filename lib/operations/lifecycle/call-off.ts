@@ -3,8 +3,8 @@ import { keys } from '../../protocol/layout';
 import type { LeaseMark } from '../../protocol/machine-config';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
+import { currentExecution } from '../../store/table/executions';
 import type { OperationRecord } from '../../store/table/records';
-import { currentExecution } from './executions';
 
 /**
  * Tells the members that a change has ended unfinished, by the mark that the next operation would write. A drain would

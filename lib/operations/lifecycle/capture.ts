@@ -1,9 +1,8 @@
-import { gunzipSync } from 'node:zlib';
 import { inTime } from '../../in-time';
 import { gather } from '../../inspect/diagnose/gather';
-import { fitted, packed, type Report, reportOf } from '../../inspect/diagnose/report';
+import { fitted, packed, reportOf } from '../../inspect/diagnose/report';
 import { log } from '../../log';
-import { getCapture, MAX_CAPTURE_BYTES, saveCapture } from '../../store/table/captures';
+import { MAX_CAPTURE_BYTES, saveCapture } from '../../store/table/captures';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 
 /** Short, because an API request may be the one that finds the failure and closes the operation. */
@@ -21,9 +20,4 @@ export async function captureFailure(record: ClusterRecord, operation: Operation
   } catch (error) {
     log.warn('The failure was not captured', { error });
   }
-}
-
-export async function readCapture({ cluster, id }: OperationRecord): Promise<Report | undefined> {
-  const content = await getCapture(cluster, id);
-  return content && (JSON.parse(gunzipSync(content).toString()) as Report);
 }

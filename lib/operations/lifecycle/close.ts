@@ -1,7 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Permission } from '../../aws/permission';
 import type { Cause } from '../../failure';
+import { keys } from '../../protocol/layout';
+import { onObjects } from '../../resources/identity/permissions';
+import type { StackSettings } from '../../stack-settings';
 import { copyRecord, removeRecordCopy } from '../../store/bucket/record-copy';
 import { getLastCluster } from '../../store/table/clusters';
+import { beganAsDelete, currentExecution, isDeleting } from '../../store/table/executions';
 import { releaseLease } from '../../store/table/lease';
 import { getOperation } from '../../store/table/operations';
 import type {
@@ -12,16 +17,16 @@ import type {
   StepRecord,
   TaskRecord,
 } from '../../store/table/records';
-import { announcePhase, count } from './announce';
+import { mergedStages } from '../../store/table/stages';
+import { onTable } from '../../store/table/table';
+import { kindOf } from '../kinds';
+import { announcePermission, announcePhase, count } from './announce';
 import { callOffCommands } from './call-off';
-import { currentExecution } from './executions';
 import { remainsOf } from './remains';
 
 const ATTEMPTS = 6;
 
 export type Ending = { status: 'succeeded' } | { status: 'failed' | 'cancelled'; error: Cause };
-
-export const isDeleting = (operation: OperationRecord): boolean => currentExecution(operation).workflow === 'delete';
 
 function phaseAfter(operation: OperationRecord, { validation }: ClusterRecord, { status }: Ending): Phase {
   if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
@@ -29,7 +34,7 @@ function phaseAfter(operation: OperationRecord, { validation }: ClusterRecord, {
   // A validation from before the operation says nothing of what that has done.
   if (status === 'succeeded')
     return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';
-  return operation.kind === 'repair' ? 'degraded' : 'failed';
+  return kindOf(operation).phases.unfinished;
 }
 
 /** The steps that were cut short share the operation's end, but only one with a failed task is called failed. */
@@ -80,9 +85,15 @@ export async function closeOperation(
 
     const endedAt = new Date().toISOString();
     const phase = phaseAfter(operation, cluster, ending);
-    const rolledBack = operation.kind !== 'delete' && isDeleting(operation) && operation.error;
+    const rolledBack = !beganAsDelete(operation) && isDeleting(operation) && operation.error;
     const result = rolledBack ? afterRollback(rolledBack, ending) : ending;
-    const closed = { ...result, endedAt, steps: closedSteps(operation, ending.status), spec: undefined };
+    const closed = {
+      ...mergedStages(operation),
+      ...result,
+      endedAt,
+      steps: closedSteps(operation, ending.status),
+      spec: undefined,
+    };
     const fields: Partial<ClusterRecord> = { phase };
     if (phase === 'ready' || phase === 'degraded') fields.readyAt = cluster.readyAt ?? endedAt;
     if (phase === 'deleted') {
@@ -100,4 +111,13 @@ export async function closeOperation(
     await delay(Math.random() * 25 * 2 ** attempt);
   }
   throw new Error(`Operation ${named.id} could not be closed: other writes kept getting in the way.`);
+}
+
+export function closePermissions(stack: StackSettings): Permission[] {
+  return [
+    onTable(stack, 'GetItem', 'UpdateItem'),
+    onObjects(stack, 'PutObject DeleteObject', keys.record('*')),
+    onObjects(stack, 'PutObject', keys.lease('*')),
+    announcePermission(stack),
+  ];
 }

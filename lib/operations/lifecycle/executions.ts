@@ -1,19 +1,16 @@
 import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { unless } from '../../aws/errors';
-import { sfn } from '../../aws/sfn';
+import type { Permission } from '../../aws/permission';
+import { executionArn, sfn } from '../../aws/sfn';
+import type { StackSettings } from '../../stack-settings';
 import { stackSettings, type Workflow } from '../../stack-settings';
-import type { OperationRecord } from '../../store/table/records';
-
-export type Execution = OperationRecord['executions'][number];
+import { currentExecution } from '../../store/table/executions';
+import type { Execution, OperationRecord } from '../../store/table/records';
 
 /** All that an operation's execution is given. */
 export interface OperationInput {
   cluster: string;
   operationId: string;
-}
-
-export function executionArn(machineArn: string, name: string): string {
-  return `${machineArn.replace(':stateMachine:', ':execution:')}:${name}`;
 }
 
 /** The operation's next execution. It is recorded first and started afterwards, so that none is ever unknown. */
@@ -24,12 +21,6 @@ export function nextExecution(
   const name = [clusterId, kind, id, executions.length + 1].join('-');
   const arn = executionArn(stackSettings().stateMachines[workflow], name);
   return { arn, workflow, startedAt: new Date().toISOString() };
-}
-
-export function currentExecution({ id, executions }: OperationRecord): Execution {
-  const execution = executions.at(-1);
-  if (!execution) throw new Error(`Operation ${id} has no execution.`);
-  return execution;
 }
 
 /** Safe to repeat: a name can be used only once. */
@@ -63,4 +54,17 @@ export function hasEnded(status: string): boolean {
 export async function stopExecution(arn: string, cause: string): Promise<void> {
   const stop = new StopExecutionCommand({ executionArn: arn, error: 'Cancelled', cause });
   await unless(sfn().send(stop), 'ExecutionDoesNotExist');
+}
+
+type Machine = keyof StackSettings['stateMachines'];
+
+/** The state machines that run operations. */
+export const WORKFLOWS: Workflow[] = ['apply', 'delete', 'restore'];
+
+export function starts({ stateMachines }: StackSettings, ...machines: Machine[]): Permission {
+  return { actions: ['states:StartExecution'], resources: machines.map((name) => stateMachines[name]) };
+}
+
+export function onExecutions({ stateMachines }: StackSettings, action: string, ...machines: Machine[]): Permission {
+  return { actions: [`states:${action}`], resources: machines.map((name) => executionArn(stateMachines[name], '*')) };
 }

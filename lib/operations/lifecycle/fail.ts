@@ -1,16 +1,21 @@
+import type { Permission } from '../../aws/permission';
 import type { Cause } from '../../failure';
+import { diagnosisPermissions } from '../../inspect/diagnose/gather';
+import type { StackSettings } from '../../stack-settings';
 import { getCluster } from '../../store/table/clusters';
+import { currentExecution, isDeleting } from '../../store/table/executions';
 import { updateHeldCluster } from '../../store/table/lease';
 import { addExecution } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
+import { kindOf } from '../kinds';
 import { announcePhase } from './announce';
 import { captureFailure } from './capture';
-import { closedSteps, closeOperation, isDeleting, taskStatus } from './close';
-import { currentExecution, nextExecution, startCurrentExecution } from './executions';
+import { closedSteps, closeOperation, taskStatus } from './close';
+import { nextExecution, startCurrentExecution, starts } from './executions';
 
 function shouldRollBack(operation: OperationRecord, cluster: ClusterRecord): boolean {
   const { onFailure, deletionProtection } = cluster.spec.lifecycle;
-  const neverReady = operation.kind === 'create' && !cluster.readyAt;
+  const neverReady = kindOf(operation).mayRollBack === true && !cluster.readyAt;
   // A resume that preflight refused has changed nothing, and says so.
   const refusedResume = !operation.committed && cluster.resolved !== undefined;
   return onFailure === 'delete' && neverReady && !refusedResume && !deletionProtection && !isDeleting(operation);
@@ -47,9 +52,14 @@ async function rollBack(operation: OperationRecord, cluster: ClusterRecord, erro
 /** Ends a running operation whose current execution has failed, or begins its rollback. */
 export async function failOperation(operation: OperationRecord, error: Cause): Promise<void> {
   const cluster = await getCluster(operation.cluster);
-  if (cluster && operation.kind === 'create' && !isDeleting(operation)) {
+  if (cluster && kindOf(operation).mayRollBack && !isDeleting(operation)) {
     await captureFailure(cluster, { ...operation, status: 'failed', error, steps: closedSteps(operation, 'failed') });
   }
   if (cluster && shouldRollBack(operation, cluster)) await rollBack(operation, cluster, error);
   else await closeOperation(operation, { status: 'failed', error }, currentExecution(operation).arn);
+}
+
+/** To capture a failure's evidence, and to begin a rollback. */
+export function failPermissions(stack: StackSettings): Permission[] {
+  return [...diagnosisPermissions(stack), starts(stack, 'delete')];
 }

@@ -1,17 +1,22 @@
 // A stop or a time-out bypasses every Catch, so an operation is also closed from outside its execution.
 
-import { shortened } from '../../engine/causes';
+import type { Permission } from '../../aws/permission';
+import { shortened } from '../../phrases';
+import type { StackSettings } from '../../stack-settings';
+import { currentExecution } from '../../store/table/executions';
 import { getOperation, saveExecutions } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
-import { closeOperation } from './close';
+import { closeOperation, closePermissions } from './close';
 import {
-  currentExecution,
   describeExecution,
   type ExecutionState,
   hasEnded,
+  onExecutions,
   startCurrentExecution,
+  starts,
+  WORKFLOWS,
 } from './executions';
-import { failOperation } from './fail';
+import { failOperation, failPermissions } from './fail';
 
 const RESUME = 'Run the command again: it resumes where it stopped.';
 
@@ -53,4 +58,13 @@ export async function reconcileLease(cluster: ClusterRecord): Promise<OperationR
   await executionEnded(operation, arn, state);
   const after = await getOperation(cluster.name, operation.id);
   return after?.status === 'running' ? after : undefined;
+}
+
+export function reconcilePermissions(stack: StackSettings): Permission[] {
+  return [
+    ...closePermissions(stack),
+    ...failPermissions(stack),
+    starts(stack, ...WORKFLOWS),
+    onExecutions(stack, 'DescribeExecution', ...WORKFLOWS),
+  ];
 }

@@ -4,7 +4,6 @@ import { isThrottling, isTransient } from '../../aws/errors';
 import { messageOf, Refusal } from '../../failure';
 import { log } from '../../log';
 import { sha256 } from '../../sha256';
-import type { Workflow } from '../../stack-settings';
 import { getLastCluster } from '../../store/table/clusters';
 import { takeLease } from '../../store/table/lease';
 import { getOperation, getRequest, type RequestRecord } from '../../store/table/operations';
@@ -16,24 +15,18 @@ import {
   type OperationRecord,
   SCHEMA_VERSION,
 } from '../../store/table/records';
+import { KINDS } from '../kinds';
+import type { Starter } from '../kinds/kind';
 import { announcePhase } from './announce';
 import { closeOperation } from './close';
 import { nextExecution, startCurrentExecution } from './executions';
 
 const ATTEMPTS = 8;
 
-const WORKFLOWS: Record<OperationKind, Workflow> = {
-  create: 'apply',
-  update: 'apply',
-  repair: 'apply',
-  roll: 'apply',
-  delete: 'delete',
-  restore: 'restore',
-  drill: 'restore',
-};
-
 export interface Requester {
   caller: Caller;
+  /** A user, unless it says otherwise. */
+  starter?: Starter;
   /** The same key again, with the same request, gives the same operation. */
   idempotencyKey?: string;
 }
@@ -42,8 +35,8 @@ export interface Intent {
   kind: OperationKind;
   options: OperationOptions;
   cluster: ClusterRecord;
-  /** Absent for a new cluster. */
-  changes?: Partial<ClusterRecord>;
+  /** The table does not have that record yet. */
+  isNew?: boolean;
   spec?: ClusterRecord['spec'];
 }
 
@@ -52,7 +45,7 @@ export type Decide = (last: ClusterRecord | undefined) => Promise<Intent | { run
 
 const hash = (value: unknown): string => sha256(JSON.stringify(value));
 
-function newOperation({ kind, options, cluster, spec, changes }: Intent, caller: Caller): OperationRecord {
+function newOperation({ kind, options, cluster, spec, isNew }: Intent, caller: Caller): OperationRecord {
   const startedAt = new Date().toISOString();
   const id = `${startedAt.replace(/[-:.Z]/g, '').toLowerCase()}-${randomBytes(3).toString('hex')}`;
   const named = { id, kind, clusterId: cluster.id, executions: [] };
@@ -65,9 +58,9 @@ function newOperation({ kind, options, cluster, spec, changes }: Intent, caller:
     spec,
     requestedBy: caller,
     lease: cluster.leaseNumber + 1,
-    phaseBefore: changes && cluster.phase,
+    phaseBefore: isNew ? undefined : cluster.phase,
     startedAt,
-    executions: [nextExecution(named, WORKFLOWS[kind])],
+    executions: [nextExecution(named, KINDS[kind].workflow)],
     steps: [],
     tasks: {},
     clock: { seconds: 0, readAt: startedAt, wait: 0 },
@@ -103,7 +96,7 @@ async function launch(operation: OperationRecord): Promise<OperationRecord> {
 export async function beginOperation(
   name: string,
   asked: unknown,
-  { caller, idempotencyKey }: Requester,
+  { caller, starter = 'user', idempotencyKey }: Requester,
   decide: Decide,
 ): Promise<OperationRecord> {
   const request = idempotencyKey && {
@@ -120,12 +113,18 @@ export async function beginOperation(
     if (intent === 'again') continue;
     if ('running' in intent) return intent.running;
 
-    const { cluster, changes } = intent;
+    const { cluster, isNew, options } = intent;
+    const { startedBy, admit, phases } = KINDS[intent.kind];
+    if (!startedBy.includes(starter)) throw new Error(`A ${intent.kind} cannot be started by ${starter}.`);
+    await admit?.(cluster, options);
+    const phase = phases.during ?? cluster.phase;
+    // Only an operation that sets a phase writes one: a sweep may have changed it since it was read.
+    const changes = { ...(phases.during && { phase }), ...(phase === 'deleting' && { doomed: true }) };
     const operation = newOperation(intent, caller);
     const stored = request ? { ...request, operationId: operation.id } : undefined;
-    if (await takeLease(operation, changes ? { update: changes } : { create: cluster }, stored)) {
+    if (await takeLease(operation, isNew ? { create: cluster } : { update: changes }, stored)) {
       // Announced first, so that listeners hear of this phase before the next.
-      await announcePhase(cluster, operation.phaseBefore, changes?.phase ?? cluster.phase);
+      await announcePhase(cluster, operation.phaseBefore, phase);
       return launch(operation);
     }
     await delay(Math.random() * 20 * 2 ** attempt);

@@ -1,151 +1,85 @@
-// One call from an operation's state machine.
-
-import { combined, shortened } from '../../engine/causes';
-import { LeaseLost, OperationFailed } from '../../engine/errors';
-import { tick } from '../../engine/pace';
-import { newRun } from '../../engine/run';
-import { advance, type Progress } from '../../engine/runner';
-import { FINISH, RECORD_FAILURE, STEP_TIMEOUT_SECONDS, type StageName } from '../../engine/stage-names';
-import type { WorkflowPlan } from '../../engine/task';
+import { beginInvocation, throttledCalls } from '../../aws/invocation';
+import type { Permission } from '../../aws/permission';
+import { LeaseLost, nameForRetry, StageFailed } from '../../engine/errors';
+import { enginePermissions, invokeStage } from '../../engine/invocation';
+import type { Flow, Place } from '../../engine/workflow';
+import { fingerprintOf, placesIn } from '../../engine/workflow';
 import type { Cause } from '../../failure';
 import { log } from '../../log';
-import { stackSettings } from '../../stack-settings';
-import { copyRecord } from '../../store/bucket/record-copy';
-import { getCluster } from '../../store/table/clusters';
-import { enterStep, leaveStep, saveState, updateHeldCluster } from '../../store/table/lease';
-import { addExecution, getOperation, saveTask, updateRunningOperation } from '../../store/table/operations';
-import type { ClusterRecord, OperationRecord } from '../../store/table/records';
-import { closeOperation, isDeleting } from './close';
-import { currentExecution, nextExecution, type OperationInput, startCurrentExecution } from './executions';
-import { failOperation } from './fail';
+import { few, shortened } from '../../phrases';
+import type { StackSettings, Workflow } from '../../stack-settings';
+import { getOperation } from '../../store/table/operations';
+import type { OperationRecord } from '../../store/table/records';
+import { KINDS, kindOf } from '../kinds';
+import { givesWay } from '../kinds/kind';
+import { closePermissions } from './close';
+import { continueElsewhere } from './continue';
+import { finish, recordFailure } from './ending';
+import { starts } from './executions';
+import { failPermissions } from './fail';
+import type { StepEvent, StepState } from './payload';
+import { FINISH, inputsOf, RECORD_FAILURE } from './payload';
 
-/** A round is nine history events, or more with retries. An execution may have 25,000. */
-export const ROUNDS_PER_EXECUTION = 1_200;
+// The function behind an operation's state machine. Each invocation serves one state.
 
-export interface StepEvent<Input> {
-  step: string;
-  /** The execution's ARN. */
-  execution: string;
-  input: Input;
-}
+export function workflowHandler(flow: Flow): (event: StepEvent<StepState>) => Promise<StepState | Cause> {
+  const places = placesIn(flow);
+  const fingerprint = fingerprintOf(flow);
 
-export interface StepState extends OperationInput {
-  round?: number;
-  status?: 'done' | 'waiting' | 'continued';
-  waitSeconds?: number;
-  waitingFor?: string;
-  /** What a Catch caught. */
-  error?: { Error?: string; Cause?: string };
-}
+  const serve = async (event: StepEvent<StepState>): Promise<StepState | Cause> => {
+    const { step, input } = event;
+    const { cluster, operationId } = input;
+    beginInvocation(step);
+    log.appendKeys({ cluster, operationId, step });
+    const operation = await getOperation(cluster, operationId);
+    log.appendKeys({ clusterId: operation?.clusterId });
+    if (step === RECORD_FAILURE) return recordFailure(operation, event);
+    if (step === FINISH) return finish(operation, event).then(() => ({ cluster, operationId, status: 'done' }));
+    if (operation?.status !== 'running') throw new LeaseLost(operationId);
 
-export async function runStep(plan: WorkflowPlan, event: StepEvent<StepState>): Promise<StepState | Cause> {
-  const { step, execution, input } = event;
-  const { cluster, operationId, round = 0 } = input;
-  const answer = { cluster, operationId, round: round + 1 };
-  log.appendKeys({ cluster, operationId, step });
-  const operation = await getOperation(cluster, operationId);
-  log.appendKeys({ clusterId: operation?.clusterId });
-  if (step === RECORD_FAILURE) return recordFailure(operation, event);
-  if (step === FINISH) return { ...answer, status: await finish(operation, event) };
-  if (operation?.status !== 'running') throw new LeaseLost(operationId);
-
-  if (currentExecution(operation).arn !== execution || round >= ROUNDS_PER_EXECUTION) {
-    await continueElsewhere(operation, execution);
-    return { ...answer, status: 'continued' };
-  }
-  if (operation.steps.some(({ name, status }) => name === step && status === 'succeeded')) {
-    return { ...answer, status: 'done' };
-  }
-  const progress = await advanceUnderLease(plan, operation, step as StageName);
-  if (progress.status === 'failed') throw new OperationFailed(progress.cause.message);
-  log.info(progress.status === 'done' ? 'Done' : `Waiting for ${progress.waitingFor}`);
-  return { ...answer, ...progress };
-}
-
-async function advanceUnderLease(plan: WorkflowPlan, operation: OperationRecord, stage: StageName): Promise<Progress> {
-  const record = await enterStep(operation, STEP_TIMEOUT_SECONDS);
-  if (!record) {
-    const cluster = await getCluster(operation.cluster);
-    if (cluster?.leaseHolder !== operation.id) throw new LeaseLost(operation.id);
-    return {
-      status: 'waiting',
-      waitSeconds: 2,
-      waitingFor: `an earlier step of operation ${cluster.busy?.operationId}`,
-    };
-  }
-  try {
-    return await advanceAndStore(plan, record, operation, stage);
-  } finally {
-    await leaveStep(operation);
-  }
-}
-
-async function advanceAndStore(
-  plan: WorkflowPlan,
-  record: ClusterRecord,
-  operation: OperationRecord,
-  stage: StageName,
-): Promise<Progress> {
-  // The request itself changed the record, and a recovered cluster must not forget that its delete had begun.
-  const before = operation.steps.length > 0 ? JSON.stringify(record) : undefined;
-  operation.clock = tick(operation.clock, new Date());
-  const run = newRun(
-    record,
-    operation,
-    {
-      state: (key, state) => saveState(operation, key, state),
-      cluster: (fields) => updateHeldCluster(operation, fields),
-      operation: (fields) => updateRunningOperation(operation, fields),
-      task: (key) => saveTask(operation, key),
-    },
-    stackSettings(),
-  );
-  const progress = await advance(plan, run, stage);
-
-  if (JSON.stringify(record) !== before) await copyRecord(record);
-  const clock = {
-    ...tick(operation.clock, new Date()),
-    wait: progress.status === 'waiting' ? progress.waitSeconds : 0,
+    const caught = inputsOf(input).find(({ error }) => error)?.error;
+    const error = caught && { Error: caught.Error, Cause: shortened(caught.Cause ?? '', 300) };
+    const answer =
+      (await continueElsewhere(operation, event, fingerprint)) ??
+      (await runStage(places, step, operation, error !== undefined));
+    log.info(answer.waitingFor ? `Waiting for ${answer.waitingFor}` : `The stage is ${answer.status}`);
+    return { cluster, operationId, ...answer, throttled: throttledCalls(), error };
   };
-  const { steps, tasks, notes } = operation;
-  if (!(await updateRunningOperation(operation, { steps, tasks, notes, clock }))) throw new LeaseLost(operation.id);
-  return progress;
+  return (event) => serve(event).catch(nameForRetry);
 }
 
-async function continueElsewhere(operation: OperationRecord, execution: string): Promise<void> {
-  const { arn, workflow } = currentExecution(operation);
-  const continued = arn === execution ? await addExecution(operation, nextExecution(operation, workflow)) : operation;
-  if (!continued) throw new LeaseLost(operation.id);
-  await startCurrentExecution(continued);
+async function runStage(
+  places: Place[],
+  name: string,
+  operation: OperationRecord,
+  afterFailure: boolean,
+): Promise<Partial<StepState>> {
+  const place = places.find(({ stage }) => stage.name === name);
+  if (!place) throw new Error(`This workflow has no stage named "${name}".`);
+  const kind = kindOf(operation);
+  const { endsOperation, ...result } = await invokeStage(place, operation, {
+    work: kind.work,
+    givesWay: givesWay(kind),
+  });
+  if (result.status === 'failed') throw new StageFailed(result.cause);
+  if (result.status !== 'blocked')
+    return endsOperation && result.status === 'done' ? { ...result, status: 'finished' } : result;
+
+  const { blockers, ...blocked } = result;
+  if (afterFailure) return blocked;
+  // A task of another branch has lost its id or has failed. That branch mends it, or ends the execution.
+  if (blockers.some((key) => operation.tasks[key])) return { ...blocked, status: 'waiting', waitSeconds: 3 };
+  throw new Error(`"${name}" needs ${few(blockers)}, which no stage before it has.`);
 }
 
-async function finish(operation: OperationRecord | undefined, event: StepEvent<StepState>): Promise<'done'> {
-  const closed = operation && (await closeOperation(operation, { status: 'succeeded' }, event.execution));
-  const rolledBack = closed?.status === 'failed' && isDeleting(closed) && !(await getCluster(closed.cluster))?.doomed;
-  if (closed?.status !== 'succeeded' && !rolledBack) throw new LeaseLost(event.input.operationId);
-  return 'done';
-}
-
-/** A task's own cause, or else what Step Functions caught after its retries. */
-function causeOf(operation: OperationRecord | undefined, { error }: StepState): Cause {
-  const recorded = combined(Object.values(operation?.tasks ?? {}).flatMap((task) => task.error ?? []));
-  return (
-    recorded ?? {
-      code: 'StepFailed',
-      message: shortened(`A step kept failing with ${error?.Error}: ${error?.Cause}`),
-      hint: "Open the execution's history for the step's log, then run the command again: it resumes where it stopped.",
-    }
-  );
-}
-
-async function recordFailure(operation: OperationRecord | undefined, event: StepEvent<StepState>): Promise<Cause> {
-  if (operation?.status !== 'running') return operation?.error ?? causeOf(operation, event.input);
-  if (currentExecution(operation).arn !== event.execution) {
-    await startCurrentExecution(operation);
-    return operation.error ?? causeOf(operation, event.input);
-  }
-  const cause = causeOf(operation, event.input);
-  log.error(cause.message, { code: cause.code });
-  await failOperation(operation, cause);
-  return cause;
+/** What the function of a workflow may do. */
+export function workflowPermissions(flow: Flow, name: Workflow, stack: StackSettings): Permission[] {
+  const kinds = Object.values(KINDS).filter(({ workflow }) => workflow === name);
+  return [
+    ...placesIn(flow).flatMap(({ stage }) => stage.permissions(stack)),
+    ...enginePermissions(stack),
+    ...closePermissions(stack),
+    ...(kinds.some(({ mayRollBack }) => mayRollBack) ? failPermissions(stack) : []),
+    starts(stack, name),
+  ];
 }

@@ -57,6 +57,7 @@ async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, l
     phase: 'creating',
     spec,
     state: {},
+    lifecycle: {},
     generation: 1,
     ttlFromRequest: options.ttlFromRequest,
     seedBackup: options.backup,
@@ -64,7 +65,7 @@ async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, l
     createdBy: caller,
     leaseNumber: last?.leaseNumber ?? 0,
   };
-  return { kind: 'create', options, cluster: record };
+  return { kind: 'create', options, cluster: record, isNew: true };
 }
 
 export function createCluster(
@@ -95,7 +96,11 @@ export function updateCluster(
     refuseIfDoomed(last);
     const spec = acceptSpec(cluster, stackSettings(), last, options.ttl);
     const resumes = !last.readyAt && !onlyLiftsSafeguards(last, spec);
-    const [kind, phase] = resumes ? (['create', 'creating'] as const) : (['update', 'updating'] as const);
-    return { kind, options: operationOptions(cluster, options, last), cluster: last, spec, changes: { phase } };
+    return {
+      kind: resumes ? 'create' : 'update',
+      options: operationOptions(cluster, options, last),
+      cluster: last,
+      spec,
+    };
   });
 }

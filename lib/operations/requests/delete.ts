@@ -1,7 +1,7 @@
 import { Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
+import { beganAsDelete, isDeleting } from '../../store/table/executions';
 import type { ClusterRecord, OperationOptions, OperationRecord } from '../../store/table/records';
-import { isDeleting } from '../lifecycle/close';
 import { reconcileLease } from '../lifecycle/reconcile';
 import { beginOperation, type Requester } from '../lifecycle/start';
 import { cancel, exists } from './lease';
@@ -16,7 +16,7 @@ export function deleteCluster(
 ): Promise<OperationRecord> {
   return beginOperation(name, ['delete', options], requester, async (last) => {
     const left = options.purge && !exists(last) && (await leftToPurge(name, requester.caller, last));
-    if (left) return { kind: 'delete', options, cluster: left };
+    if (left) return { kind: 'delete', options, cluster: left, isNew: true };
     const cluster = exists(last) ? last : await requireCluster(name);
     const running = await reconcileLease(cluster);
     // An update's safeguards count from its request, and not only once it has passed preflight.
@@ -26,8 +26,8 @@ export function deleteCluster(
       const hint = 'Apply its spec with `lifecycle.deletionProtection: false`, then delete it.';
       throw new Refusal(409, 'DeletionProtected', `${name} has deletion protection.`, hint);
     }
-    if (!cluster.leaseHolder) return { kind: 'delete', options, cluster, changes: { phase: 'deleting', doomed: true } };
-    const same = running?.kind === 'delete' && Boolean(running.options.purge) === Boolean(options.purge);
+    if (!cluster.leaseHolder) return { kind: 'delete', options, cluster };
+    const same = running && beganAsDelete(running) && Boolean(running.options.purge) === Boolean(options.purge);
     // Only a user can change their mind about a delete that is under way.
     if (running && (same || only) && isDeleting(running)) return { running };
     if (running) await cancel(running, `A delete by ${requester.caller.arn} took its place.`);

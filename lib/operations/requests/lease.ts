@@ -1,11 +1,18 @@
 // Making room for a request on a cluster that may be busy.
+
+import type { Permission } from '../../aws/permission';
 import { Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import { log } from '../../log';
+import type { StackSettings } from '../../stack-settings';
+import { currentExecution } from '../../store/table/executions';
 import type { ClusterRecord, OperationKind, OperationRecord } from '../../store/table/records';
+import { onTable } from '../../store/table/table';
+import { KINDS, kindOf } from '../kinds';
+import { givesWay } from '../kinds/kind';
 import { closeOperation } from '../lifecycle/close';
-import { currentExecution, stopExecution } from '../lifecycle/executions';
-import { reconcileLease } from '../lifecycle/reconcile';
+import { onExecutions, stopExecution, WORKFLOWS } from '../lifecycle/executions';
+import { reconcileLease, reconcilePermissions } from '../lifecycle/reconcile';
 import type { Requester } from '../lifecycle/start';
 import { undoRestore } from './undo-restore';
 
@@ -21,11 +28,12 @@ export async function cancel(operation: OperationRecord, message: string): Promi
   return closed;
 }
 
-/** Frees a lease whose operation has died, or is only a repair that a user's request outranks. Refuses otherwise. */
+/** Frees a lease whose operation has died, or gives way to a user's request. Refuses otherwise. */
 export async function clearLease(cluster: ClusterRecord, kind: OperationKind): Promise<'again'> {
   const running = await reconcileLease(cluster);
-  if (running?.kind === 'repair' && kind !== 'repair') await cancel(running, `The repair gave way to a ${kind}.`);
-  else if (running) {
+  if (running && givesWay(kindOf(running)) && !givesWay(KINDS[kind])) {
+    await cancel(running, `The ${running.kind} gave way to a ${kind}.`);
+  } else if (running) {
     const message = `${cluster.name} is busy with operation ${running.id} (${running.kind}).`;
     throw new Refusal(409, 'OperationRunning', message, `Wait for it, or run \`slipway cancel ${cluster.name}\`.`);
   }
@@ -43,7 +51,8 @@ export async function cancelOperation(name: string, { caller }: Requester): Prom
   if (running) {
     const closed = await cancel(running, `It was cancelled by ${caller.arn}.`);
     // If this fails, the event of the execution's end does it, or the next sweep.
-    if (closed.kind === 'restore') await undoRestore(name, caller).catch((cause) => log.warn('Not undone', { cause }));
+    if (kindOf(closed).afterCancel === 'undone')
+      await undoRestore(name, caller).catch((cause) => log.warn('Not undone', { cause }));
     return closed;
   }
   throw new Refusal(
@@ -52,4 +61,13 @@ export async function cancelOperation(name: string, { caller }: Requester): Prom
     `No operation is running on ${name}.`,
     `See \`slipway operations ${name}\`.`,
   );
+}
+
+/** For any request, which may have to close or cancel the operation before it. */
+export function requestPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...reconcilePermissions(stack),
+    onTable(stack, 'PutItem', 'Query', 'BatchGetItem'),
+    onExecutions(stack, 'StopExecution', ...WORKFLOWS),
+  ];
 }

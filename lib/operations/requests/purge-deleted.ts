@@ -27,6 +27,7 @@ function recordToPurge(name: string, caller: Caller, last?: ClusterRecord): Clus
     doomed: true,
     spec: kept?.spec ?? blankSpec(name),
     state: last?.state ?? {},
+    lifecycle: last?.lifecycle ?? {},
     generation: last?.generation ?? 1,
     createdAt: last?.createdAt ?? now,
     createdBy: last?.createdBy ?? caller,

@@ -1,5 +1,5 @@
 import { Refusal } from '../../failure';
-import { afterUndo } from '../../stages/preflight/undo-restore';
+import { afterUndo } from '../../inspect/machines/unfinished-restore';
 import { getCluster } from '../../store/table/clusters';
 import type { Caller, ClusterRecord } from '../../store/table/records';
 import { beginOperation } from '../lifecycle/start';
@@ -14,10 +14,10 @@ export async function undoRestore(name: string, caller: Caller): Promise<boolean
   const record = await getCluster(name);
   if (!record || !(await canBeUndone(record))) return false;
   try {
-    await beginOperation(name, 'undo', { caller }, async (now) => {
+    await beginOperation(name, 'undo', { caller, starter: 'slipway' }, async (now) => {
       // Any other operation that came first takes it back, or restores again.
       if (now?.leaseNumber !== record.leaseNumber) throw new Refusal(409, 'Changed', `${name} has changed.`, '');
-      return { kind: 'repair', options: {}, cluster: now, changes: { phase: 'updating' } };
+      return { kind: 'repair', options: {}, cluster: now };
     });
     return true;
   } catch (error) {

@@ -1,4 +1,5 @@
 // What the sweep does for one cluster.
+
 import { Refusal } from '../../failure';
 import { goneInstances, isHeld } from '../../inspect/machines/instances';
 import { ageInSeconds } from '../../inspect/machines/reports';
@@ -12,10 +13,11 @@ import { readContextOf } from '../../resources/shared/blueprint';
 import { heldFolder } from '../../stages/shared/held-backup';
 import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
-import type { ClusterRecord, Validation } from '../../store/table/records';
+import type { ClusterRecord, OperationKind, Validation } from '../../store/table/records';
 import { announcePhase } from '../lifecycle/announce';
 import { reconcileLease } from '../lifecycle/reconcile';
 import { startRetiring } from '../lifecycle/retire';
+import type { Requester } from '../lifecycle/start';
 import { deleteCluster, startOperation, undoRestore } from '../requests';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
@@ -37,6 +39,8 @@ export function isInvalid({ validation, phase, readyAt, doomed }: ClusterRecord)
 
 /** The same in every sweep of one hour, so that what it names is started once in that hour. */
 const hour = (): number => Math.floor(Date.now() / 1000 / RETRY_SECONDS);
+
+const requesterOf = ({ execution }: Turn): Requester => ({ caller: { arn: execution }, starter: 'slipway' });
 
 async function unlessRefused(request: Promise<unknown>): Promise<void> {
   await request.catch((error: unknown) => {
@@ -82,13 +86,13 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   await retireLeavers(record, validation, turn);
   const drift = validation.failures.filter(({ kind }) => kind === 'Drift');
   if (settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0 && (await mayRetry(record, 'repair'))) {
-    await unlessRefused(startOperation(record.name, 'repair', { caller: { arn: turn.execution } }));
+    await unlessRefused(startOperation(record.name, 'repair', requesterOf(turn)));
   }
   if (thorough) await removeOldObjects(record);
   return validation;
 }
 
-async function mayRetry({ name }: ClusterRecord, kind: 'repair' | 'delete'): Promise<boolean> {
+async function mayRetry({ name }: ClusterRecord, kind: OperationKind): Promise<boolean> {
   const [last] = (await listOperations(name, { limit: 1 })).items;
   return (
     last?.kind !== kind || last.status === 'succeeded' || ageInSeconds(last.endedAt ?? last.startedAt) > RETRY_SECONDS
@@ -102,7 +106,7 @@ export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<V
   const expired = isExpired(record) && isExpired({ ...record, spec: running?.spec ?? record.spec });
   if (expired && !(running && record.doomed) && (await mayRetry(record, 'delete'))) {
     const still = (now: ClusterRecord): boolean => now.id === record.id && isExpired(now);
-    await unlessRefused(deleteCluster(record.name, { caller: { arn: turn.execution } }, {}, still));
+    await unlessRefused(deleteCluster(record.name, requesterOf(turn), {}, still));
     return undefined;
   }
   if (record.leaseHolder || record.doomed || !record.readyAt) return undefined;

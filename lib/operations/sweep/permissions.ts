@@ -1,19 +1,25 @@
 import type { Permission } from '../../aws/permission';
+import { validationPermissions } from '../../inspect/validation';
 import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
+import { anywhere } from '../../resources/shared/permissions';
 import type { StackSettings } from '../../stack-settings';
+import { heldFolder } from '../../stages/shared/held-backup';
 import { searchesTable } from '../../store/table/expiry';
+import { onExecutions, starts } from '../lifecycle/executions';
+import { requestPermissions } from '../requests/lease';
 
-/** What a purge needs, beyond the removal of resources. */
-export function purgePermissions(stack: StackSettings): Permission[] {
-  return [searchesTable(stack, 'Query')];
-}
-
-/** What the sweep needs to let that expire which deletes and plans have left. */
-export function expiryPermissions(stack: StackSettings): Permission[] {
+export function sweepPermissions(stack: StackSettings): Permission[] {
+  const leftovers = [keys.commandRequest('*', '*'), keys.commandResult('*', '*'), `${heldFolder('*')}*`];
   return [
+    ...requestPermissions(stack),
+    ...validationPermissions(stack),
+    onExecutions(stack, 'DescribeExecution', 'sweep'),
+    starts(stack, 'retire'),
+    anywhere('ec2:DescribeTags', 'autoscaling:DescribeTags'),
+    // To let that expire which deletes, plans and commands have left.
     searchesTable(stack, 'Scan'),
     onObjects(stack, 'GetObject PutObject', keys.backupStore('*')),
-    onObjects(stack, 'DeleteObject', 'backups/*', keys.upload('*', '*')),
+    onObjects(stack, 'DeleteObject', 'backups/*', keys.upload('*', '*'), ...leftovers),
   ];
 }

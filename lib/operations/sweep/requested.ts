@@ -1,8 +1,12 @@
 // A sweep that a user asks for. It is the scheduled one, except that it waits for another to end instead of skipping.
+
 import { randomUUID } from 'node:crypto';
+import type { Permission } from '../../aws/permission';
+import { executionArn } from '../../aws/sfn';
+import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { getClusters, listEntries } from '../../store/table/clusters';
-import { describeExecution, executionArn, hasEnded, startNamed } from '../lifecycle/executions';
+import { describeExecution, hasEnded, onExecutions, startNamed, starts } from '../lifecycle/executions';
 import type { Owned } from './account';
 import { isInvalid } from './cluster';
 
@@ -60,4 +64,8 @@ export async function readSweep(id: string): Promise<SweepResult | undefined> {
     status: 'succeeded',
     invalid: await invalidClusters(),
   };
+}
+
+export function requestedSweepPermissions(stack: StackSettings): Permission[] {
+  return [starts(stack, 'sweep'), onExecutions(stack, 'DescribeExecution', 'sweep')];
 }

@@ -1,6 +1,7 @@
 // The Sweep workflow's three steps. Their payloads hold only names, ids and counts.
 
-import { SWEEP_STEPS } from '../../engine/stage-names';
+import { beginInvocation } from '../../aws/invocation';
+import { nameForRetry } from '../../engine/errors';
 import { messageOf } from '../../failure';
 import { ageInSeconds } from '../../inspect/machines/reports';
 import { log } from '../../log';
@@ -10,12 +11,14 @@ import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
 import { announcePhase, count } from '../lifecycle/announce';
 import { describeExecution, hasEnded } from '../lifecycle/executions';
-import type { StepEvent } from '../lifecycle/step';
+import type { StepEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
 import { isInvalid, sweepCluster, type Turn } from './cluster';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
 import { isRequested, type SweepSummary } from './requested';
 import { enlistDeleted } from './unlisted';
+
+export const SWEEP_STEPS = { plan: 'Plan pages', page: 'Check page', finish: 'Check account' } as const;
 
 const PAGE_SIZE = 50;
 const AT_ONCE = 5;
@@ -153,9 +156,12 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
   return { clusters: sum('clusters'), strays: strays.slice(0, MAX_STRAYS_LISTED), problems };
 }
 
-export function runSweepStep({ step, execution, input }: StepEvent<unknown>): Promise<object> {
+function runState({ step, execution, input }: StepEvent<unknown>): Promise<object> {
+  beginInvocation(step);
   log.appendKeys({ step, execution });
   if (step === SWEEP_STEPS.plan) return plan(execution);
   if (step === SWEEP_STEPS.page) return checkPage(input as Page, execution);
   return checkAccount(input as PageResult[], execution);
 }
+
+export const runSweepStep = (event: StepEvent<unknown>): Promise<object> => runState(event).catch(nameForRetry);

@@ -95,7 +95,7 @@ export const controlPlaneSettings: Resource<WithRefs<ControlPlaneSettings>, Seen
     const settings = withValues<ControlPlaneSettings>(context, props);
     if (!settings) return pending("the internal load balancer's name", 1);
     const id = keys.settings(context.cluster.id);
-    const startedGeneration = context.state.kubernetes?.startedGeneration;
+    const startedGeneration = context.lifecycle.kubernetes?.startedGeneration;
     await context.bucket.write(id, canonicalJson({ ...settings, startedGeneration }));
     if (!context.state[KEY]?.id) await context.save(KEY, { id });
     return done;

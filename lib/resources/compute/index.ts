@@ -7,12 +7,15 @@ import { machineConfig } from './machine-config';
 import { memberAddress } from './member-address';
 import { networkInterface } from './network-interface';
 
-export const computeResources: Resource[] = [
-  networkInterface,
-  memberAddress,
+/** The members' fixed places in the network. */
+export const memberAddressResources: Resource[] = [networkInterface, memberAddress];
+
+export const machineResources: Resource[] = [
   etcdVolume,
   controlPlaneSettings,
   machineConfig,
   launchTemplate,
   instanceGroup,
 ];
+
+export const computeResources: Resource[] = [...memberAddressResources, ...machineResources];

@@ -12,6 +12,7 @@ import { profileName } from '../identity/names';
 import { secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { listEc2, ownerFilters } from '../shared/ec2-kind';
+import { wasLaunchedByGroup } from '../shared/group-launches';
 import { isOfKind } from '../shared/keys';
 import { chunks, together } from '../shared/pages';
 import {
@@ -35,7 +36,7 @@ import {
 } from './group-calls';
 import { groupPermissions } from './group-permissions';
 import { desiredGroup, type InstanceGroupProps } from './group-props';
-import { type Group, groupsNamed, wasLaunchedByGroup } from './instances';
+import { type Group, groupsNamed } from './instances';
 import { instances } from './kinds';
 import { placed } from './placement';
 

@@ -80,11 +80,6 @@ async function describe(query: Parameters<typeof paginateDescribeAutoScalingGrou
   return found;
 }
 
-/** Anyone can copy a machine's other tags to one of their own, but only AWS sets these. A detached one keeps the second. */
-export function wasLaunchedByGroup(tags: Record<string, string>): boolean {
-  return 'aws:autoscaling:groupName' in tags || 'aws:ec2launchtemplate:id' in tags;
-}
-
 export function templateOf(group: AutoScalingGroup): { id?: string; version?: string } {
   const template = group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ?? group.LaunchTemplate;
   return { id: template?.LaunchTemplateId, version: template?.Version };

@@ -9,6 +9,7 @@ import { frontScheme } from '../shared/endpoints';
 import { isOfKind } from '../shared/keys';
 import { together } from '../shared/pages';
 import { knownValue } from '../shared/refs';
+import type { Memo } from '../shared/resource';
 import {
   type Context,
   type Desired,
@@ -46,7 +47,15 @@ async function change(HostedZoneId: string, Changes: Change[]): Promise<string> 
   return bareId(reply.ChangeInfo?.Id);
 }
 
-async function ensureRecord(context: Context, { key, label, props }: Desired<RecordProps>): Promise<Outcome> {
+interface RecordMemo extends Memo {
+  /** The target that the record was last pointed at. */
+  sent?: string;
+}
+
+async function ensureRecord(
+  context: Context<RecordMemo>,
+  { key, label, props }: Desired<RecordProps>,
+): Promise<Outcome> {
   const { zoneId, name } = props;
   const target = bareName(knownValue(context, props.targetName));
   if (!target) return pending("the load balancer's name", 2);

@@ -1,5 +1,6 @@
 import { DeleteVolumeCommand, type Volume } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
+import type { VolumeVerdict } from '../../store/table/lifecycle';
 import { volumes } from '../compute/kinds';
 import { isForeignInstance } from '../network/blockers';
 import type { Ec2Seen } from '../shared/ec2-kind';
@@ -10,26 +11,8 @@ import { kubernetesTag } from '../shared/tags';
 import { isCopied } from '../shared/volume-origin';
 import { leftover, listLeftovers, onAny } from './leftover';
 
-/** The key of the state that holds `VolumeVerdict`. */
-export const VOLUMES_KEY = 'persistent-volumes';
-
-/** What the cluster said of its persistent volumes, while a delete could still ask it. */
-export type VolumeVerdict = {
-  retainedIds?: string[];
-  /** Absent if the cluster's agent is too old to say. */
-  deletableIds?: string[];
-  /** The operation that got this answer. */
-  operationId?: string;
-  /** The keys of the members' groups which that operation went on to delete. */
-  endedGroups?: string[];
-  /** The cluster has run on since, and could not be asked again. */
-  outdated?: boolean;
-  /** The volumes that the delete left. */
-  keptIds?: string[];
-};
-
-export function verdictOf({ state }: Pick<ReadContext, 'state'>): VolumeVerdict {
-  return (state[VOLUMES_KEY] ?? {}) as VolumeVerdict;
+export function verdictOf({ lifecycle }: Pick<ReadContext, 'lifecycle'>): VolumeVerdict {
+  return lifecycle.volumes ?? {};
 }
 
 /** Another cluster has been given it, such as one that was created from this one's backup. */

@@ -1,10 +1,11 @@
 // What someone else has put in the way of a teardown.
+
 import { DescribeInstancesCommand, type Filter, type NetworkInterface } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
-import { wasLaunchedByGroup } from '../compute/instances';
 import { type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
+import { wasLaunchedByGroup } from '../shared/group-launches';
 import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
 import type { Blocker } from '../shared/removal';

@@ -22,3 +22,6 @@ export const networkResources: Resource[] = [
   securityGroup,
   securityRules,
 ];
+
+/** Those of them that can be deleted while machines still run. */
+export const egressResources: Resource[] = [route, natGateway, natAddress];

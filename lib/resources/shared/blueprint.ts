@@ -22,5 +22,10 @@ export function blueprintOf(record: Described, stack: StackSettings = stackSetti
 }
 
 export function readContextOf(record: ClusterRecord, stack: StackSettings = stackSettings()): ReadContext {
-  return { cluster: blueprintOf(record, stack), state: record.state, bucket: new Bucket(stack.bucket) };
+  return {
+    cluster: blueprintOf(record, stack),
+    state: record.state,
+    lifecycle: record.lifecycle,
+    bucket: new Bucket(stack.bucket),
+  };
 }

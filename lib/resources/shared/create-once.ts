@@ -1,5 +1,6 @@
 import { errorName, httpStatus, isDenied, isError, isThrottling, isTransient } from '../../aws/errors';
 import { sha256 } from '../../sha256';
+import type { Timer } from './resource';
 import { type Context, type Desired, failed, type Outcome, pending, type ReadContext } from './resource';
 
 /** How long reads may lag before their silence is believed. A duplicate that still slips through is pruned by tag. */
@@ -8,8 +9,6 @@ export const SETTLE_SECONDS = 30;
 const APPEAR_SECONDS = 300;
 /** Our rights go by tag, so a call on a resource made a moment ago may be denied for this long. */
 const TAGS_SPREAD_SECONDS = 10;
-/** In the state: for each kind, the number of a new resource's first attempt. */
-const FIRST_ATTEMPTS = 'first-attempts';
 
 export interface Creation<Seen extends { id: string }> {
   /** `gone` if AWS itself says so, such as a NAT gateway in state `deleted`; `undefined` if it knows no such id. */
@@ -35,7 +34,7 @@ export function currentToken(context: ReadContext, key: string): string {
 /** Drops the stored id, so that the next create has a new client token. */
 export async function startNewAttempt(context: Context, key: string): Promise<void> {
   await context.save(key, { id: undefined, attempt: attemptOf(context, key) + 1 });
-  for (const name of ['askedAt', 'createdAt', 'missingSince']) delete context.memo[name];
+  for (const name of ['askedAt', 'createdAt', 'missingSince'] as const) delete context.memo[name];
 }
 
 /**
@@ -45,14 +44,15 @@ export async function startNewAttempt(context: Context, key: string): Promise<vo
 export async function forgetRemoved(context: Context, kind: string, keys: string[]): Promise<void> {
   if (keys.length === 0) return;
   const used = [firstAttempt(context, kind), ...keys.map((key) => attemptOf(context, key))];
-  await context.save(FIRST_ATTEMPTS, { [kind]: Math.max(...used) + 1 });
+  await context.saveLifecycle('firstAttempts', { [kind]: Math.max(...used) + 1 });
   await Promise.all(keys.map((key) => context.forget(key)));
 }
 
 /** Seconds since this was first asked with that name, in this task. */
-export function secondsSince({ memo, clock }: Context, name: string): number {
-  memo[name] ??= clock;
-  return clock - Number(memo[name]);
+export function secondsSince({ memo, clock }: Context, name: Timer): number {
+  const since = memo[name] ?? clock;
+  memo[name] = since;
+  return clock - since;
 }
 
 /** EC2's and ELB's answer for an id that they do not know, or not yet. */
@@ -104,8 +104,8 @@ export async function whileIdsSpread(context: Context, label: string, work: () =
 
 type Found<Seen> = { seen: Seen } | { outcome: Outcome };
 
-function firstAttempt({ state }: ReadContext, kind = ''): number {
-  return Number(state[FIRST_ATTEMPTS]?.[kind] ?? 0);
+function firstAttempt({ lifecycle }: ReadContext, kind = ''): number {
+  return lifecycle.firstAttempts?.[kind] ?? 0;
 }
 
 function attemptOf(context: ReadContext, key: string): number {

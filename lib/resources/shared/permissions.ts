@@ -1,6 +1,8 @@
 // Statements of the same shape differ only in their actions, so the stack can merge them into a small policy.
+
 import type { Permission } from '../../aws/permission';
 import type { StackSettings } from '../../stack-settings';
+import type { Resource } from './resource';
 import { STACK_TAG } from './tags';
 
 export function regionalArn({ partition, region, accountId }: StackSettings, service: string, resource = '*'): string {
@@ -33,4 +35,20 @@ export function ec2Tagging(stack: StackSettings): Permission[] {
     { actions: ['ec2:CreateTags'], resources: ['*'], conditions: { StringLike: { 'ec2:CreateAction': '*' } } },
     onOwned(stack, 'ec2:CreateTags', 'ec2:DeleteTags'),
   ];
+}
+
+export function onOurGroups(stack: StackSettings, ...actions: string[]): Permission {
+  return {
+    actions: actions.map((action) => `autoscaling:${action}`),
+    resources: ['*'],
+    conditions: { StringEquals: { [`aws:ResourceTag/${STACK_TAG}`]: stack.name } },
+  };
+}
+
+export function ofResources(
+  stack: StackSettings,
+  resources: Resource[],
+  ...uses: ('observe' | 'ensure' | 'remove')[]
+): Permission[] {
+  return resources.flatMap((resource) => uses.flatMap((use) => resource.permissions(stack)[use]));
 }

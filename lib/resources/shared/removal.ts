@@ -40,7 +40,7 @@ export async function removeUnlessBlocked(
   call: () => Promise<unknown>,
   findBlockers?: () => Promise<Blocker[]>,
 ): Promise<Outcome> {
-  const sent = `sent ${seen.id}`;
+  const sent = `sent ${seen.id}` as const;
   let outcome: Outcome;
   try {
     outcome = await removal(seen.label, call);

@@ -2,6 +2,7 @@ import type { Permission } from '../../aws/permission';
 import type { Cause } from '../../failure';
 import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
+import type { Lifecycle, LifecyclePart } from '../../store/table/lifecycle';
 import type { ClusterRecord, Resolved, ResourceState } from '../../store/table/records';
 
 export type Outcome =
@@ -69,18 +70,32 @@ export interface ReadContext {
   cluster: Blueprint;
   /** By resource key. It shows each `save` at once. */
   state: Readonly<Record<string, ResourceState>>;
+  lifecycle: Readonly<Lifecycle>;
   bucket: Bucket;
 }
 
-export interface Context extends ReadContext {
+/** The name under which a task notes when something began. */
+export type Timer =
+  `${string}Since` | `${string}Since/${string}` | `blocked by ${string}` | 'askedAt' | 'createdAt' | 'firstAsked';
+
+/** What a task keeps between its polls. Each task extends this with its own fields, all optional. */
+export interface Memo extends Partial<Record<Timer, number>> {
+  /** A delete call has been sent for this id. */
+  [sent: `sent ${string}`]: boolean | undefined;
+}
+
+export interface Context<TaskMemo extends Memo = Memo> extends ReadContext {
   /** Merges attributes into a resource's stored state now. Throws if the operation has lost its lease. */
   save(key: string, attributes: ResourceState): Promise<void>;
   /** Drops a resource's stored state. */
   forget(key: string): Promise<void>;
+  /** Merges fields into a part of the cluster's lifecycle now. `undefined` removes a field. */
+  saveLifecycle<Part extends LifecyclePart>(part: Part, fields: Lifecycle[Part]): Promise<void>;
+  clearLifecycle(part: LifecyclePart): Promise<void>;
   /** Seconds since the operation began. Use this, and never the wall clock, to time a wait. */
   clock: number;
-  /** Kept between looks at this one task, within this operation. Stored when the step ends, or by `remember`. */
-  memo: Record<string, unknown>;
+  /** Kept between polls of this one task, within this operation. Stored when the invocation ends, or by `remember`. */
+  memo: TaskMemo;
   /** Stores `memo` now: before a call that is not safe to repeat. */
   remember(): Promise<void>;
   /** Tells the user something, once, on the operation. */
@@ -91,7 +106,7 @@ export interface Context extends ReadContext {
 
 /**
  * One kind of AWS resource. Create, resume, update, plan, export, drift and delete all go through it.
- * No method sleeps. They may throw: the runner looks again after throttling and transient errors, and stops on the rest.
+ * No method sleeps. They may throw: the runner polls again after throttling and transient errors, and stops on the rest.
  */
 export interface Resource<Props = unknown, Seen extends Observed = Observed> {
   kind: string;

@@ -5,18 +5,12 @@ import { tagList } from './tags';
 
 type Tags = Record<string, string>;
 
-/** Every key that `spec.tags` has ever had. Only those are removed, so tags that others add are left alone. */
-const USER_TAGS_KEY = 'user-tags';
-
 export interface TagChanges {
   set: Tags;
   remove: string[];
 }
 
-function userTagKeys({ state }: ReadContext): string[] {
-  const keys = state[USER_TAGS_KEY]?.keys;
-  return Array.isArray(keys) ? keys : [];
-}
+const userTagKeys = ({ lifecycle }: ReadContext): string[] => lifecycle.userTags?.keys ?? [];
 
 export function tagChanges(context: ReadContext, wanted: Tags, actual: Tags): TagChanges {
   return {
@@ -39,7 +33,7 @@ export async function syncTags(
 ): Promise<void> {
   const known = userTagKeys(context);
   const added = Object.keys(context.cluster.spec.tags).filter((key) => !known.includes(key));
-  if (added.length) await context.save(USER_TAGS_KEY, { keys: [...known, ...added] });
+  if (added.length) await context.saveLifecycle('userTags', { keys: [...known, ...added] });
 
   const { set, remove } = tagChanges(context, wanted, actual);
   if (remove.length) await calls.remove(remove);

@@ -1,14 +1,13 @@
-// What a restore does before it touches a machine.
-
-import type { TaskContext } from '../../engine/task';
+import type { Stage, TaskContext } from '../../engine/task';
+import { onlyTask } from '../../engine/task';
 import { Failure } from '../../failure';
 import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
 import { type FoundBackup, findBackup } from '../../inspect/backups/find';
 import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
+import { onObjects } from '../../resources/identity/permissions';
 import { done, type Outcome } from '../../resources/shared/resource';
-import { holdBackup, releaseBackup } from '../shared/held-backup';
-import { snapshotIfPossible } from '../shared/if-possible';
+import { holdBackup, holdPermissions, releaseBackup } from '../shared/held-backup';
 
 async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
   const ours = await bucket.readJson<Pki>(keys.pki(cluster.id));
@@ -20,7 +19,7 @@ async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBa
   throw new Failure('IncompatibleBackup', message, 'Nothing was touched. Use `slipway create --from-backup`.');
 }
 
-export async function checkBackup(context: TaskContext): Promise<Outcome> {
+async function checkAndHold(context: TaskContext): Promise<Outcome> {
   const { cluster, operation } = context;
   const backup = await findBackup(operation.options.backup ?? '');
   checkCompatible(cluster.spec, backup);
@@ -32,12 +31,12 @@ export async function checkBackup(context: TaskContext): Promise<Outcome> {
     if (error instanceof Failure) await releaseBackup(context);
     throw error;
   }
-  await context.save('restore', { from: cluster.generation, backupId: undefined });
+  await context.saveLifecycle('restore', { from: cluster.generation, backupId: undefined });
   return done;
 }
 
-export async function safetySnapshot(context: TaskContext): Promise<Outcome> {
-  if (context.cluster.spec.backup.enabled) return snapshotIfPossible(context, 'safety snapshot');
-  context.note('No safety snapshot was taken, because backups are off: this restore cannot be undone.');
-  return done;
-}
+export const checkBackup: Stage = {
+  name: 'Check backup',
+  tasks: () => onlyTask('Check backup', checkAndHold),
+  permissions: (stack) => [...holdPermissions(stack), onObjects(stack, 'GetObject', keys.pki('*'))],
+};

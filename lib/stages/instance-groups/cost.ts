@@ -19,4 +19,4 @@ async function storeCost({ cluster, update }: TaskContext): Promise<Outcome> {
 }
 
 /** Stores the estimate with the cluster, so that a list of clusters asks for no price. */
-export const costTask: Task = { key: 'cost', label: 'Estimate the cost', look: storeCost };
+export const costTask: Task = { key: 'cost', label: 'Estimate the cost', poll: storeCost };

@@ -2,40 +2,29 @@
 // still booting may get that far at any moment. So the last word comes here, once such members have been ended.
 // Nothing inside the cluster needs undoing: `prepare-upgrade` makes only a binding that every member's boot makes too.
 
-import { few } from '../../engine/causes';
 import type { Run, Task, TaskContext } from '../../engine/task';
 import { goneInstances, groupsOf, isOutdated } from '../../inspect/machines/instances';
 import { hasStartedApi, newcomersOf } from '../../inspect/machines/newcomers';
 import { readBoot } from '../../inspect/machines/reports';
-import { replaceNow } from '../../inspect/machines/stuck';
-import { isTakingBack, noWayBack, UPGRADE, type Upgrade, upgradeOf } from '../../inspect/record/versions';
+import { isTakingBack, noWayBack, upgradeOf } from '../../inspect/record/versions';
+import { few } from '../../phrases';
+import type { Memo } from '../../resources/shared/resource';
 import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
-import type { Resolved } from '../../store/table/records';
-
-/** Stores what a way back needs, before `next` becomes the cluster's. */
-export async function noteUpgrade(run: Run, next: Resolved): Promise<void> {
-  const { state, resolved } = run.record;
-  const from = state.kubernetes?.version;
-  if (from === undefined || !resolved) return;
-  const unfinished = upgradeOf(run.record);
-  const to = next.kubernetesVersion === from ? unfinished?.to : next.kubernetesVersion;
-  if (to === undefined) return;
-  const begun = unfinished ?? { since: new Date().toISOString(), agentSha256: resolved.agentSha256 };
-  await run.save(UPGRADE, { since: undefined, agentSha256: undefined, startedOn: undefined, ...begun, from, to });
-}
+import type { Upgrade } from '../../store/table/lifecycle';
+import { replaceNow } from '../shared/replace';
 
 /** The new version is the cluster's again, so that no later operation puts the old one over it. */
 async function tooLate(context: TaskContext, upgrade: Upgrade, startedOn: string): Promise<Outcome> {
   const { spec, resolved } = context.cluster;
   const kubernetesVersion = upgrade.to;
-  await context.save(UPGRADE, { startedOn });
+  await context.saveLifecycle('upgrade', { startedOn });
   await context.update({ spec: { ...spec, kubernetesVersion }, resolved: { ...resolved, kubernetesVersion } });
   const message = `The upgrade could not be taken back. The cluster ${noWayBack({ ...upgrade, startedOn })}.`;
   return failed('UpgradeStarted', message, `Set kubernetesVersion to ${kubernetesVersion}, and run \`slipway apply\`.`);
 }
 
 /** By this time the groups launch the old version again, so no further member of the new one can come. */
-async function endNewcomers(context: TaskContext): Promise<Outcome> {
+async function endNewcomers(context: TaskContext<Memo & { newcomers?: string[] }>): Promise<Outcome> {
   const { memo } = context;
   const upgrade = upgradeOf(context.record);
   if (!upgrade) return done;
@@ -50,18 +39,17 @@ async function endNewcomers(context: TaskContext): Promise<Outcome> {
     memo.newcomers = newcomers.map(({ id }) => id).filter((id) => listed.includes(id));
     await context.remember();
   }
-  const ids = memo.newcomers as string[];
+  const ids = memo.newcomers;
   const ended = await replaceNow(groups, ids);
   if (ended.status !== 'done') return ended;
   if ((await goneInstances(ids)).length < ids.length) return pending(`${few(ids)} to be terminated`);
   for (const id of ids) if (hasStartedApi(await readBoot(context, id))) return tooLate(context, upgrade, id);
   context.note(`The upgrade to ${upgrade.to} was taken back.`);
-  await context.forget(UPGRADE);
+  await context.clearLifecycle('upgrade');
   return done;
 }
 
-/** A restore replaces the members and their data anyway. */
-export function takeBackTasks({ record, operation }: Run): Task[] {
-  const applies = isTakingBack(record) && operation.kind !== 'restore';
-  return applies ? [{ key: 'take-upgrade-back', label: 'Take the upgrade back', look: endNewcomers }] : [];
+export function takeBackTasks({ record, work }: Run): Task[] {
+  const applies = isTakingBack(record) && work.takesUpgradeBack;
+  return applies ? [{ key: 'take-upgrade-back', label: 'Take the upgrade back', poll: endNewcomers }] : [];
 }

@@ -1,24 +1,22 @@
-import type { Stage, TaskContext } from '../../engine/task';
+import type { TaskContext } from '../../engine/task';
 import { decide } from '../../inspect/decision';
 import { chooseForRoll, poolsInScope } from '../../inspect/machines/selection';
-import { noteDeparting } from '../../inspect/record/addons';
-import { ROLL } from '../../inspect/record/marks';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
-import { noteUpgrade } from '../machines-launched/take-back';
+import { noteDeparting, noteUpgrade } from './intentions';
 
 /** Nothing is stored unless the decision finds no problem, so a refused operation leaves the cluster as it was. */
-async function check(context: TaskContext): Promise<Outcome> {
-  const { record, operation, cluster, bucket } = context;
-  const { name, state } = record;
+export async function check(context: TaskContext): Promise<Outcome> {
+  const { record, operation, work, cluster, bucket } = context;
+  const { name, state, lifecycle } = record;
   const spec = operation.spec ?? record.spec;
-  const choice = operation.kind === 'roll' ? await chooseForRoll(context) : undefined;
+  const choice = work.choosesMachines ? await chooseForRoll(context) : undefined;
   const marks = choice?.status === 'done' ? choice.marks : undefined;
   const { next, problems, unchecked, notes } = await decide({
-    now: { cluster, bucket, state: { ...state, ...(marks && { [ROLL]: marks }) } },
+    now: { cluster, bucket, state, lifecycle: { ...lifecycle, ...(marks && { roll: marks }) } },
     isBuilt: record.resolved !== undefined,
     spec,
-    operation,
+    asker: { operation, work },
     updateImage: operation.options.updateImage,
     imagePools: choice && (await poolsInScope(context)),
   });
@@ -33,9 +31,11 @@ async function check(context: TaskContext): Promise<Outcome> {
   if (choice && choice.status !== 'done') return choice;
 
   await context.commit();
-  if (marks) await context.save(ROLL, marks);
-  if (operation.kind === 'repair') {
-    await context.save('kubernetes', { endpoint: state.kubernetes?.endpoint ?? endpointsOf(record).endpoint });
+  if (marks) await context.saveLifecycle('roll', marks);
+  if (work.mendsDrift) {
+    await context.saveLifecycle('kubernetes', {
+      endpoint: lifecycle.kubernetes?.endpoint ?? endpointsOf(record).endpoint,
+    });
   }
   const { resolved } = next.cluster;
   await noteUpgrade(context, resolved);
@@ -44,9 +44,3 @@ async function check(context: TaskContext): Promise<Outcome> {
   await context.update({ spec, resolved, ...(operation.spec && { ttlFromRequest: operation.options.ttlFromRequest }) });
   return done;
 }
-
-export const preflightStage: Stage = {
-  name: 'Preflight',
-  after: [],
-  tasks: () => [{ key: 'preflight', label: 'Preflight', look: check }],
-};

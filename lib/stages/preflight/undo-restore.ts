@@ -1,19 +1,21 @@
 // Takes back a restore that ended before its point of no return. Every apply, roll and repair does that first.
+
 import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import type { Permission } from '../../aws/permission';
 import type { Run, Task, TaskContext } from '../../engine/task';
-import { isServing } from '../../inspect/machines/instances';
-import { readBoot, readStatuses } from '../../inspect/machines/reports';
-import { isRestorePending, startedGeneration } from '../../inspect/record/restore';
+import { groupsOfMembers, isServing } from '../../inspect/machines/instances';
+import { machinePermissions, readBoot, readStatuses } from '../../inspect/machines/reports';
+import { lowered, oldMembers } from '../../inspect/machines/unfinished-restore';
+import { isRestorePending } from '../../inspect/record/restore';
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { canonicalJson } from '../../resources/identity/documents';
-import { readContextOf } from '../../resources/shared/blueprint';
+import { onObjects } from '../../resources/identity/permissions';
+import { onOurGroups } from '../../resources/shared/permissions';
 import { done, failed, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
-import type { ClusterRecord } from '../../store/table/records';
-import { groupsOfMembers } from '../stop-members';
+import type { StackSettings } from '../../stack-settings';
 
 async function resumeMembers(context: TaskContext): Promise<Outcome> {
   for (const { id } of await groupsOfMembers(context)) {
@@ -22,26 +24,6 @@ async function resumeMembers(context: TaskContext): Promise<Outcome> {
   await context.update({ stoppedForRestore: undefined });
   context.note('The restore that did not finish is undone: the members come back with their data.');
   return done;
-}
-
-/** The instances in these groups that have published a status in the generation before the pending one. */
-async function oldMembers(context: ReadContext, groups: Group[]): Promise<string[]> {
-  const generation = startedGeneration({ ...context.cluster, state: context.state });
-  const statuses = await readStatuses({ ...context, cluster: { ...context.cluster, generation } });
-  const serving = groups.flatMap(({ instances }) => instances.filter(isServing).map(({ id }) => id));
-  return serving.filter((id) => statuses.some(({ instanceId }) => instanceId === id));
-}
-
-/** The record as an apply finds it once it has looked at an unfinished restore. It changes nothing. */
-export async function afterUndo(record: ClusterRecord): Promise<ClusterRecord> {
-  if (!isRestorePending(record)) return record;
-  const context = readContextOf(record);
-  const old = await oldMembers(context, await clusterGroups(context));
-  return old.length < record.spec.controlPlane.count ? record : { ...record, ...lowered(record) };
-}
-
-function lowered(record: ClusterRecord): Partial<ClusterRecord> {
-  return { generation: startedGeneration(record), restoreFrom: undefined };
 }
 
 /** A member that has booted, and has no status in the pending generation. It may be an old one whose status is missing. */
@@ -75,7 +57,7 @@ async function lowerGeneration(context: TaskContext): Promise<Outcome> {
       `Nothing was changed. Run \`slipway backup ${cluster.name}\`, then \`slipway restore\` with the backup that you want.`,
     );
   }
-  await context.save('kubernetes', { restoredAt: undefined });
+  await context.saveLifecycle('kubernetes', { restoredAt: undefined });
   await lowerSettings(context);
   await context.update(lowered(record));
   context.note('The restore that did not finish is undone: the members keep their data.');
@@ -83,6 +65,14 @@ async function lowerGeneration(context: TaskContext): Promise<Outcome> {
 }
 
 export function undoTasks({ record }: Run): Task[] {
-  const look = record.stoppedForRestore ? resumeMembers : isRestorePending(record) && lowerGeneration;
-  return look ? [{ key: 'undo-restore', label: 'Look at the unfinished restore', look }] : [];
+  const poll = record.stoppedForRestore ? resumeMembers : isRestorePending(record) && lowerGeneration;
+  return poll ? [{ key: 'undo-restore', label: 'Look at the unfinished restore', poll }] : [];
+}
+
+export function undoPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...machinePermissions(stack),
+    onOurGroups(stack, 'ResumeProcesses'),
+    onObjects(stack, 'GetObject PutObject', keys.settings('*')),
+  ];
 }

@@ -1,12 +1,12 @@
 // What has left the spec is not pruned from under a machine. A repair and a scoped roll reach the Prune stage with
 // machines that an apply has still to replace, and someone else's machine may be in a subnet that is dropped.
 
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
 import { dueInRun, holdsOnTo, isMisfit } from '../../inspect/machines/due';
 import { groupsOf, isHeld } from '../../inspect/machines/instances';
 import { removesGroups } from '../../inspect/machines/selection';
-import { isDrained, ROLL, storedList } from '../../inspect/record/marks';
+import { isDrained } from '../../inspect/record/marks';
+import { few } from '../../phrases';
 import { instances } from '../../resources/compute/kinds';
 import { foreignInterfaces } from '../../resources/network/blockers';
 import { subnet } from '../../resources/network/subnet';
@@ -63,7 +63,7 @@ export async function whileInUse(context: TaskContext, resource: Resource): Prom
   }
   if (resource.kind === 'instance-group') {
     // The cluster autoscaler may have added a machine since its group was drained.
-    const drained = await drainRemovedGroups(context, storedList(context, ROLL, 'drained'));
+    const drained = await drainRemovedGroups(context, context.lifecycle.roll?.drained);
     if (drained.status !== 'done') return drained;
   }
   return WAY_OUT.includes(resource.kind) ? wayOutInUse(context) : undefined;

@@ -1,9 +1,13 @@
-import { few } from '../../engine/causes';
-import type { Task, TaskContext } from '../../engine/task';
+import type { Stage, Task, TaskContext } from '../../engine/task';
+import { few } from '../../phrases';
+import { wantedResources } from '../../resources';
 import { forgetRemoved, secondsSince } from '../../resources/shared/create-once';
 import { isOfKind } from '../../resources/shared/keys';
+import { ofResources } from '../../resources/shared/permissions';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import { unwanted } from '../../resources/shared/unwanted';
+import { nodePermissions } from '../shared/nodes';
 import { removalTasks, removeListed } from '../shared/resource-tasks';
 import { whileInUse } from './in-use';
 
@@ -15,13 +19,19 @@ function storedKeys({ state }: TaskContext, { kind }: Resource, wanted: string[]
   return Object.keys(state).filter((key) => isOfKind(key, kind) && state[key]?.id && !wanted.includes(key));
 }
 
-async function prune(context: TaskContext, resource: Resource): Promise<Outcome> {
+interface PruneMemo extends Memo {
+  /** The keys of what a listing has shown, and of what AWS has agreed to remove. */
+  seen?: string[];
+  removed?: string[];
+}
+
+async function pruneKind(context: TaskContext<PruneMemo>, resource: Resource): Promise<Outcome> {
   const held = await whileInUse(context, resource);
   if (held) return held;
   const { memo } = context;
   const wanted = resource.desired(context.cluster).map(({ key }) => key);
-  const keysIn = (name: string): string[] => (memo[name] as string[] | undefined) ?? [];
-  const add = (name: string, key?: string): void => {
+  const keysIn = (name: 'seen' | 'removed'): string[] => memo[name] ?? [];
+  const add = (name: 'seen' | 'removed', key?: string): void => {
     if (key) memo[name] = [...new Set([...keysIn(name), key])];
   };
   const watched: Resource = {
@@ -49,8 +59,14 @@ async function prune(context: TaskContext, resource: Resource): Promise<Outcome>
 }
 
 export function pruneTasks(resources: Resource[]): Task[] {
-  return removalTasks(resources, resources, prune).map((task) => ({
+  return removalTasks(resources, resources, pruneKind).map((task) => ({
     ...task,
     label: task.label.replace('each', 'any unwanted'),
   }));
 }
+
+export const prune: Stage = {
+  name: 'Prune',
+  tasks: () => pruneTasks(wantedResources),
+  permissions: (stack) => [...ofResources(stack, wantedResources, 'observe', 'remove'), ...nodePermissions(stack)],
+};

@@ -1,16 +1,18 @@
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
-import { UPGRADE } from '../../inspect/record/versions';
+import { isNewCluster } from '../../engine/task';
+import { isUpgrading } from '../../inspect/record/versions';
+import { targetHealthPermission } from '../../resources/load-balancer/target-health';
+import { targets } from '../../resources/load-balancer/targets';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, type Outcome } from '../../resources/shared/resource';
-import { memberGroups, workerGroups } from '../../spec/groups';
-import { seconds } from '../../spec/values/durations';
-import { applySystemAddons, bootstrapSeconds, DIAGNOSE_HINT, isNewCluster } from '../machines-launched';
-import { rollWorkers } from '../roll-workers/group';
+import { memberGroups } from '../../spec/groups';
+import { applySystemAddons } from '../shared/apply-addons';
 import { runCommand } from '../shared/command';
-import { drainRemovedGroups } from '../shared/drain';
 import { noneLeft, stillThere } from '../shared/end-state';
-import { heldBackTasks, isUpgrading } from '../shared/held-workers';
-import { inSequence, isUnderWay } from '../shared/phases';
+import { ROLL_LIMITS } from '../shared/limits';
+import { nodePermissions } from '../shared/nodes';
+import { inPhases, isUnderWay, oneAfterAnother } from '../shared/phases';
+import { replacePermissions } from '../shared/replace';
 import { dueMembers, rollMember } from './member';
 
 const anyDueMembers = (context: TaskContext): ReturnType<typeof dueMembers> =>
@@ -43,74 +45,54 @@ async function finishUpgrade(context: TaskContext): Promise<Outcome> {
     const outcome = found.status === 'done' ? noneLeft(context, found.due.map(stillThere)) : found;
     if (outcome.status !== 'done') return outcome;
   }
-  return inSequence(context, 'upgrade', {
-    command: () =>
-      runCommand(context, 'finish-upgrade', () => ({ version }), `kube-proxy and CoreDNS to move to ${version}`),
-    store: async () => {
-      // Once the version is stored, a repeated step could not tell otherwise that the add-ons are still to come.
-      await context.remember();
-      await context.save('kubernetes', { version });
-      await context.forget(UPGRADE);
-      return done;
+  const store = async (): Promise<Outcome> => {
+    // Once the version is stored, a repeated poll could not tell otherwise that the add-ons are still to come.
+    await context.remember();
+    await context.saveLifecycle('kubernetes', { version });
+    await context.clearLifecycle('upgrade');
+    return done;
+  };
+  const command = (): Promise<Outcome> =>
+    runCommand(context, 'finish-upgrade', () => ({ version }), `kube-proxy and CoreDNS to move to ${version}`);
+  return inPhases(context, 'upgrade', `The upgrade to ${version}`, [
+    { name: 'command', doing: 'moving kube-proxy and CoreDNS', poll: command },
+    { name: 'store', doing: 'recording the version', poll: store },
+    {
+      name: 'addons',
+      doing: 'applying the network plugin and the cloud controller',
+      poll: () => applySystemAddons(context),
     },
-    addons: () => applySystemAddons(context),
-  });
+  ]);
 }
 
 /** A repair made the load balancer again, and the members' certificates lack the name that people must now use. */
-function endpointMoved({ record, state }: Run): boolean {
-  const before = state.kubernetes?.endpoint;
+function endpointMoved({ record, lifecycle }: Run): boolean {
+  const before = lifecycle.kubernetes?.endpoint;
   return before !== undefined && before !== endpointsOf(record).endpoint;
 }
 
-/** One after another. A new cluster has nothing to roll, and a repair replaces only what it must to mend the API. */
-function inTurn(run: Run, tasks: Task[], inRepair = false): Task[] {
-  if (isNewCluster(run) || (run.operation.kind === 'repair' && !inRepair)) return [];
-  return tasks.map((task, index) => ({
-    ...task,
-    needs: tasks.slice(Math.max(0, index - 1), index).map(({ key }) => key),
-  }));
+function rollTasks(run: Run): Task[] {
+  if (isNewCluster(run) || !(run.work.replacesDueMachines || endpointMoved(run))) return [];
+  return oneAfterAnother([
+    { key: 'snapshot-before-roll', label: 'Snapshot before the roll', poll: snapshotFirst },
+    { key: 'prepare-upgrade', label: 'Prepare the upgrade', poll: prepareUpgrade },
+    ...memberGroups(run.cluster.spec).map((member) => ({
+      key: `roll/${member.name}`,
+      label: `Roll ${member.name}`,
+      poll: (context: TaskContext) => rollMember(context, member),
+    })),
+    { key: 'finish-upgrade', label: 'Finish the upgrade', poll: finishUpgrade },
+  ]);
 }
 
-const limits = {
-  deadlineSeconds: (run: Run): number => bootstrapSeconds(run) + seconds(run.cluster.spec.timeouts.drain),
-  timeoutHint: DIAGNOSE_HINT,
+export const rollControlPlane: Stage = {
+  ...ROLL_LIMITS,
+  name: 'Roll control plane',
+  tasks: rollTasks,
+  permissions: (stack) => [
+    ...nodePermissions(stack),
+    ...replacePermissions(stack),
+    ...targets.permissions(stack).ensure,
+    targetHealthPermission,
+  ],
 };
-
-export const rollStages: Stage[] = [
-  {
-    ...limits,
-    name: 'Roll control plane',
-    after: ['Nodes ready', 'API through the load balancer', 'Add-ons', 'Egress', 'DNS'],
-    tasks: (run) =>
-      inTurn(
-        run,
-        [
-          { key: 'snapshot-before-roll', label: 'Snapshot before the roll', look: snapshotFirst },
-          { key: 'prepare-upgrade', label: 'Prepare the upgrade', look: prepareUpgrade },
-          ...memberGroups(run.cluster.spec).map((member) => ({
-            key: `roll/${member.name}`,
-            label: `Roll ${member.name}`,
-            look: (context: TaskContext) => rollMember(context, member),
-          })),
-          { key: 'finish-upgrade', label: 'Finish the upgrade', look: finishUpgrade },
-        ],
-        endpointMoved(run),
-      ),
-  },
-  {
-    ...limits,
-    name: 'Roll workers',
-    after: ['Roll control plane'],
-    tasks: (run) =>
-      inTurn(run, [
-        ...heldBackTasks(run),
-        ...workerGroups(run.cluster.spec).map((group) => ({
-          key: `roll/${group.name}`,
-          label: `Roll ${group.name}`,
-          look: (context: TaskContext) => rollWorkers(context, group),
-        })),
-        { key: 'drain-removed-groups', label: 'Drain removed groups', look: drainRemovedGroups },
-      ]),
-  },
-];

@@ -1,19 +1,21 @@
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
 import { groupsOf } from '../../inspect/machines/instances';
 import { machinesToGo } from '../../inspect/machines/selection';
 import { targetFailures } from '../../inspect/validation';
 import { etcdFailures } from '../../inspect/validation/machines';
+import { few } from '../../phrases';
 import type { MemberStatus } from '../../protocol/reports';
 import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { type MachineGroup, memberGroups } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
 import { untilStatus } from '../shared/command';
 import { drain, terminateDrained } from '../shared/drain';
 import { nodesReady } from '../shared/nodes';
-import { inSequence } from '../shared/phases';
+import type { TaskPhase } from '../shared/phases';
+import { inPhases } from '../shared/phases';
 
 type Found = Exclude<Outcome, { status: 'done' }> | { status: 'done'; due: DueMachine[] };
 
@@ -64,27 +66,34 @@ async function replacementBooted(context: TaskContext, member: MachineGroup, old
 }
 
 /** Replaces one member's machine. Its volume and address stay, so etcd's membership does not change. */
-export async function rollMember(context: TaskContext, member: MachineGroup): Promise<Outcome> {
+export async function rollMember(
+  context: TaskContext<Memo & { old?: string }>,
+  member: MachineGroup,
+): Promise<Outcome> {
   const { memo, cluster } = context;
   if (memo.old === undefined) {
     const found = await dueMembers(context, [member]);
     if (found.status !== 'done') return found;
     memo.old = found.due[0]?.id;
   }
-  if (typeof memo.old !== 'string') return done;
-  const old = memo.old;
+  const { old } = memo;
+  if (old === undefined) return done;
+  const register = (wanted: boolean): Promise<Outcome> =>
+    setMemberRegistered(context, member.name, wanted).then(() => done);
   // An only member has no other to take its traffic or its pods.
-  const withPeers = (part: () => Promise<Outcome>) => async (): Promise<Outcome> =>
-    cluster.spec.controlPlane.count > 1 ? part() : done;
-  return inSequence(context, 'member', {
-    well: () => controlPlaneWell(context),
-    drain: withPeers(() => drain(context, [old])),
-    deregister: withPeers(() => setMemberRegistered(context, member.name, false).then(() => done)),
-    traffic: withPeers(() => trafficGone(context, member)),
-    quorum: withPeers(() => othersVote(context, member, old)),
-    terminate: () => terminateDrained(context, [old]),
-    boot: () => replacementBooted(context, member, old),
-    register: withPeers(() => setMemberRegistered(context, member.name, true).then(() => done)),
-    wellAgain: () => controlPlaneWell(context),
-  });
+  const withPeers = (phase: TaskPhase): TaskPhase =>
+    cluster.spec.controlPlane.count > 1
+      ? phase
+      : { ...phase, doing: `not ${phase.doing}, as the only member`, poll: async () => done };
+  return inPhases(context, 'member', `${old} of ${member.name}`, [
+    { name: 'well', doing: 'checking the control plane', poll: () => controlPlaneWell(context) },
+    withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
+    withPeers({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
+    withPeers({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
+    withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: () => othersVote(context, member, old) }),
+    { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, [old]) },
+    { name: 'boot', doing: 'booting its replacement', poll: () => replacementBooted(context, member, old) },
+    withPeers({ name: 'register', doing: 'registering its replacement', poll: () => register(true) }),
+    { name: 'wellAgain', doing: 'checking the control plane again', poll: () => controlPlaneWell(context) },
+  ]);
 }

@@ -4,20 +4,21 @@
 import { EnterStandbyCommand } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
 import { unless } from '../../aws/errors';
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../../inspect/machines/instances';
-import { machinesToGo, noteBegun } from '../../inspect/machines/selection';
+import { machinesToGo } from '../../inspect/machines/selection';
 import { isBegun } from '../../inspect/record/marks';
+import { few } from '../../phrases';
 import type { Group, GroupInstance } from '../../resources/compute/instances';
 import { chunks } from '../../resources/shared/pages';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
 import { launched } from '../shared/boots';
 import { untilStatus } from '../shared/command';
-import { drain, terminateDrained } from '../shared/drain';
+import { drain, noteBegun, terminateDrained } from '../shared/drain';
 import { nodesReady } from '../shared/nodes';
-import { inSequence } from '../shared/phases';
+import { inPhases } from '../shared/phases';
 
 /** The most that one EnterStandby call takes. */
 const STANDBY_AT_ONCE = 20;
@@ -51,7 +52,10 @@ async function nextBatch(context: TaskContext, group: Group, { rollingUpdate }: 
 }
 
 /** Replaces a group's machines a batch at a time. */
-export async function rollWorkers(context: TaskContext, wanted: MachineGroup): Promise<Outcome> {
+export async function rollGroup(
+  context: TaskContext<Memo & { batch?: string[] }>,
+  wanted: MachineGroup,
+): Promise<Outcome> {
   const { memo } = context;
   const group = groupNamed(await groupsOf(context), wanted.name);
   if (!group) return pending(`Auto Scaling to list the group ${wanted.name}`);
@@ -60,22 +64,23 @@ export async function rollWorkers(context: TaskContext, wanted: MachineGroup): P
     // A group that lists fewer machines than it wants has not shown that none of them is due.
     if (next.length === 0) return group.instances.length < group.desired ? launched(context, wanted) : done;
     await noteBegun(context, next);
-    // Stored with the count of commands, so that a repeated step never takes one batch's drain for another's.
+    // Stored with the count of commands, so that a repeated poll never takes one batch's drain for another's.
     memo.batch = next;
     await context.remember();
   }
-  const batch = memo.batch as string[];
+  const { batch } = memo;
   const surged = batch.slice(0, wanted.rollingUpdate.maxSurge);
   const othersReady = (): Promise<Outcome> =>
     untilStatus(context, (status) => nodesReady(context, [wanted], status, batch));
-  const outcome = await inSequence(context, 'workers', {
-    standby: () => standBy(group, surged),
-    replacements: othersReady,
-    drain: () => drain(context, batch),
-    terminate: () => terminateDrained(context, batch),
-    whole: async () => (surged.length < batch.length ? othersReady() : done),
-  });
+  const whole = async (): Promise<Outcome> => (surged.length < batch.length ? othersReady() : done);
+  const outcome = await inPhases(context, 'workers', `${few(batch)} of ${wanted.name}`, [
+    { name: 'standby', doing: 'making room for replacements', poll: () => standBy(group, surged) },
+    { name: 'replacements', doing: 'waiting for replacements to be ready', poll: othersReady },
+    { name: 'drain', doing: 'draining', poll: () => drain(context, batch) },
+    { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, batch) },
+    { name: 'whole', doing: 'waiting for the group to be whole', poll: whole },
+  ]);
   if (outcome.status !== 'done') return outcome;
   memo.batch = undefined;
-  return rollWorkers(context, wanted);
+  return rollGroup(context, wanted);
 }

@@ -1,12 +1,15 @@
 import { CopyObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
+import type { Permission } from '../../aws/permission';
 import { Missing } from '../../failure';
 import { damaged, PKI, SNAPSHOT } from '../../inspect/backups/check';
-import { type FoundBackup, MANIFEST } from '../../inspect/backups/find';
+import { type FoundBackup, findBackupPermissions, MANIFEST } from '../../inspect/backups/find';
 import { keys, newBackupId } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
+import { onObjects } from '../../resources/identity/permissions';
 import type { ReadContext } from '../../resources/shared/resource';
+import type { StackSettings } from '../../stack-settings';
 
 /** Into a folder of the stack's bucket. The manifest goes last, since a backup without one does not exist. */
 export async function copyBackup(
@@ -40,4 +43,13 @@ export async function adoptBackup(context: ReadContext, backup: FoundBackup, pki
   const manifest: BackupManifest = { ...backup.manifest, id, clusterId: cluster.id, clusterName: cluster.name };
   await copyBackup(context, { ...backup, manifest }, pki, folder);
   return id;
+}
+
+/** To check a backup, wherever it is, and to copy it into the stack's bucket. */
+export function adoptPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...findBackupPermissions(stack),
+    onObjects(stack, 'GetObject PutObject', 'backups/*'),
+    { actions: ['kms:Decrypt', 'kms:GenerateDataKey'], resources: [stack.keyArn] },
+  ];
 }

@@ -3,18 +3,27 @@ import { groupNamed, groupsOf, isLeaving, isServing } from '../../inspect/machin
 import { bootProgress, readBoot } from '../../inspect/machines/reports';
 import { isBegun } from '../../inspect/record/marks';
 import { groupFailures } from '../../inspect/validation/machines';
+import { few } from '../../phrases';
 import type { BootReport } from '../../protocol/reports';
 import { type Group, launchFailure } from '../../resources/compute/instances';
 import { secondsSince } from '../../resources/shared/create-once';
+import type { Memo } from '../../resources/shared/resource';
 import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
+import { memberGroups, workerGroups } from '../../spec/groups';
 
-/** So many workers' reports are read in one look, in turn, so that calls do not grow with the cluster. */
+/** So many workers' reports are read in one poll, in turn, so that calls do not grow with the cluster. */
 const SAMPLE = 3;
 /** How long a group that one zone has refused gets to launch in another. */
 const OTHER_ZONE_SECONDS = 180;
 /** How long a machine that was ended may go on counting against the account's quota. */
 const QUOTA_FREED_SECONDS = 120;
+
+interface BootsMemo extends Memo {
+  machineEndedAt?: number;
+  /** Where the next sample of workers' reports begins. */
+  sampled?: number;
+}
 
 export interface Machine {
   group: string;
@@ -28,7 +37,7 @@ export function servingMachines(wanted: MachineGroup[], groups: Group[]): Machin
 }
 
 /** For `launched` in the same task: a machine is leaving, and its replacement may have to wait for its share of the quota. */
-export function noteEnded({ memo, clock }: TaskContext): void {
+export function noteEnded({ memo, clock }: TaskContext<BootsMemo>): void {
   memo.machineEndedAt = clock;
 }
 
@@ -42,10 +51,10 @@ function standsInForSurge(context: TaskContext, { min, rollingUpdate }: MachineG
 }
 
 /** Done when the group has its instances. A launch that fails for a lasting reason fails it at once. */
-export async function launched(context: TaskContext, wanted: MachineGroup): Promise<Outcome> {
+export async function launched(context: TaskContext<BootsMemo>, wanted: MachineGroup): Promise<Outcome> {
   const groups = await groupsOf(context);
   const [lack] = groupFailures([wanted], groups);
-  const since = `noCapacitySince/${wanted.name}`;
+  const since = `noCapacitySince/${wanted.name}` as const;
   if (!lack || standsInForSurge(context, wanted, groupNamed(groups, wanted.name))) {
     context.memo[since] = undefined;
     return done;
@@ -54,7 +63,7 @@ export async function launched(context: TaskContext, wanted: MachineGroup): Prom
   if (group?.instances.some(isLeaving)) noteEnded(context);
   const cause = group && (await launchFailure(group.id, context.operation.startedAt));
   if (!cause) return pending(`machines: ${lack.message}`);
-  const sinceEnded = context.clock - Number(context.memo.machineEndedAt ?? -Infinity);
+  const sinceEnded = context.clock - (context.memo.machineEndedAt ?? -Infinity);
   if (cause.code === 'QuotaExceeded' && sinceEnded < QUOTA_FREED_SECONDS) {
     return pending(`the machine that left to free its share of the quota: ${cause.message}`);
   }
@@ -97,8 +106,22 @@ export async function readBoots(context: TaskContext, machines: Machine[]): Prom
 }
 
 /** The next few of these machines. */
-export function sampleBoots(context: TaskContext, machines: Machine[]): Promise<Boots> {
-  const from = Number(context.memo.sampled ?? 0) % Math.max(1, machines.length);
+export function sampleBoots(context: TaskContext<BootsMemo>, machines: Machine[]): Promise<Boots> {
+  const from = (context.memo.sampled ?? 0) % Math.max(1, machines.length);
   context.memo.sampled = from + SAMPLE;
   return readBoots(context, [...machines.slice(from), ...machines.slice(0, from)].slice(0, SAMPLE));
+}
+
+export async function membersBooted(context: TaskContext, needed: number): Promise<Outcome> {
+  const { spec } = context.cluster;
+  const groups = await groupsOf(context);
+  const members = await readBoots(context, servingMachines(memberGroups(spec), groups));
+  if (members.failure) return members.failure;
+  if (members.booted.length >= needed) return done;
+  for (const group of memberGroups(spec)) {
+    const outcome = await launched(context, group);
+    if (outcome.status !== 'done') return outcome;
+  }
+  const workers = await sampleBoots(context, servingMachines(workerGroups(spec), groups));
+  return workers.failure ?? pending(few(members.waits));
 }

@@ -1,19 +1,24 @@
-// Seeing one agent command through, over as many looks as it takes.
+// Seeing one agent command through, over as many polls as it takes.
 
+import type { Permission } from '../../aws/permission';
 import type { TaskContext } from '../../engine/task';
 import { groupsOf, isServing } from '../../inspect/machines/instances';
 import type { Verb, Verbs } from '../../protocol/commands';
+import { keys } from '../../protocol/layout';
 import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
+import { onObjects } from '../../resources/identity/permissions';
+import type { Memo } from '../../resources/shared/resource';
 import { type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
 import { sha256 } from '../../sha256';
-import { type Delivery, deliveryEnd, readCommand, sendCommand } from './delivery';
+import type { StackSettings } from '../../stack-settings';
+import { commandPermissions, type Delivery, deliveryEnd, readCommand, sendCommand } from './delivery';
 import { noteRunningVersions } from './running-versions';
 
 /** SSM is asked about a command only once its result is this late, and then only this often. */
 const PATIENCE_SECONDS = 15;
 
-/** What is kept between looks. */
+/** What is kept between polls. */
 export interface CommandMemo {
   attempt?: number;
   delivery?: Delivery;
@@ -21,6 +26,11 @@ export interface CommandMemo {
   /** Why the last attempt came to nothing, and where. */
   lastProblem?: string;
   lastMember?: string;
+}
+
+export interface CommandsMemo extends Memo, Partial<Record<`command/${Verb}`, CommandMemo>> {
+  /** What the last status lacked. */
+  lacking?: string;
 }
 
 export interface Command<V extends Verb> {
@@ -36,9 +46,9 @@ export interface Command<V extends Verb> {
 
 export type Answer<T> = Exclude<Outcome, { status: 'done' }> | { status: 'done'; result: T };
 
-type Looker = Pick<ReadContext, 'cluster' | 'state' | 'bucket'> & { clock: number; groups: () => Promise<Group[]> };
+type Sender = ReadContext & { clock: number; groups: () => Promise<Group[]> };
 
-async function lostBecause(context: Looker, delivery: Delivery): Promise<string | undefined> {
+async function lostBecause(context: Sender, delivery: Delivery): Promise<string | undefined> {
   const serving = (await context.groups()).flatMap(({ instances }) => instances.filter(isServing));
   if (!serving.some(({ id }) => id === delivery.instanceId)) return `${delivery.instanceId} went away`;
   const end = await deliveryEnd(delivery);
@@ -47,7 +57,7 @@ async function lostBecause(context: Looker, delivery: Delivery): Promise<string 
 
 /** Sends, reads, and sends again where the member was lost or the cluster was only not ready yet. */
 export async function followCommand<V extends Verb>(
-  context: Looker,
+  context: Sender,
   memo: CommandMemo,
   command: Command<V>,
 ): Promise<Answer<Verbs[V]['result']>> {
@@ -78,18 +88,18 @@ export async function followCommand<V extends Verb>(
 
 /** A command of this task, under its operation's lease. Called again after it is done, it runs again. */
 export function runCommand<V extends Verb>(
-  context: TaskContext,
+  context: TaskContext<CommandsMemo>,
   verb: V,
   args: Command<V>['args'],
   purpose: string,
   avoid?: string[],
 ): Promise<Answer<Verbs[V]['result']>> {
   const { operation, memo, taskKey } = context;
-  const slot = `command/${verb}`;
+  const slot: `command/${Verb}` = `command/${verb}`;
   memo[slot] ??= {};
   const idPrefix = `${operation.id}-${verb}-${sha256(taskKey).slice(0, 8)}`;
   const command = { idPrefix, verb, args, purpose, lease: operation.lease, avoid };
-  return followCommand({ ...context, groups: () => groupsOf(context) }, memo[slot] as CommandMemo, command);
+  return followCommand({ ...context, groups: () => groupsOf(context) }, memo[slot], command);
 }
 
 /**
@@ -97,7 +107,7 @@ export function runCommand<V extends Verb>(
  * and the wait keeps saying what was lacking.
  */
 export async function untilStatus(
-  context: TaskContext,
+  context: TaskContext<CommandsMemo>,
   judge: (status: MemberStatus) => Promise<Outcome> | Outcome,
   avoid?: string[],
 ): Promise<Outcome> {
@@ -106,10 +116,14 @@ export async function untilStatus(
     runCommand(context, 'status', () => ({}), "a member's status", avoid);
   const answer = await ask();
   if (answer.status === 'failed') return answer;
-  if (answer.status === 'pending') return typeof memo.lacking === 'string' ? pending(memo.lacking) : answer;
+  if (answer.status === 'pending') return memo.lacking ? pending(memo.lacking) : answer;
   await noteRunningVersions(context, answer.result);
   const outcome = await judge(answer.result);
   memo.lacking = outcome.status === 'pending' ? outcome.waitingFor.slice(0, 2_000) : undefined;
   if (outcome.status === 'pending') await ask();
   return outcome;
+}
+
+export function runCommandPermissions(stack: StackSettings): Permission[] {
+  return [...commandPermissions(stack), onObjects(stack, 'PutObject', keys.lease('*'))];
 }

@@ -1,22 +1,26 @@
 // A Lambda cannot reach a private API server, so whatever happens inside a cluster is a command to a member's agent.
+
 import { GetCommandInvocationCommand, SendCommandCommand } from '@aws-sdk/client-ssm';
 import { unless } from '../../aws/errors';
+import type { Permission } from '../../aws/permission';
 import { ssm } from '../../aws/ssm';
 import { groupNamed, isServing } from '../../inspect/machines/instances';
-import { isFresh, readStatuses } from '../../inspect/machines/reports';
+import { isFresh, readStatuses, statusPermissions } from '../../inspect/machines/reports';
 import type { CommandRequest, CommandResult, Verb } from '../../protocol/commands';
 import { keys } from '../../protocol/layout';
 import type { LeaseMark } from '../../protocol/machine-config';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
+import { onObjects } from '../../resources/identity/permissions';
+import { anywhere, regionalArn } from '../../resources/shared/permissions';
 import type { ReadContext } from '../../resources/shared/resource';
+import { STACK_TAG } from '../../resources/shared/tags';
 import { memberGroups } from '../../spec/groups';
+import type { StackSettings } from '../../stack-settings';
 
 /** How long SSM may take to start it. The least that it accepts is 30. */
 const DELIVERY_SECONDS = 60;
 const ENDED = ['Success', 'Failed', 'Cancelled', 'TimedOut'];
-
-type Reader = Pick<ReadContext, 'cluster' | 'state' | 'bucket'>;
 
 export interface Delivery {
   instanceId: string;
@@ -30,7 +34,7 @@ export interface SendOptions {
 }
 
 /** The running members, the likeliest to answer first. */
-async function candidates(context: Reader, { groups, avoid = [] }: SendOptions): Promise<string[]> {
+async function candidates(context: ReadContext, { groups, avoid = [] }: SendOptions): Promise<string[]> {
   const [listed, statuses] = await Promise.all([groups ?? clusterGroups(context), readStatuses(context)]);
   const well = statuses.filter((status) => status.apiReady && isFresh(status)).map(({ instanceId }) => instanceId);
   const rank = (id: string): number => (well.includes(id) ? well.indexOf(id) : 10) + (avoid.includes(id) ? 20 : 0);
@@ -42,7 +46,7 @@ async function candidates(context: Reader, { groups, avoid = [] }: SendOptions):
 
 /** Gives nothing if no member can be reached now. SSM carries only the command's id. */
 export async function sendCommand<V extends Verb>(
-  context: Reader,
+  context: ReadContext,
   command: Omit<CommandRequest<V>, 'formatVersion'>,
   options: SendOptions = {},
 ): Promise<Delivery | undefined> {
@@ -71,7 +75,7 @@ export async function sendCommand<V extends Verb>(
 
 /** Nothing until the member has written the result. */
 export function readCommand<V extends Verb>(
-  { cluster, bucket }: Reader,
+  { cluster, bucket }: ReadContext,
   id: string,
 ): Promise<CommandResult<V> | undefined> {
   return bucket.readJson<CommandResult<V>>(keys.commandResult(cluster.id, id));
@@ -85,4 +89,19 @@ export async function deliveryEnd({ instanceId, ssmCommandId }: Delivery): Promi
   return [reply?.StatusDetails ?? reply?.Status, reply?.StandardErrorContent?.trim().slice(-300)]
     .filter(Boolean)
     .join(': ');
+}
+
+export function commandPermissions(stack: StackSettings): Permission[] {
+  return [
+    ...statusPermissions(stack),
+    onObjects(stack, 'PutObject', keys.commandRequest('*', '*')),
+    onObjects(stack, 'GetObject', keys.commandResult('*', '*')),
+    { actions: ['ssm:SendCommand'], resources: [regionalArn(stack, 'ssm', `document/${stack.commandDocument}`)] },
+    {
+      actions: ['ssm:SendCommand'],
+      resources: [regionalArn(stack, 'ec2', 'instance/*')],
+      conditions: { StringEquals: { [`ssm:resourceTag/${STACK_TAG}`]: stack.name } },
+    },
+    anywhere('ssm:GetCommandInvocation'),
+  ];
 }

@@ -1,13 +1,20 @@
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
-import { machinesToGo, noteBegun } from '../../inspect/machines/selection';
-import { replaceNow } from '../../inspect/machines/stuck';
-import { ROLL, storedList } from '../../inspect/record/marks';
+import { machinesToGo } from '../../inspect/machines/selection';
+import { few } from '../../phrases';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { seconds } from '../../spec/values/durations';
 import { noteEnded } from './boots';
 import { runCommand } from './command';
+import { replaceNow } from './replace';
+
+/** Stored before the machines are touched. Those that have gone meanwhile are dropped. */
+export async function noteBegun(context: TaskContext, instanceIds: string[]): Promise<void> {
+  const listed = new Set((await groupsOf(context)).flatMap(({ instances }) => instances.map(({ id }) => id)));
+  const earlier = (context.lifecycle.begun?.ids ?? []).filter((id) => listed.has(id));
+  await context.saveLifecycle('begun', { ids: [...new Set([...earlier, ...instanceIds])] });
+}
 
 export async function drain(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
   await noteBegun(context, instanceIds);
@@ -18,7 +25,9 @@ export async function drain(context: TaskContext, instanceIds: string[]): Promis
 
 /** Records that they are drained, so that their termination starts no drain of its own. */
 export function noteDrained(context: TaskContext, instanceIds: string[]): Promise<void> {
-  return context.save(ROLL, { drained: [...new Set([...storedList(context, ROLL, 'drained'), ...instanceIds])] });
+  return context.saveLifecycle('roll', {
+    drained: [...new Set([...(context.lifecycle.roll?.drained ?? []), ...instanceIds])],
+  });
 }
 
 export async function terminateDrained(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
@@ -27,17 +36,23 @@ export async function terminateDrained(context: TaskContext, instanceIds: string
   return replaceNow(await groupsOf(context), instanceIds);
 }
 
+interface RemovalMemo extends Memo {
+  batch?: string[];
+  drained?: string[];
+}
+
 /** The groups that have left the spec are drained here, but for the machines in `except`, and pruned afterwards. */
-export async function drainRemovedGroups(context: TaskContext, except: string[] = []): Promise<Outcome> {
+export async function drainRemovedGroups(context: TaskContext<RemovalMemo>, except: string[] = []): Promise<Outcome> {
   const { memo } = context;
-  const drained = (memo.drained ?? []) as string[];
+  const drained = memo.drained ?? [];
   const ids =
-    (memo.batch as string[] | undefined) ??
+    memo.batch ??
     (await machinesToGo(context))
       .filter(({ id, action }) => action === 'remove' && !drained.includes(id) && !except.includes(id))
       .map(({ id }) => id);
   if (ids.length === 0) return done;
   memo.batch = ids;
+  context.report(`${few(ids)}, of removed groups: draining`);
   const outcome = await drain(context, ids);
   if (outcome.status !== 'done') return outcome;
   await noteDrained(context, ids);

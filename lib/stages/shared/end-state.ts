@@ -1,20 +1,20 @@
-// An operation succeeds because what it was asked for is seen, not because its steps ran.
+// An operation succeeds because what it was asked for is seen, not because its stages ran.
 
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
 import { groupsOf } from '../../inspect/machines/instances';
 import { isInScope, machinesToGo } from '../../inspect/machines/selection';
+import { isUpgrading } from '../../inspect/record/versions';
 import { versionFailures } from '../../inspect/validation/pending';
+import { few } from '../../phrases';
 import type { MemberStatus } from '../../protocol/reports';
 import { SETTLE_SECONDS, secondsSince } from '../../resources/shared/create-once';
 import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
-import { isUpgrading } from './held-workers';
 
 export const stillThere = ({ id, group, reason }: DueMachine): string =>
   `${id} of ${group} is still there, though ${reason}`;
 
-/** What the earlier steps should have left no trace of. Listings may lag, but after that, waiting mends nothing. */
+/** What the earlier stages should have left no trace of. Listings may lag, but after that, waiting mends nothing. */
 export function noneLeft(context: TaskContext, left: string[]): Outcome {
   if (left.length === 0) {
     context.memo.leftSince = undefined;
@@ -30,8 +30,8 @@ export function noneLeft(context: TaskContext, left: string[]): Outcome {
 
 /** A restore and a repair do not promise to replace machines. What they leave makes the cluster degraded. */
 export async function endStateSeen(context: TaskContext, { member, nodes, problems }: MemberStatus): Promise<Outcome> {
-  const { cluster, operation } = context;
-  if (operation.kind === 'restore' || operation.kind === 'repair') return done;
+  const { cluster, work } = context;
+  if (!work.replacesDueMachines) return done;
   const due = await machinesToGo(context);
   if (due.length > 0) return noneLeft(context, due.map(stillThere));
   const version = cluster.resolved.kubernetesVersion;

@@ -1,5 +1,6 @@
 // Retention may remove a backup at any moment while members run. So a restore first copies its backup to where
 // retention does not look, and puts it back once they have stopped. This asks nothing of the agent, of whatever release.
+
 import type { Permission } from '../../aws/permission';
 import { PKI, SNAPSHOT } from '../../inspect/backups/check';
 import { type FoundBackup, MANIFEST } from '../../inspect/backups/find';
@@ -9,7 +10,7 @@ import type { BackupManifest } from '../../protocol/reports';
 import { onObjects } from '../../resources/identity/permissions';
 import { done, type Outcome, type ReadContext } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
-import { copyBackup } from './adopt-backup';
+import { adoptPermissions, copyBackup } from './adopt-backup';
 
 export const heldFolder = (clusterId: string): string => `${controlPlanePrefix(clusterId)}held-backup/`;
 
@@ -31,5 +32,6 @@ export async function releaseBackup({ cluster, bucket }: ReadContext): Promise<O
   return done;
 }
 
-export const holdPermission = (stack: StackSettings): Permission =>
-  onObjects(stack, 'GetObject PutObject DeleteObject', `${heldFolder('*')}*`);
+export function holdPermissions(stack: StackSettings): Permission[] {
+  return [...adoptPermissions(stack), onObjects(stack, 'GetObject PutObject DeleteObject', `${heldFolder('*')}*`)];
+}

@@ -2,8 +2,10 @@
 // version until the control plane has been rolled.
 
 import type { Run, Task, TaskContext } from '../../engine/task';
+import { isNewCluster } from '../../engine/task';
 import { groupNamed, groupsOf } from '../../inspect/machines/instances';
-import { computeResources } from '../../resources/compute';
+import { isUpgrading } from '../../inspect/record/versions';
+import { machineResources } from '../../resources/compute';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { type MachineGroup, machineGroups, memberGroups, workerGroups } from '../../spec/groups';
 import { untilStatus } from './command';
@@ -11,24 +13,18 @@ import { nodesReady } from './nodes';
 import { ensureTasks } from './resource-tasks';
 import { shrinkingFirst } from './shrink';
 
-export function isUpgrading({ state, cluster }: Pick<Run, 'state' | 'cluster'>): boolean {
-  const running = state.kubernetes?.version;
-  return running !== undefined && running !== cluster.resolved.kubernetesVersion;
-}
-
 function workerGroupOf({ cluster }: Run, { key }: Task): MachineGroup | undefined {
   return workerGroups(cluster.spec).find(({ name }) => key === `instance-group/${name}`);
 }
 
 /** Only an operation that goes on to roll the workers may hold them back. */
 function isHolding(run: Run): boolean {
-  const { kind, phaseBefore } = run.operation;
-  return isUpgrading(run) && phaseBefore !== undefined && kind !== 'restore' && kind !== 'repair';
+  return isUpgrading(run) && !isNewCluster(run) && run.work.replacesDueMachines === true;
 }
 
 export function heldBack(run: Run, task: Task): Task {
   if (!workerGroupOf(run, task) || !isHolding(run)) return task;
-  return { ...task, look: (context) => context.save('kubernetes', { workersHeld: true }).then(() => done) };
+  return { ...task, poll: (context) => context.saveLifecycle('kubernetes', { workersHeld: true }).then(() => done) };
 }
 
 /** The groups that must be whole before the roll. Held-back workers are taken as they are, new groups not at all. */
@@ -45,18 +41,18 @@ async function heldWorkersReady(context: TaskContext): Promise<Outcome> {
   const outcome = await untilStatus(context, (status) =>
     nodesReady(context, workerGroups(context.cluster.spec), status),
   );
-  if (outcome.status === 'done') await context.save('kubernetes', { workersHeld: undefined });
+  if (outcome.status === 'done') await context.saveLifecycle('kubernetes', { workersHeld: undefined });
   return outcome;
 }
 
 export function heldBackTasks(run: Run): Task[] {
-  if (!run.state.kubernetes?.workersHeld) return [];
-  const groups = ensureTasks(computeResources, run)
+  if (!run.lifecycle.kubernetes?.workersHeld) return [];
+  const groups = ensureTasks(machineResources, run)
     .filter((task) => workerGroupOf(run, task))
     .map((task) => shrinkingFirst(run, task))
-    .map(({ key, label, look }) => ({ key: `after-control-plane/${key}`, label, look }));
+    .map(({ key, label, poll }) => ({ key: `after-control-plane/${key}`, label, poll }));
   return [
     ...groups,
-    { key: 'after-control-plane/nodes', label: 'Nodes of the held-back groups', look: heldWorkersReady },
+    { key: 'after-control-plane/nodes', label: 'Nodes of the held-back groups', poll: heldWorkersReady },
   ];
 }

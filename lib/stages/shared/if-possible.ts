@@ -2,12 +2,13 @@
 
 import type { TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
-import type { Verbs } from '../../protocol/commands';
+import type { Verb, Verbs } from '../../protocol/commands';
 import { secondsSince } from '../../resources/shared/create-once';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
 import { servingMachines } from './boots';
-import { type Answer, type CommandMemo, runCommand } from './command';
+import type { CommandsMemo } from './command';
+import { type Answer, runCommand } from './command';
 
 const MAX_SECONDS = 600;
 const UNREACHED_SECONDS = 45;
@@ -16,7 +17,7 @@ const EMPTY_SECONDS = 6;
 
 /** Fails after each member has had its turn, where `runCommand` would keep trying. */
 export async function attempt<V extends 'snapshot' | 'retained-volumes'>(
-  context: TaskContext,
+  context: TaskContext<CommandsMemo>,
   verb: V,
   purpose: string,
 ): Promise<Answer<Verbs[V]['result']>> {
@@ -33,7 +34,7 @@ export async function attempt<V extends 'snapshot' | 'retained-volumes'>(
   const triedFor = secondsSince(context, `triedSince/${verb}`);
   const answer = await runCommand(context, verb, () => ({}) as Verbs[V]['args'], purpose);
   if (answer.status !== 'pending') return answer;
-  const { attempt: tries = 0, delivery, lastProblem } = context.memo[`command/${verb}`] as CommandMemo;
+  const { attempt: tries = 0, delivery, lastProblem } = context.memo[`command/${verb as Verb}`] ?? {};
   if (tries > members.length) return giveUp(lastProblem ?? 'it kept failing');
   if (triedFor > (delivery ? MAX_SECONDS : UNREACHED_SECONDS)) return giveUp('no member answered in time');
   return answer;

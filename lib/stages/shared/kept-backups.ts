@@ -1,7 +1,7 @@
 // What a delete does about backups, beyond the cluster's own folder's removal.
 
-import { few } from '../../engine/causes';
 import type { TaskContext } from '../../engine/task';
+import { few } from '../../phrases';
 import { backupsPrefix } from '../../protocol/layout';
 import { backupStore, keptBackupsNote } from '../../resources/backup/backup-store';
 import { leftover } from '../../resources/kubernetes/leftover';

@@ -2,10 +2,12 @@
 
 import type { Run, TaskContext } from '../../engine/task';
 import { instanceGroup } from '../../resources/compute/instance-group';
-import { isShared, keptVolumes, VOLUMES_KEY, type VolumeVerdict, verdictOf } from '../../resources/kubernetes/volumes';
+import { isShared, keptVolumes, verdictOf } from '../../resources/kubernetes/volumes';
 import { chunks } from '../../resources/shared/pages';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, type Resource } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
+import type { VolumeVerdict } from '../../store/table/lifecycle';
 import { attempt } from './if-possible';
 
 const IDS_IN_A_NOTE = 50;
@@ -33,7 +35,7 @@ export function recordingEnds(context: TaskContext, resource: Resource): Resourc
     async remove(_context, seen) {
       const outcome = await resource.remove(context, seen);
       if (outcome.status === 'done' && seen.key && memberKeys(context).includes(seen.key)) {
-        await context.save(VOLUMES_KEY, { endedGroups: [...ended.add(seen.key)] });
+        await context.saveLifecycle('volumes', { endedGroups: [...ended.add(seen.key)] });
       }
       return outcome;
     },
@@ -44,7 +46,7 @@ function noteKept(context: TaskContext, which: string, ids: string[]): void {
   for (const some of chunks(ids.toSorted(), IDS_IN_A_NOTE)) context.note(`Kept ${which}: ${some.join(', ')}.`);
 }
 
-export async function askAboutVolumes(context: TaskContext): Promise<Outcome> {
+export async function askAboutVolumes(context: TaskContext<Memo & { needed?: boolean }>): Promise<Outcome> {
   // A purge needs an answer only for what it would otherwise leave.
   if (context.purge && !context.memo.needed && (await keptVolumes(context)).length === 0) return done;
   context.memo.needed = true;
@@ -61,7 +63,7 @@ export async function askAboutVolumes(context: TaskContext): Promise<Outcome> {
             endedGroups: undefined,
             outdated: undefined,
           };
-    await context.save(VOLUMES_KEY, verdict);
+    await context.saveLifecycle('volumes', verdict);
   }
   if (!context.purge) noteKept(context, 'the persistent volumes marked Retain', verdictOf(context).retainedIds ?? []);
   return done;
@@ -85,7 +87,7 @@ export async function noteKeptVolumes(context: TaskContext): Promise<void> {
   const shared = listed.filter((seen) => isShared(context, seen)).map(({ id }) => id);
   if (kept.length === 0) return;
   const { retainedIds = [], keptIds = [] } = verdictOf(context);
-  await context.save(VOLUMES_KEY, { keptIds: [...new Set([...keptIds, ...kept])] });
+  await context.saveLifecycle('volumes', { keptIds: [...new Set([...keptIds, ...kept])] });
   const named = !context.purge && mayHaveRun(context) ? retainedIds : [];
   const unnamed = kept.filter((id) => !named.includes(id) && !shared.includes(id));
   noteKept(context, "volumes that have another cluster's tag too", shared);

@@ -1,11 +1,15 @@
-import { few } from '../../engine/causes';
+import type { Permission } from '../../aws/permission';
 import type { TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
+import { machinePermissions } from '../../inspect/machines/reports';
 import { nodeFailures } from '../../inspect/validation/machines';
+import { few } from '../../phrases';
 import type { MemberStatus } from '../../protocol/reports';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
+import type { StackSettings } from '../../stack-settings';
 import { launched, sampleBoots, servingMachines } from './boots';
+import { runCommandPermissions } from './command';
 
 /** Done when each of these groups has its instances, and each instance but those in `except` is a Ready node. */
 export async function nodesReady(
@@ -29,4 +33,8 @@ export async function nodesReady(
     servingMachines(wanted, groups).filter(({ id }) => unjoined.has(id)),
   );
   return boots.failure ?? pending(`nodes: ${few([...boots.waits, ...failures.map(({ message }) => message)])}`);
+}
+
+export function nodePermissions(stack: StackSettings): Permission[] {
+  return [...runCommandPermissions(stack), ...machinePermissions(stack)];
 }

@@ -1,7 +1,10 @@
-import { combined, few, outcomeOfError } from '../../engine/causes';
+import { combined, outcomeOfError } from '../../engine/causes';
 import { LeaseLost } from '../../engine/errors';
-import type { Run, Task, TaskContext } from '../../engine/task';
+import type { Run, Stage, Task, TaskContext } from '../../engine/task';
+import { few } from '../../phrases';
 import { chunks } from '../../resources/shared/pages';
+import { ofResources } from '../../resources/shared/permissions';
+import type { Memo } from '../../resources/shared/resource';
 import { done, type Observed, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 
 /** A task for each thing that the spec wants. */
@@ -12,14 +15,24 @@ export function ensureTasks(resources: Resource[], { cluster }: Run): Task[] {
       label: desired.label,
       needs: desired.needs,
       needsId: desired.needsId,
-      look: (context: TaskContext) => resource.ensure(context, desired),
+      poll: (context: TaskContext) => resource.ensure(context, desired),
     })),
   );
+}
+
+/** A stage that makes these kinds of resources, or those of their things that `has` picks. */
+export function ensureStage(name: string, resources: Resource[], has: (task: Task) => boolean = () => true): Stage {
+  return {
+    name,
+    tasks: (run) => ensureTasks(resources, run).filter(has),
+    permissions: (stack) => ofResources(stack, resources, 'observe', 'ensure'),
+  };
 }
 
 /** Asks for each removal, whatever becomes of the others. Only a later listing can show that they have gone. */
 export async function removeEach(context: TaskContext, resource: Resource, things: Observed[]): Promise<Outcome> {
   const outcomes: Outcome[] = [];
+  if (things.length > 0) context.report(`Removing ${few(things.map(({ label }) => label))}`);
   for (const some of chunks(things, 8)) {
     const batch = some.map((seen) =>
       resource.remove(context, seen).catch((error: unknown) => {
@@ -38,16 +51,21 @@ export async function removeEach(context: TaskContext, resource: Resource, thing
   return pending(few(waits), after.includes(undefined) ? undefined : Math.min(...(after as number[])));
 }
 
+interface RemovalMemo extends Memo {
+  /** The removals have been asked for once. */
+  asked?: boolean;
+}
+
 /** Removes what `choose` picks from a kind's listing, until a fresh listing has none. */
 export async function removeListed(
-  context: TaskContext,
+  context: TaskContext<RemovalMemo>,
   resource: Resource,
   choose: (listed: Observed[]) => Observed[] = (listed) => listed,
 ): Promise<Outcome> {
   const things = choose(await resource.observe(context));
   if (things.length === 0) return done;
   const outcome = await removeEach(context, resource, things);
-  // Most things go at once, so one more listing saves a round for each kind in the chain.
+  // Most things go at once, so one more listing saves a poll for each kind in the chain.
   if (outcome.status !== 'pending' || context.memo.asked) return outcome;
   context.memo.asked = true;
   return choose(await resource.observe(context)).length === 0 ? done : outcome;
@@ -59,13 +77,13 @@ export const removalKey = (kind: string): string => `remove/${kind}`;
 export function removalTasks(
   resources: Resource[],
   among: Resource[],
-  look: (context: TaskContext, resource: Resource) => Promise<Outcome> = removeListed,
+  remove: (context: TaskContext, resource: Resource) => Promise<Outcome> = removeListed,
 ): Task[] {
   const kinds = new Set(among.map(({ kind }) => kind));
   return resources.map((resource) => ({
     key: removalKey(resource.kind),
     label: `Remove each ${resource.kind.replaceAll('-', ' ')}`,
     needs: resource.removeAfter.filter((kind) => kinds.has(kind)).map(removalKey),
-    look: (context) => look(context, resource),
+    poll: (context) => remove(context, resource),
   }));
 }

@@ -2,13 +2,13 @@
 
 import type { Run } from '../../engine/task';
 import { groupsOf, isLeaving } from '../../inspect/machines/instances';
-import { UPGRADE, upgradeOf, versionOfNode, versionsAmong } from '../../inspect/record/versions';
+import { upgradeOf, versionOfNode, versionsAmong } from '../../inspect/record/versions';
 import type { MemberStatus } from '../../protocol/reports';
 
 export async function noteRunningVersions(run: Run, { nodes = [] }: MemberStatus): Promise<void> {
   const upgrade = upgradeOf(run.record);
   const first = nodes.find((node) => node.role === 'control-plane' && versionOfNode(node) === upgrade?.to);
-  if (upgrade && first && !upgrade.startedOn) await run.save(UPGRADE, { ...upgrade, startedOn: first.name });
+  if (upgrade && first && !upgrade.startedOn) await run.saveLifecycle('upgrade', { ...upgrade, startedOn: first.name });
 
   const groups = await groupsOf(run);
   const groupOf = new Map(

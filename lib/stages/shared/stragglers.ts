@@ -3,10 +3,14 @@
 import type { TaskContext } from '../../engine/task';
 import { allResources } from '../../resources';
 import { together } from '../../resources/shared/pages';
-import type { Outcome, Resource } from '../../resources/shared/resource';
+import type { Memo, Outcome, Resource } from '../../resources/shared/resource';
 import { removeEach, removeListed } from './resource-tasks';
 
 const FIRST_LOOK_BACK_SECONDS = 15;
+
+interface StragglersMemo extends Memo {
+  lookBackAt?: number;
+}
 
 /** Lists these kinds afresh and removes, in their order, whatever is there. Gives nothing if all are empty. */
 export async function removeStragglers(context: TaskContext, resources: Resource[]): Promise<Outcome | undefined> {
@@ -31,9 +35,9 @@ function holdersOf(resource: Resource): Resource[] {
 }
 
 /** Removes a kind. While that drags on, it looks ever more rarely whether something of the cluster's own holds it. */
-export async function removeLookingBack(context: TaskContext, resource: Resource): Promise<Outcome> {
+export async function removeLookingBack(context: TaskContext<StragglersMemo>, resource: Resource): Promise<Outcome> {
   const { memo, waited } = context;
-  if (waited >= Number(memo.lookBackAt ?? FIRST_LOOK_BACK_SECONDS)) {
+  if (waited >= (memo.lookBackAt ?? FIRST_LOOK_BACK_SECONDS)) {
     const outcome = await removeStragglers(context, holdersOf(resource));
     if (outcome) return outcome;
     memo.lookBackAt = 2 * waited;

@@ -2,12 +2,13 @@ import { basename } from 'node:path';
 import { keys } from '../../protocol/layout';
 import { clusterIdPattern } from '../../spec/names';
 import { stackSettings } from '../../stack-settings';
+import { storedCluster } from '../table/cluster-format';
 import type { ClusterRecord } from '../table/records';
 import { Bucket } from './bucket';
 
 /** Keeps the copy from which `recover` rebuilds a lost table. */
-export async function copyRecord({ busy: _busy, ...record }: ClusterRecord): Promise<void> {
-  await new Bucket(stackSettings().bucket).writeJson(keys.record(record.id), record);
+export async function copyRecord({ busy: _busy, busyStages: _busyStages, ...record }: ClusterRecord): Promise<void> {
+  await new Bucket(stackSettings().bucket).writeJson(keys.record(record.id), storedCluster(record));
 }
 
 export async function removeRecordCopy(clusterId: string): Promise<void> {

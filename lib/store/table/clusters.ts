@@ -1,19 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatchGetCommand, PutCommand, QueryCommand } from '@aws-sdk/lib-dynamodb';
 import { unless } from '../../aws/errors';
+import { openedCluster, storedCluster } from './cluster-format';
 import type { ClusterRecord } from './records';
 import { clusterKey, LIST_INDEX, LISTED, LISTED_AS_DELETED, type Listing } from './schema';
-import {
-  type Changes,
-  changes,
-  getItem,
-  opened,
-  type Page,
-  type PageRequest,
-  table,
-  tableName,
-  updateItem,
-} from './table';
+import { type Changes, changes, getItem, type Page, type PageRequest, table, tableName, updateItem } from './table';
 
 /** The most that one BatchGetItem takes. */
 const MAX_PAGE = 100;
@@ -21,8 +12,9 @@ const MAX_PAGE = 100;
 export type ClusterEntry = Pick<ClusterRecord, 'name' | 'id'>;
 
 /** The newest cluster of this name, even if it has been deleted. One that has an `expiresAt` has no spec. */
-export function getLastCluster(name: string): Promise<ClusterRecord | undefined> {
-  return getItem<ClusterRecord>(clusterKey(name));
+export async function getLastCluster(name: string): Promise<ClusterRecord | undefined> {
+  const item = await getItem<Record<string, unknown>>(clusterKey(name));
+  return item && openedCluster(item);
 }
 
 export async function getCluster(name: string): Promise<ClusterRecord | undefined> {
@@ -85,7 +77,7 @@ export async function getLastClusters(
     );
     for (const item of reply.Responses?.[tableName()] ?? []) {
       try {
-        found.set(item.name, opened(item));
+        found.set(item.name, openedCluster(item));
       } catch (error) {
         if (!unreadable) throw error;
         unreadable(item.name, error);
@@ -112,7 +104,7 @@ export async function listDeletedClusters({ limit = MAX_PAGE, after }: PageReque
 }
 
 export function clusterItem(cluster: ClusterRecord): Record<string, unknown> {
-  return { ...cluster, ...clusterKey(cluster.name), listed: LISTED };
+  return { ...storedCluster(cluster), ...clusterKey(cluster.name), listed: LISTED };
 }
 
 /** Adds a record where the table has none of that name. */
@@ -127,7 +119,7 @@ export async function addCluster(cluster: ClusterRecord): Promise<boolean> {
 
 /** Writes only if no operation holds the lease, or has held it since the record was read. */
 export function updateIdleCluster(cluster: ClusterRecord, fields: Partial<ClusterRecord>): Promise<boolean> {
-  const list: Changes = changes<ClusterRecord>(fields);
+  const list: Changes = changes(storedCluster(fields));
   return updateItem(clusterKey(cluster.name), list, {
     expression: '#leaseNumber = :number AND attribute_not_exists(#leaseHolder)',
     values: { ':number': cluster.leaseNumber },

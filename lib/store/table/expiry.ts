@@ -1,8 +1,10 @@
 // How a name's items leave the table. The spec is dropped at once; DynamoDB removes the rest, which tells only of what
 // was done and when, some weeks later.
+
 import { QueryCommand, ScanCommand } from '@aws-sdk/lib-dynamodb';
 import type { Permission } from '../../aws/permission';
 import type { StackSettings } from '../../stack-settings';
+import { storedCluster } from './cluster-format';
 import type { ClusterRecord, OperationRecord } from './records';
 import {
   clusterKey,
@@ -37,7 +39,7 @@ export function withoutSpec(): Partial<ClusterRecord> {
 /** The changes to a deleted cluster's item. The index has it for as long as it has its spec. */
 export function deletedItemChanges(fields: Partial<ClusterRecord>): Changes {
   const listed: Listing | undefined = fields.expiresAt ? undefined : LISTED_AS_DELETED;
-  return [...changes<ClusterRecord>(fields), [['listed'], listed]];
+  return [...changes(storedCluster(fields)), [['listed'], listed]];
 }
 
 /** False, with nothing written, if the name has been used since the record was read. */

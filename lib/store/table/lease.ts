@@ -1,23 +1,22 @@
 // A cluster's lease lives in its record, so that one conditional write both checks it and changes the cluster.
 
 import { randomUUID } from 'node:crypto';
-import { TransactWriteCommand, type TransactWriteCommandInput, UpdateCommand } from '@aws-sdk/lib-dynamodb';
+import { TransactWriteCommand, type TransactWriteCommandInput } from '@aws-sdk/lib-dynamodb';
 import { unless } from '../../aws/errors';
+import { storedCluster } from './cluster-format';
 import { clusterItem } from './clusters';
 import { deletedItemChanges } from './expiry';
 import { asItWasRead, getOperation, type RequestRecord } from './operations';
-import type { ClusterRecord, OperationRecord, ResourceState } from './records';
+import type { ClusterRecord, OperationRecord } from './records';
 import { clusterKey, EXPIRY_ATTRIBUTE, operationKey, requestKey } from './schema';
-import { changes, type Guard, opened, table, tableName, updateInput, updateItem } from './table';
+import { changes, type Guard, table, tableName, updateInput, updateItem } from './table';
 
 const REQUEST_LIFETIME_SECONDS = 30 * 24 * 3600;
-const OWN_STEP = '#busy.#operationId = :holder AND #busy.#execution = :execution';
 
 type Holder = Pick<OperationRecord, 'cluster' | 'id' | 'lease'>;
-type Stepper = Holder & Pick<OperationRecord, 'executions'>;
 type Items = NonNullable<TransactWriteCommandInput['TransactItems']>;
 
-function heldBy({ id, lease }: Holder): Guard {
+export function heldBy({ id, lease }: Holder): Guard {
   return {
     expression: '#leaseHolder = :holder AND #leaseNumber = :number',
     values: { ':holder': id, ':number': lease },
@@ -76,7 +75,7 @@ export function releaseLease(
   cluster: Partial<ClusterRecord>,
 ): Promise<boolean> {
   const freed = { ...cluster, leaseHolder: undefined };
-  const fields = cluster.phase === 'deleted' ? deletedItemChanges(freed) : changes<ClusterRecord>(freed);
+  const fields = cluster.phase === 'deleted' ? deletedItemChanges(freed) : changes(storedCluster(freed));
   // A purge's own operation goes when the record does.
   const expiry = cluster.expiresAt ? { [EXPIRY_ATTRIBUTE]: cluster.expiresAt } : {};
   return transact([
@@ -93,33 +92,10 @@ export function releaseLease(
 
 /** False, with nothing written, if the operation no longer holds the lease. */
 export function updateHeldCluster(holder: Holder, fields: Partial<ClusterRecord>): Promise<boolean> {
-  return updateItem(clusterKey(holder.cluster), changes<ClusterRecord>(fields), heldBy(holder));
+  return updateItem(clusterKey(holder.cluster), changes(storedCluster(fields)), heldBy(holder));
 }
 
-export function saveState(holder: Holder, key: string, state: ResourceState | undefined): Promise<boolean> {
+/** Stores one resource's state, or one part of the lifecycle, under its stored key. */
+export function saveState(holder: Holder, key: string, state: object | undefined): Promise<boolean> {
   return updateItem(clusterKey(holder.cluster), [[['state', key], state]], heldBy(holder));
-}
-
-/**
- * Marks the cluster as having a step in flight, and reads it. Gives nothing if the lease is lost, or if a step of an
- * earlier operation or execution may still be making things.
- */
-export async function enterStep(holder: Stepper, seconds: number): Promise<ClusterRecord | undefined> {
-  const guard = heldBy(holder);
-  const execution = holder.executions.length;
-  const busy = { operationId: holder.id, execution, until: new Date(Date.now() + seconds * 1000).toISOString() };
-  const input = updateInput(clusterKey(holder.cluster), changes<ClusterRecord>({ busy }), {
-    expression: `${guard.expression} AND (attribute_not_exists(#busy) OR (${OWN_STEP}) OR #busy.#until < :now)`,
-    values: { ...guard.values, ':execution': execution, ':now': new Date().toISOString() },
-  });
-  const call = table().send(new UpdateCommand({ ...input, ReturnValues: 'ALL_NEW' }));
-  const item = (await unless(call, 'ConditionalCheckFailed'))?.Attributes;
-  return item && opened<ClusterRecord>(item);
-}
-
-export async function leaveStep({ cluster, id, executions }: Stepper): Promise<void> {
-  await updateItem(clusterKey(cluster), changes<ClusterRecord>({ busy: undefined }), {
-    expression: OWN_STEP,
-    values: { ':holder': id, ':execution': executions.length },
-  });
 }

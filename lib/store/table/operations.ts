@@ -1,7 +1,9 @@
 import { QueryCommand } from '@aws-sdk/lib-dynamodb';
-import type { OperationRecord } from './records';
+import type { Execution, OperationRecord, StageRecord } from './records';
 import { clusterKey, OPERATION_PREFIX, operationKey, requestKey } from './schema';
+import { mergedStages, withStages } from './stages';
 import {
+  addMap,
   type Changes,
   changes,
   type Guard,
@@ -14,6 +16,9 @@ import {
   updateItem,
 } from './table';
 
+/** An update's expression may have 4 KB. */
+const CHANGES_AT_ONCE = 100;
+
 /** Ties an Idempotency-Key to the operation that it started. */
 export interface RequestRecord {
   schemaVersion: number;
@@ -23,8 +28,9 @@ export interface RequestRecord {
   operationId: string;
 }
 
-export function getOperation(cluster: string, id: string): Promise<OperationRecord | undefined> {
-  return getItem<OperationRecord>(operationKey(cluster, id));
+export async function getOperation(cluster: string, id: string): Promise<OperationRecord | undefined> {
+  const operation = await getItem<OperationRecord>(operationKey(cluster, id));
+  return operation && withStages(operation);
 }
 
 export function getRequest(cluster: string, keyHash: string): Promise<RequestRecord | undefined> {
@@ -48,7 +54,7 @@ export async function listOperations(
     }),
   );
   return {
-    items: (reply.Items ?? []).map((item) => opened<OperationRecord>(item)),
+    items: (reply.Items ?? []).map((item) => withStages(opened<OperationRecord>(item))),
     next: reply.LastEvaluatedKey?.sk.slice(OPERATION_PREFIX.length),
   };
 }
@@ -68,20 +74,40 @@ export function updateRunningOperation(operation: Named, fields: Partial<Operati
   return updateItem(key, changes<OperationRecord>(fields), asItWasRead(operation));
 }
 
-/** Stores one task's record at once, without the rest of the step's. */
+/** Stores one task's record at once, without the rest of its stage's. */
 export function saveTask(operation: OperationRecord, key: string): Promise<boolean> {
   const change: Changes = [[['tasks', key], operation.tasks[key]]];
   return updateItem(operationKey(operation.cluster, operation.id), change, asItWasRead(operation));
 }
 
+/** Makes the map that holds the stages' records. */
+export function prepareStages(operation: OperationRecord): Promise<boolean> {
+  return addMap(operationKey(operation.cluster, operation.id), 'stages', asItWasRead(operation));
+}
+
+/** Stores these tasks and then their stage, and touches nothing of any other stage. */
+export async function saveStage(operation: OperationRecord, stage: StageRecord, taskKeys: string[]): Promise<boolean> {
+  const list: Changes = taskKeys.map((key) => [['tasks', key], operation.tasks[key]]);
+  list.push([['stages', stage.step.name], stage]);
+  for (let from = 0; from < list.length; from += CHANGES_AT_ONCE) {
+    const some = list.slice(from, from + CHANGES_AT_ONCE);
+    if (!(await updateItem(operationKey(operation.cluster, operation.id), some, asItWasRead(operation)))) return false;
+  }
+  return true;
+}
+
 /** Hands the operation to a further execution. Gives the operation as it then stands, unless it has ended. */
 export async function addExecution(
   operation: OperationRecord,
-  execution: OperationRecord['executions'][number],
+  execution: Execution,
   fields: Partial<OperationRecord> = {},
 ): Promise<OperationRecord | undefined> {
   // Read again whatever the answer, because a repeat of a write whose reply was lost fails its own condition.
-  await updateRunningOperation(operation, { ...fields, executions: [...operation.executions, execution] });
+  await updateRunningOperation(operation, {
+    ...mergedStages(operation),
+    ...fields,
+    executions: [...operation.executions, execution],
+  });
   const stored = await getOperation(operation.cluster, operation.id);
   return stored?.status === 'running' ? stored : undefined;
 }

@@ -1,7 +1,9 @@
 // The items of the table. Times are ISO 8601 in UTC.
+
 import type { Cause } from '../../failure';
 import type { Cluster } from '../../spec/schema';
 import type { Workflow } from '../../stack-settings';
+import type { Lifecycle } from './lifecycle';
 import type { Remains } from './remains';
 
 export const SCHEMA_VERSION = 1;
@@ -86,6 +88,14 @@ export interface Validation {
   newestBackupAt?: string;
 }
 
+/** A function may be at work for this operation until then, even if the operation has ended. */
+export interface BusyMark {
+  operationId: string;
+  /** Counted from 1. */
+  execution: number;
+  until: string;
+}
+
 export interface ClusterRecord extends Remains {
   schemaVersion: number;
   name: string;
@@ -98,6 +108,7 @@ export interface ClusterRecord extends Remains {
   cost?: { monthlyUsd: number; complete: boolean; notes: string[] };
   /** By resource key. */
   state: Record<string, ResourceState>;
+  lifecycle: Lifecycle;
   /** See `ControlPlaneSettings`. */
   generation: number;
   restoreFrom?: { backupId: string };
@@ -111,16 +122,18 @@ export interface ClusterRecord extends Remains {
   readyAt?: string;
   /** The versions of Kubernetes that its nodes were last seen to run, oldest first. */
   runningVersions?: string[];
-  /** The last operation that passed its checks, and so may have changed the cluster. */
-  changedBy?: { id: string; kind: OperationKind };
+  /** The last operation that passed its checks, and so may have changed the cluster. A user's request ends one that `givesWay`. */
+  changedBy?: { id: string; kind: OperationKind; givesWay?: boolean };
   /** Its `ttl` was given beside the spec, and so stays when a later spec has none. */
   ttlFromRequest?: boolean;
   /** Rises with each operation, also across clusters of one name. */
   leaseNumber: number;
   /** The operation that holds the lease. */
   leaseHolder?: string;
-  /** A step of this operation may be running until then, even if the operation has ended. */
-  busy?: { operationId: string; execution: number; until: string };
+  /** A mark for each stage whose function is running. */
+  busyStages?: Record<string, BusyMark>;
+  /** The one mark of the first release's functions. */
+  busy?: BusyMark;
   /** Set once a delete has begun. From then on, only another delete is accepted. */
   doomed?: boolean;
   /** The last result, without its node table. */
@@ -148,6 +161,7 @@ export interface OperationOptions {
   ttlFromRequest?: boolean;
 }
 
+/** A stage as users see it. */
 export interface StepRecord {
   name: string;
   status: OperationStatus;
@@ -159,15 +173,16 @@ export interface StepRecord {
 /** One resource or check within an operation. Numbers are seconds on the operation's clock. */
 export interface TaskRecord {
   label: string;
-  /** The name of its step. */
+  /** The name of the stage that polled it last. */
   stage: string;
   /** The keys of the tasks that it waited for. */
   after: string[];
   startedAt: number;
   endedAt?: number;
+  /** How often it was polled, and when last. */
   looks: number;
   lookedAt?: number;
-  /** It is waiting, and a look has run to its end without an error from AWS. */
+  /** It is waiting, and a poll has run to its end without an error from AWS. */
   answered?: boolean;
   /** When a long task last finished a part of its work. Its deadline counts from then. */
   progressAt?: number;
@@ -177,8 +192,32 @@ export interface TaskRecord {
   /** Set in place of `error` when a rollback takes over: how the task had ended by then. */
   beforeRollback?: OperationStatus;
   waitingFor?: string;
-  /** What the task noted for its next look. */
-  memo?: Record<string, unknown>;
+  /** What the task noted for its next poll. */
+  memo?: object;
+}
+
+export interface Clock {
+  seconds: number;
+  readAt: string;
+  /** The wait that was asked for then. */
+  wait: number;
+}
+
+/** All that a stage writes to its operation, apart from its tasks. Stages that run side by side share nothing. */
+export interface StageRecord {
+  step: StepRecord;
+  notes: string[];
+  clock: Clock;
+  /** In this execution. */
+  invocations: number;
+}
+
+export interface Execution {
+  arn: string;
+  workflow: Workflow;
+  startedAt: string;
+  status?: string;
+  endedAt?: string;
 }
 
 export interface OperationRecord {
@@ -200,10 +239,12 @@ export interface OperationRecord {
   committed?: boolean;
   startedAt: string;
   endedAt?: string;
-  executions: { arn: string; workflow: Workflow; startedAt: string; status?: string; endedAt?: string }[];
+  executions: Execution[];
   steps: StepRecord[];
   tasks: Record<string, TaskRecord>;
-  clock: { seconds: number; readAt: string; wait: number };
+  clock: Clock;
+  /** By name, for the running execution. A read merges them into `steps`, `notes` and `clock`. */
+  stages?: Record<string, StageRecord>;
   /** For the user: warnings, a record to make, what a delete kept. */
   notes: string[];
   error?: Cause;

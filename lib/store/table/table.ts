@@ -1,11 +1,14 @@
 import { DynamoDBDocumentClient, GetCommand, UpdateCommand, type UpdateCommandInput } from '@aws-sdk/lib-dynamodb';
 import { dynamodb } from '../../aws/dynamodb';
 import { unless } from '../../aws/errors';
+import type { Permission } from '../../aws/permission';
 import { Failure } from '../../failure';
+import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { packRequest, unpack } from './packing';
 import { SCHEMA_VERSION } from './records';
 import type { Key } from './schema';
+import { LIST_INDEX } from './schema';
 
 let client: DynamoDBDocumentClient | undefined;
 
@@ -98,4 +101,20 @@ export function updateInput(key: Key, list: Changes, guard: Guard): UpdateComman
 export async function updateItem(key: Key, list: Changes, guard: Guard): Promise<boolean> {
   const call = table().send(new UpdateCommand(updateInput(key, list, guard)));
   return (await unless(call, 'ConditionalCheckFailed')) !== undefined;
+}
+
+/** Gives the item an empty map of this name, unless it has one: DynamoDB sets no key in a map that is not there. */
+export async function addMap(key: Key, name: string, guard: Guard): Promise<boolean> {
+  const input = updateInput(key, [[[name], {}]], guard);
+  const UpdateExpression = input.UpdateExpression.replace(/(\S+) = (\S+)/, '$1 = if_not_exists($1, $2)');
+  const call = table().send(new UpdateCommand({ ...input, UpdateExpression }));
+  return (await unless(call, 'ConditionalCheckFailed')) !== undefined;
+}
+
+export function onTable(stack: StackSettings, ...actions: string[]): Permission {
+  const arn = `arn:${stack.partition}:dynamodb:${stack.region}:${stack.accountId}:table/${stack.table}`;
+  return {
+    actions: actions.map((action) => `dynamodb:${action}`),
+    resources: [arn, `${arn}/index/${LIST_INDEX.name}`],
+  };
 }

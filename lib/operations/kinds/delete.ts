@@ -1,0 +1,10 @@
+import type { Kind } from './kind';
+
+/** Removes a cluster from any state. The sweep starts it when a `ttl` has ended. Once begun, only a delete may follow. */
+export const deletion: Kind = {
+  startedBy: ['user', 'slipway'],
+  workflow: 'delete',
+  work: {},
+  phases: { during: 'deleting', unfinished: 'failed' },
+  afterCancel: 'resumable',
+};

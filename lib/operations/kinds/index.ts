@@ -1,0 +1,13 @@
+import type { OperationKind } from '../../store/table/records';
+import { create } from './create';
+import { deletion } from './delete';
+import { drill } from './drill';
+import type { Kind } from './kind';
+import { repair } from './repair';
+import { restore } from './restore';
+import { roll } from './roll';
+import { update } from './update';
+
+export const KINDS: Record<OperationKind, Kind> = { create, update, repair, roll, delete: deletion, restore, drill };
+
+export const kindOf = ({ kind }: { kind: OperationKind }): Kind => KINDS[kind];

@@ -1,0 +1,96 @@
+// What a cluster's record knows of its life inside Kubernetes, apart from its resources in AWS.
+
+export interface Upgrade {
+  from: string;
+  to: string;
+  /** When it began. Absent, like `agentSha256`, if the release that began it did not store that. */
+  since?: string;
+  /** The agent that the machines ran before it. */
+  agentSha256?: string;
+  /** A machine on which an API server of the new version has started. From then on there is no way back. */
+  startedOn?: string;
+}
+
+/** What a roll has chosen, so that a stopped one resumes. */
+export interface RollMarks {
+  /** The group and the node that were asked for. */
+  asked?: string;
+  /** The ids of the machines that must go. */
+  marked?: string[];
+  /** The operation that chose them. */
+  by?: string;
+  /** Machines whose termination needs no drain of its own. */
+  drained?: string[];
+}
+
+/** What the cluster said of its persistent volumes, while a delete could still ask it. */
+export interface VolumeVerdict {
+  retainedIds?: string[];
+  /** Absent if the cluster's agent is too old to say. */
+  deletableIds?: string[];
+  /** The operation that got this answer. */
+  operationId?: string;
+  /** The keys of the members' groups which that operation went on to delete. */
+  endedGroups?: string[];
+  /** The cluster has run on since, and could not be asked again. */
+  outdated?: boolean;
+  /** The volumes that the delete left. */
+  keptIds?: string[];
+}
+
+/** Each part is written whole, so stages that run side by side must not write different values to the same one. */
+export interface Lifecycle {
+  kubernetes?: {
+    /** What the control plane runs. Absent until its first member has started. */
+    version?: string;
+    /** The generation that a member was last seen to boot in. */
+    generation?: number;
+    /** The generation whose API server has been ready, and which must never be founded again. */
+    startedGeneration?: number;
+    /** When an unfinished restore raised the generation. */
+    restoredAt?: string;
+    /** The endpoint from before an unfinished repair. */
+    endpoint?: string;
+    /** Worker groups keep their old version until the control plane has been upgraded. */
+    workersHeld?: boolean;
+  };
+  roll?: RollMarks;
+  /** Machines that a roll has put on standby or cordoned. They take no pods, so they must go whatever the spec says now. */
+  begun?: { ids?: string[] };
+  /** It lasts until the control plane has been upgraded, or taken back. */
+  upgrade?: Partial<Upgrade>;
+  restore?: {
+    /** The generation that the last restore began in. */
+    from?: number;
+    /** Stored only by a restore of the first release, which did not hold its backup. */
+    backupId?: string;
+  };
+  addons?: {
+    /** `name=digest` for each add-on of the set, as it was last applied. */
+    system?: string[];
+    cluster?: string[];
+    /** As JSON: what has left the spec since then. */
+    departingAccess?: string[];
+    departingAddons?: string[];
+  };
+  volumes?: VolumeVerdict;
+  /** Every key that `spec.tags` has ever had. Only those are removed, so tags that others add are left alone. */
+  userTags?: { keys?: string[] };
+  /** For each kind of resource, the number of a new one's first attempt. */
+  firstAttempts?: Record<string, number>;
+}
+
+export type LifecyclePart = keyof Lifecycle;
+
+/** In the stored format, the parts are entries of the map `state`, under these keys. */
+export const STORED_KEYS: Record<LifecyclePart, string> = {
+  kubernetes: 'kubernetes',
+  roll: 'roll',
+  begun: 'roll-begun',
+  upgrade: 'upgrade',
+  restore: 'restore',
+  addons: 'addons',
+  volumes: 'persistent-volumes',
+  userTags: 'user-tags',
+  firstAttempts: 'first-attempts',
+};
