@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Call } from './call';
+import { type Call, stateOf } from './call';
 import type { Fault } from './faults';
 import { errorCode, type Reply, succeeded } from './reply';
 import { elements, parseXml, text } from './xml';
@@ -13,6 +13,8 @@ export interface LoggedCall {
   error?: string;
   fault?: Fault['when'];
   caller: string;
+  /** The state whose function made the call: `Machines-launched`. */
+  state?: string;
   region: string;
   /** Model seconds since the local cloud started. */
   at: number;
@@ -70,6 +72,7 @@ export class CallLog {
       error: errorCode(reply),
       fault: fault?.when,
       caller,
+      state: stateOf(call),
       region,
       at: Math.round(at * 1000) / 1000,
       params: { ...form, ...call.json, ...restDetails(call) },

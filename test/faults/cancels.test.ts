@@ -1,31 +1,40 @@
 // Every operation is cancelled in every stage, and then followed by the same request, the earlier spec, or a delete.
-import { FULL, seeded, shuffled } from './faults';
+import { FULL, isRead, seeded, shuffled } from './faults';
 import { type Named, SCENARIOS } from './operations';
 import type { Request } from './requests';
 import { onSite, type Site } from './site';
-import { START, Stages } from './stages';
+import { START, Stages, spelled } from './stages';
 import type { Subject } from './subject';
 import { Trials } from './trials';
 
 const SEQUELS = ['same request', 'earlier spec', 'delete'] as const;
 type Sequel = (typeof SEQUELS)[number];
 
-/** A stage with no more writes than this lasts two or three steps, so a cancel in its first will do for it. */
+/** A stage with no more writes than this is polled once or twice, so a cancel in the stage beside it will do for it. */
 const SHORT_STAGE = 6;
+
+/** What a calm run showed of a stage. */
+interface Seen {
+  writes: number;
+  /** It changed something outside the table. */
+  acts: boolean;
+}
 
 /** A cancel comes at the stage's nth write, or at its last if it has fewer this time. */
 interface Aim {
   stage: string;
   nth: number;
+  /** All the stages of a calm run. */
+  known: string[];
 }
 
 /** Gives the stages in which the cancel landed: none if the operation ended without coming to that stage. */
-async function cancelAt(subject: Subject, request: Request, { stage, nth }: Aim, hurried: boolean) {
-  const stages = new Stages();
+async function cancelAt(subject: Subject, request: Request, { stage, nth, known }: Aim, hurried: boolean) {
+  const stages = new Stages(known);
   let [seen, landed] = [0, undefined];
   const onWrite = async (write) => {
     const open = stages.at(write);
-    const aimed = open.find(({ name }) => name === stage);
+    const aimed = open.find(({ name, writes }) => writes && name === stage);
     if (landed || !aimed || (!aimed.ends && seen++ < nth)) return;
     landed = open;
     await subject.cancel();
@@ -55,15 +64,20 @@ async function follow(subject: Subject, { oneWay }: Named, request: Request, seq
   return undefined;
 }
 
-/** How many writes each stage of a calm run has. */
-async function stagesOf(trials: Trials): Promise<Map<string, number>> {
-  const [stages, writes] = [new Stages(), new Map<string, number>()];
+async function stagesOf(trials: Trials): Promise<Map<string, Seen>> {
+  const [stages, writers] = [new Stages(), []];
   const onWrite = async (write) => {
-    for (const { name } of stages.at(write)) writes.set(name, (writes.get(name) ?? 0) + 1);
+    writers.push(stages.at(write).find(({ writes }) => writes)?.name);
   };
-  const { operation } = await trials.calm({ onWrite });
-  expect([...writes.keys()].sort()).toEqual([START, ...operation.steps.map(({ name }) => name)].sort());
-  return writes;
+  const { operation, calls } = await trials.calm({ onWrite });
+  const acting = calls.filter((call) => call.service !== 'dynamodb' && !isRead(call)).map(({ state }) => state);
+  const names = [START, ...operation.steps.map(({ name }) => spelled(name))];
+  expect(writers).toEqual(expect.arrayContaining(names));
+  const seen = (name: string): Seen => ({
+    writes: writers.filter((writer) => writer === name).length,
+    acts: name === START || acting.includes(name),
+  });
+  return new Map(names.map((name) => [name, seen(name)]));
 }
 
 /** How far into a stage the cancel comes. Of the three sequels, one follows an early cancel, and one a late one. */
@@ -72,13 +86,15 @@ function shareOf({ name }: Named, stage: string, sequel: Sequel): number {
 }
 
 /** Gives the stages in which no cancel could be made to land. */
-async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, writes: Map<string, number>) {
-  const all = [...writes.keys()];
+async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, stages: Map<string, Seen>) {
+  const known = [...stages.keys()];
+  // A cancel in a stage that only reads leaves what one at the end of an earlier stage does, so one sequel will do.
+  const all = known.filter((name) => sequel === 'same request' || stages.get(name).acts);
   const waiting = new Set(FULL ? all : [all[Math.floor(seeded(sequel) * all.length)]]);
   const missed = [];
   let unfinished: Request | undefined;
   for (const stage of waiting) {
-    const aim = { stage, nth: Math.floor(shareOf(scenario, stage, sequel) * writes.get(stage)) };
+    const aim = { stage, nth: Math.floor(shareOf(scenario, stage, sequel) * stages.get(stage).writes), known };
     let landed = [];
     // A resumed run may have no work left in this stage. Then a fresh one is cancelled there.
     for (const resumed of unfinished ? [unfinished, undefined] : [undefined]) {
@@ -89,8 +105,8 @@ async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, wri
       if (landed.length > 0) break;
     }
     if (landed.length === 0) missed.push(`${stage}, then ${sequel}`);
-    // A long stage that had only just begun still gets a cancel of its own.
-    for (const { name, begins } of landed) if (!begins || writes.get(name) <= SHORT_STAGE) waiting.delete(name);
+    // A long stage still gets a cancel of its own.
+    for (const { name } of landed) if (stages.get(name).writes <= SHORT_STAGE) waiting.delete(name);
   }
   if (unfinished) await trials.subject.expectSuccess(unfinished);
   trials.count({ missed });
@@ -99,12 +115,12 @@ async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, wri
 
 async function cancelEverywhere(site: Site, scenario: Named) {
   const trials = new Trials(site, 'cancels', scenario);
-  const writes = await stagesOf(trials);
+  const stages = await stagesOf(trials);
   // A create has no earlier spec, and after a delete another is the same request.
   const idle = { create: 'earlier spec', 'keeping delete': 'delete' }[scenario.name];
   const missed = [];
   for (const sequel of SEQUELS.filter((each) => each !== idle)) {
-    missed.push(...(await cancelBefore(sequel, trials, scenario, writes)));
+    missed.push(...(await cancelBefore(sequel, trials, scenario, stages)));
   }
   await trials.clear();
   expect([...trials.found, ...missed]).toEqual([]);

@@ -1,8 +1,12 @@
-// Runs one task to its end through the workflows' runner, with one fault. Each step starts from what was stored.
+// Runs one task to its end through the workflows' runner, with one fault. Each invocation starts from what was stored.
+
 import { truncateSync } from 'node:fs';
 import { tick } from '../../lib/engine/pace';
 import { newRun } from '../../lib/engine/run';
 import { advance } from '../../lib/engine/runner';
+import { APPLYING } from '../../lib/engine/work';
+import { placesIn } from '../../lib/engine/workflow';
+import { openedCluster, storedCluster } from '../../lib/store/table/cluster-format';
 import { startEndpoint } from '../support/endpoint';
 import { testStack } from '../support/resources';
 import { type Call, type FaultName, faultOn, isRead } from './faults';
@@ -42,7 +46,12 @@ export async function startBench() {
 
   /** Changes `record` as the table would hold it. Gives the calls that were made, and the cause of a failure. */
   async function run(task, record, strike?: Strike) {
-    const plan = { stages: [{ name: 'Network' as const, after: [], tasks: () => [task], deadlineSeconds: () => 300 }] };
+    const [place] = placesIn({
+      name: 'Network',
+      tasks: () => [task],
+      permissions: () => [],
+      deadlineSeconds: () => 300,
+    });
     const clock = { seconds: 0, readAt: new Date().toISOString(), wait: 0 };
     let stored = { id: 'test', kind: 'create', options: { purge: true }, steps: [], tasks: {}, notes: [], clock };
     const onTable = strike?.service === TABLE_WRITE.service;
@@ -69,10 +78,10 @@ export async function startBench() {
         operation: (fields) => write(() => Object.assign(stored, copy(fields))),
         task: (key) => write(() => Object.assign(stored.tasks, { [key]: copy(operation.tasks[key]) })),
       };
+      const stack = { ...testStack, allowed };
       const progress = await advance(
-        plan,
-        newRun(copy(record), operation, writes, { ...testStack, allowed }),
-        'Network',
+        place,
+        newRun(openedCluster(storedCluster(copy(record))), operation, writes, stack, { work: APPLYING }),
       );
       if (dead) {
         dead = false;

@@ -8,7 +8,7 @@ import { allResources, wantedResources } from '../../lib/resources';
 import { kubernetesResources } from '../../lib/resources/kubernetes';
 import { blueprintOf } from '../../lib/resources/shared/blueprint';
 import { done } from '../../lib/resources/shared/resource';
-import { preflightStage } from '../../lib/stages/preflight/check';
+import { check } from '../../lib/stages/preflight/check';
 import { removeListed } from '../../lib/stages/shared/resource-tasks';
 import { eventually } from '../resources/network/fixtures';
 import { beyond, listAccount } from '../support/account';
@@ -75,7 +75,7 @@ async function calmly(task, record) {
 }
 
 async function strikePreflight(record, found: object[]) {
-  const [task] = preflightStage.tasks(undefined);
+  const task = { key: 'preflight', label: 'Preflight', poll: check };
   const unresolved = JSON.stringify(record);
   const places = placesOf(await calmly(task, record)).filter((place) => !covered.has(JSON.stringify(place)));
   for (const place of places) covered.add(JSON.stringify(place));
@@ -102,9 +102,9 @@ async function leftAfterAWhile(list, before): Promise<Finding[]> {
 /** `key` is absent for what Kubernetes makes. */
 async function strikeResource(record, resource, key: string | undefined, make, found: object[]) {
   const name = key ?? resource.kind;
-  const creation = { key: name, label: name, look: make };
+  const creation = { key: name, label: name, poll: make };
   const own = (listed) => listed.filter((seen) => seen.key === key);
-  const removal = { key: 'remove', label: name, look: (context) => removeListed(context, resource, own) };
+  const removal = { key: 'remove', label: name, poll: (context) => removeListed(context, resource, own) };
   // As for a new cluster: nothing is stored, and no client token has been used.
   const fresh = () => {
     attempts += 10;
@@ -169,7 +169,7 @@ async function strikeResource(record, resource, key: string | undefined, make, f
 }
 
 test.each(Object.entries({ 'public machines': publicMachines, ...SCENARIOS }).slice(FULL ? 0 : -1))(
-  'F07, F08: whatever call of a resource is struck, it is made once and removed whole (%s)',
+  'whatever call of a resource is struck, it is made once and removed whole (%s)',
   async (_name, setUp) => {
     const { aws } = bench.endpoint.context;
     const record = recordOf(await setUp(aws));

@@ -129,7 +129,7 @@ export async function startSite() {
       while (held && !over) {
         const call = await (await fetch(cloud.awsEndpoint + HELD_PATH)).json();
         if (!call) continue;
-        await held.onWrite(call.json);
+        await held.onWrite(call);
         await (await fetch(cloud.awsEndpoint + HELD_PATH, { method: 'DELETE' })).text();
       }
     }

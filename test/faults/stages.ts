@@ -1,37 +1,32 @@
 // Tells from a workflow's writes to the table which stages it is in. No stage's name is known beforehand.
+import { type Call, stateOf } from '../../local-cloud/endpoint/call';
 
-/** The first step's writes, before it has stored which stages it is in. */
+/** The execution's first write, before any stage has begun. */
 export const START = 'its start';
 
-type Step = { name: string; status: string };
+/** A stage's name as a call's user agent has it. */
+export const spelled = (name: string) => name.replace(/\W+/g, '-');
 
-/** Whatever in a write, in DynamoDB's notation, has a name and a status. */
-function stepsIn(value): Step[] {
-  if (typeof value !== 'object' || value === null) return [];
-  const { name, status, startedAt } = value;
-  return name?.S && status?.S && startedAt
-    ? [{ name: name.S, status: status.S }]
-    : Object.values(value).flatMap(stepsIn);
+/** Whether a write, in DynamoDB's notation, holds a step that has ended. */
+function endsAStep(value): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return Boolean(value.name && value.status && value.endedAt) || Object.values(value).some(endsAStep);
 }
 
-/**
- * A step notices a cancel only when its next write is refused. So a cancel that comes while a write is held lands in
- * every stage that the step has worked on: those that this write or an earlier one shows, unless they were stored as
- * ended before.
- */
+/** A cancel that comes while a write is held lands in that write's stage, and in those that run beside it. */
 export class Stages {
-  private readonly running = new Set([START]);
+  private readonly running = new Set<string>();
   private readonly ended = new Set<string>();
 
-  /** Call it for each write in turn. */
-  at(write): { name: string; begins: boolean; ends: boolean }[] {
-    const before = new Set(this.running);
-    for (const { name, status } of stepsIn(write.ExpressionAttributeValues)) {
-      this.ended.add(START);
-      if (!this.ended.has(name)) this.running.add(name);
-      if (status !== 'running') this.ended.add(name);
-    }
-    const open = [...this.running].map((name) => ({ name, begins: !before.has(name), ends: this.ended.has(name) }));
+  /** `known` leaves out the stages that the operation skips, whose ends no write shows. */
+  constructor(private readonly known?: string[]) {}
+
+  /** Call it for each write in turn. `writes` marks the stage whose write this is. */
+  at(write: Call): { name: string; writes: boolean; ends: boolean }[] {
+    const own = this.ended.has(START) ? stateOf(write) : START;
+    if (!this.ended.has(own) && (this.known?.includes(own) ?? true)) this.running.add(own);
+    if (own === START || endsAStep(write.json.ExpressionAttributeValues)) this.ended.add(own);
+    const open = [...this.running].map((name) => ({ name, writes: name === own, ends: this.ended.has(name) }));
     for (const name of this.ended) this.running.delete(name);
     return open;
   }
