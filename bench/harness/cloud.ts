@@ -63,9 +63,9 @@ export function modelSeconds({ timeScale }: BenchCloud, from: number, to: number
 }
 
 /** Gives the first answer that is neither false nor missing. */
-export async function until<T>(what: string, everyMs: number, look: () => Promise<T | false | undefined>): Promise<T> {
+export async function until<T>(what: string, everyMs: number, poll: () => Promise<T | false | undefined>): Promise<T> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await delay(everyMs)) {
-    const value = await look();
+    const value = await poll();
     if (value) return value;
   }
   throw new Error(`Gave up waiting for ${what}.`);

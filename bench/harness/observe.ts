@@ -1,5 +1,5 @@
 // When things came to be, seen from outside the tool that makes them. The account holds this one cluster only.
-// Each function gives a moment of the wall clock. A look adds up to one model second to it.
+// Each function gives a moment of the wall clock. A poll adds up to one model second to it.
 
 import { instanceArn, keys } from '../../lib/protocol/layout';
 import type { BootReport } from '../../lib/protocol/reports';

@@ -4,6 +4,7 @@ import { keys } from '../../lib/protocol/layout';
 import type { MemberStatus } from '../../lib/protocol/reports';
 import { chunks } from '../../lib/resources/shared/pages';
 import { machineGroups, memberGroups } from '../../lib/spec/groups';
+import { openedCluster } from '../../lib/store/table/cluster-format';
 import { clusterItem } from '../../lib/store/table/clusters';
 import type { ClusterRecord } from '../../lib/store/table/records';
 import { clusterKey } from '../../lib/store/table/schema';
@@ -25,7 +26,8 @@ export interface Fleet {
 export async function populateFleet(cloud: BenchCloud): Promise<Fleet> {
   const { api, aws, bucket, table, stack } = cloud;
   await succeeded(cloud, await api.create(ORIGINAL, { metadata: { name: ORIGINAL } }));
-  const record = (await table.get({ TableName: stack.table, Key: clusterKey(ORIGINAL) })).Item as ClusterRecord;
+  const { Item = {} } = await table.get({ TableName: stack.table, Key: clusterKey(ORIGINAL) });
+  const record = openedCluster(Item);
   const { AutoScalingGroups: groups = [] } = await aws.autoScaling.describeAutoScalingGroups({});
   const { LaunchTemplate, AvailabilityZones } = groups.find((group) => group.LaunchTemplate) ?? {};
   if (groups.length !== machineGroups(record.spec).length) throw new Error('The cluster to copy lacks a group.');

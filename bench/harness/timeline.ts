@@ -43,7 +43,7 @@ export function timelineSvg({ seed, operation, limit }: Timeline): string {
     text(
       10,
       20,
-      `One create, seed ${seed}. Modelled, not measured on AWS. Each bar is a task, from its first look to its end.`,
+      `One create, seed ${seed}. Modelled, not measured on AWS. Each bar is a task, from its first poll to its end.`,
     ),
     ...ticks.flatMap((at) => [line(at, COLOUR.grid), text(x(at), bottom + 16, `${at} s`, 'middle')]),
     text(LEFT - 8, y(0) + 14, "The limit's longest path", 'end'),

@@ -14,11 +14,11 @@ import { KubeApi } from '../../lib/agent/kubernetes/api';
 import { newAuthority, newServerCertificate, signClientCertificate } from '../../lib/pki/certificates';
 import { ensureEtcd, ensureHelm, ensureKubernetes, NEWEST_KUBERNETES_VERSION } from '../../local-cloud/tools';
 
-export async function until(look, seconds = 100) {
+export async function until(poll, seconds = 100) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     try {
-      return await look();
+      return await poll();
     } catch (error) {
       if (Date.now() > deadline) throw error;
       await delay(100);

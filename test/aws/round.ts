@@ -84,7 +84,7 @@ $${hourly.toFixed(2)} an hour, plus traffic. The CDK's bootstrap and the stack's
 async function audit(clusterId: string, bucket: string) {
   let left = await leftoversOf(clusterId, bucket);
   // The listing of tags lags behind deletes.
-  for (let look = 0; look < 12 && left.length > 0; look++)
+  for (let poll = 0; poll < 12 && left.length > 0; poll++)
     left = await delay(10_000).then(() => leftoversOf(clusterId, bucket));
   assert.deepEqual(left, [], `These were left behind: ${left.join(', ')}`);
   console.error('\nThe audit found nothing left of the cluster.');

@@ -5,10 +5,10 @@ const startedAt = '2026-01-01T00:00:00Z';
 const waiting = (waitingFor) => ({ name: 'Network', status: 'running', startedAt, waitingFor });
 const done = { name: 'Network', status: 'succeeded', startedAt, endedAt: '2026-01-01T00:01:40Z' };
 
-function writes(screen, ...looks) {
+function writes(screen, ...polls) {
   const written = [];
   const progress = new Progress({ ...screen, write: (text) => written.push(text) });
-  for (const steps of looks) progress.show(operationOf({ steps }));
+  for (const steps of polls) progress.show(operationOf({ steps }));
   return written;
 }
 

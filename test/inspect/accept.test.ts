@@ -11,7 +11,7 @@ test('an upgrade may not leave a node more than three minor versions behind', ()
       { kubernetesVersion: '1.36' },
       {
         resolved: { kubernetesVersion: '1.36.1' },
-        state: { kubernetes: { version: '1.36.1' } },
+        lifecycle: { kubernetes: { version: '1.36.1' } },
         runningVersions: [oldest, '1.36.1'],
       },
     );

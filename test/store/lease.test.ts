@@ -1,8 +1,9 @@
 import { CreateTableCommand } from '@aws-sdk/client-dynamodb';
 import { dynamodb } from '../../lib/aws/dynamodb';
 import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
+import { clearBusy, liveMarks, markBusy, prepareMarks } from '../../lib/store/table/busy';
 import { getCluster } from '../../lib/store/table/clusters';
-import { enterStep, leaveStep, releaseLease, saveState, takeLease } from '../../lib/store/table/lease';
+import { releaseLease, saveState, takeLease } from '../../lib/store/table/lease';
 import { getOperation, updateRunningOperation } from '../../lib/store/table/operations';
 import { startEndpoint } from '../support/endpoint';
 import { recordOf, testStack } from '../support/resources';
@@ -46,7 +47,8 @@ test('a lease whose reply was lost is still known to be taken', async () => {
 test('an ended operation writes nothing, and the next waits for its step in flight', async () => {
   const [first, second] = [operationOf('fenced', 'first', 1), operationOf('fenced', 'second', 2)];
   await create(first);
-  expect(await enterStep(first, 120)).toMatchObject({ name: 'fenced' });
+  expect(await prepareMarks(first)).toBe(true);
+  expect(await markBusy(first, 'Network', 120)).toMatchObject({ name: 'fenced' });
   expect(await takeLease(second, { update: {} })).toBe(false);
   expect(await releaseLease(first, { status: 'cancelled' }, { phase: 'failed' })).toBe(true);
   expect(await takeLease(second, { update: {} })).toBe(true);
@@ -56,7 +58,12 @@ test('an ended operation writes nothing, and the next waits for its step in flig
   expect(await releaseLease(first, { status: 'succeeded' }, { phase: 'ready' })).toBe(false);
   expect(await getCluster('fenced')).toMatchObject({ phase: 'failed', state: {}, leaseHolder: 'second' });
 
-  expect(await enterStep(second, 120)).toBeUndefined();
-  await leaveStep(first);
-  expect(await enterStep(second, 120)).toBeDefined();
+  expect(await markBusy(first, 'Identity', 120)).toBeUndefined();
+  expect(await prepareMarks(second)).toBe(true);
+  expect(await markBusy(second, 'Network', 120)).toBeUndefined();
+  // Another stage gets its own mark, and sees the one that it must wait for.
+  const holders = async (stage) => liveMarks(await markBusy(second, stage, 120)).map(({ operationId }) => operationId);
+  expect((await holders('Preflight')).sort()).toEqual(['first', 'second']);
+  await clearBusy(first, 'Network');
+  expect(await holders('Network')).toEqual(['second', 'second']);
 });

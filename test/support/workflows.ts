@@ -14,19 +14,19 @@ export async function http(cloud: Cloud, method: string, path: string, body?: un
   return { status: reply.status, body: JSON.parse((await reply.text()) || 'null') };
 }
 
-/** Gives the first truthy value. A look that throws counts as not yet, until the deadline. */
-export async function until<T>(look: () => Promise<T>, seconds = 240): Promise<NonNullable<T>> {
+/** Gives the first truthy value. A poll that throws counts as not yet, until the deadline. */
+export async function until<T>(poll: () => Promise<T>, seconds = 240): Promise<NonNullable<T>> {
   const began = Date.now();
   const deadline = began + seconds * 1000;
-  // Looks take processor time from what they wait for, so they thin out.
+  // Polls take processor time from what they wait for, so they thin out.
   for (let problem: unknown; ; await delay(Math.min(4000, 400 + (Date.now() - began) / 12))) {
     try {
-      const value = await look();
+      const value = await poll();
       if (value) return value;
     } catch (error) {
       problem = error;
     }
-    if (Date.now() > deadline) throw problem ?? new Error(`Still not so after ${seconds} s: ${look}`);
+    if (Date.now() > deadline) throw problem ?? new Error(`Still not so after ${seconds} s: ${poll}`);
   }
 }
 

@@ -75,11 +75,11 @@ test.concurrent('a create that preflight refused still starts from its backup af
 test.concurrent('protection counts from its request, against a delete that comes before it is stored', async () => {
   await succeed(cloud, 'PUT', '/clusters/racing', small('racing'));
   const busy = { operationId: 'earlier', execution: 1, until: new Date(Date.now() + 600_000).toISOString() };
-  await until(() => editRecord('racing', 'SET busy = :busy', { ':busy': busy }));
+  await until(() => editRecord('racing', 'SET busyStages.Validate = :busy', { ':busy': busy }));
   const update = await put('racing', { lifecycle: { deletionProtection: true } });
 
   const reply = await http(cloud, 'DELETE', '/clusters/racing');
-  await editRecord('racing', 'REMOVE busy');
+  await editRecord('racing', 'REMOVE busyStages.Validate');
   expect(reply).toMatchObject({ status: 409, body: { code: 'DeletionProtected' } });
   expect((await ended(cloud, update)).status).toBe('succeeded');
 });

@@ -128,7 +128,7 @@ test(
 
     const deleting = {
       'Delete machines': await hide('ec2', 'DescribeInstances', 'terminated'),
-      'Delete network': await hide('ec2', 'DescribeNatGateways', 'deleted'),
+      'Delete egress': await hide('ec2', 'DescribeNatGateways', 'deleted'),
     };
     const deletion = await start(cloud, 'DELETE', '/clusters/vague?purge=true');
     for (const [stage, fault] of Object.entries(deleting)) await expectWait(deletion, stage, fault);
@@ -174,7 +174,7 @@ test(
   async () => {
     await ended(cloud, await put('parting', { backup: { keepAfterDelete: '0s' } }));
     const listing = { service: 'autoscaling', action: 'DescribeAutoScalingGroups', caller: 'Slipway-delete' };
-    // The errors use up the first looks, so that the empty answer comes late.
+    // The errors use up the first polls, so that the empty answer comes late.
     const mend = await inject({ ...listing, times: 16 }, { ...listing, when: 'empty', times: 1 });
     const { status, notes } = await ended(cloud, await start(cloud, 'DELETE', '/clusters/parting'));
     await mend();
@@ -205,7 +205,7 @@ test(
   async () => {
     const release = await inject({ service: 'ec2', action: 'CreateNatGateway' });
     const create = await put('stranded', WITH_NAT);
-    await waitingFor(create, 'Egress', 'InternalError');
+    await waitingFor(create, 'Request gateways and load balancer', 'InternalError');
     // Someone takes its address first.
     const { Addresses } = await aws.ec2.describeAddresses({
       Filters: tagged(create.clusterId, 'nat-address/us-east-1a'),

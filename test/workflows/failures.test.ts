@@ -115,7 +115,7 @@ describe('side by side', () => {
       await ended(cloud, stopped);
       await expectClosed(stopped, 'cancelled', 'Stopped');
 
-      await until(async () => !(await recordNow('halted')).busy);
+      await until(async () => Object.keys((await recordNow('halted')).busyStages.M).length === 0);
       const everything = async () => [
         await recordNow('halted'),
         await operationNow(cloud, cancelled),

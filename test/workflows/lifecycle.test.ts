@@ -35,6 +35,7 @@ test('a spec with only a name becomes a ready cluster, in named steps', async ()
     [
       'Preflight',
       'Network',
+      'Request gateways and load balancer',
       'Egress',
       'Identity',
       'Backup store',

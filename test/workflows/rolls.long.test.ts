@@ -1,6 +1,7 @@
 // Rolls of three members, upgrades, and long rolls. The clusters run side by side, on modelled machines.
 import { paginateGetExecutionHistory } from '@aws-sdk/client-sfn';
-import { ROUNDS_PER_EXECUTION } from '../../lib/operations/lifecycle/step';
+import { INVOCATIONS_PER_EXECUTION } from '../../lib/operations/lifecycle/continue';
+import { operationKey } from '../../lib/store/table/schema';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
 import { apply, ended, groupOf, http, operationNow, specOf, start, succeed, until } from '../support/workflows';
 
@@ -137,16 +138,17 @@ describe('a long roll', () => {
     await apply(fleet, 'long', spec);
     const [old, story] = [await fleet.ids('long', 'default'), await fleet.watch('long')];
     await fleet.machineFaults('long', blocked(old[1]));
-    // The API's own start fails, so that the test can start that execution as if it had run for hours.
-    await fleet.faults([{ service: 'states', action: 'StartExecution', caller: 'Slipway-api' }]);
     const operation = await start(fleet, 'POST', '/clusters/long/roll', { group: 'default' });
-    const rounds = 50;
-    await fleet.sfn.startExecution({
-      stateMachineArn: fleet.stack.stateMachines.apply,
-      name: operation.executions[0].arn.split(':').at(-1),
-      input: JSON.stringify({ cluster: 'long', operationId: operation.id, round: ROUNDS_PER_EXECUTION - rounds }),
+    await until(async () => (await story()).includes(`drain ${old[1]}`));
+    // As if the execution had run for hours. Preflight is over, so nothing else writes its count.
+    const item = { TableName: fleet.stack.table, Key: operationKey('long', operation.id) };
+    const { stages } = (await fleet.table.get({ ...item, ConsistentRead: true })).Item;
+    const invocations = Object.values(stages).reduce((sum, stage) => sum + stage.invocations, 0) + 20;
+    await fleet.table.update({
+      ...item,
+      UpdateExpression: 'SET stages.Preflight.invocations = stages.Preflight.invocations + :more',
+      ExpressionAttributeValues: { ':more': INVOCATIONS_PER_EXECUTION - invocations },
     });
-    await fleet.faults([]);
     await until(async () => (await operationNow(fleet, operation)).executions.length === 2);
     await fleet.machineFaults('long');
 
@@ -160,7 +162,7 @@ describe('a long roll', () => {
     const history = await historyOf(executions[0]);
     const entered = history.flatMap((event) => event.stateEnteredEventDetails?.name ?? []);
     expect(entered.slice(-3)).toEqual(['Roll workers', 'Roll workers?', 'Continued in a new execution']);
-    expect((history.length / rounds) * ROUNDS_PER_EXECUTION).toBeLessThan(HISTORY_LIMIT / 2);
+    expect((history.length / invocations) * INVOCATIONS_PER_EXECUTION).toBeLessThan(HISTORY_LIMIT / 2);
     await expectSettled(fleet, 'long', spec);
   });
 

@@ -45,7 +45,7 @@ test(
         await makeAllAsKubernetes(aws, site);
         const group = { VpcId: site.vpcId, GroupName: 'database', Description: 'Of another team' };
         foreignGroupId = (await aws.ec2.createSecurityGroup(group)).GroupId;
-        // The listing hides the classic load balancer when its turn comes, and at the first look back.
+        // The listing hides the classic load balancer when its turn comes, and at the first listing after that.
         const hidden = {
           service: 'elasticloadbalancing',
           action: 'DescribeLoadBalancers',

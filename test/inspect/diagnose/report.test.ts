@@ -104,7 +104,7 @@ test('tar reads the archive, which holds no secret, and no path that a machine c
   expect(tar('-xzOf')).not.toContain('hush');
 });
 
-test('a look that never ends becomes a gap', async () => {
+test('a read that never ends becomes a gap', async () => {
   const collector = new Collector(0.05);
   expect(await collector.attempt('Target health', () => new Promise(() => {}))).toBeUndefined();
   expect(collector.gaps).toEqual(['Target health: no answer in time']);

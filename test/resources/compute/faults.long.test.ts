@@ -25,8 +25,8 @@ async function createAndDelete(faults) {
   const creating = await during(() => converge(resources, record, fast));
   await eventually(async () => expect(await plan(record)).toEqual({}));
   const deleting = await during(async () => {
-    // The workflow, too, goes round again, because one listing may be empty by chance.
-    for (let round = 0; round < 2; round++) await tearDown(resources, record, { ...fast, purge: true });
+    // The workflow, too, lists again, because one listing may be empty by chance.
+    for (let pass = 0; pass < 2; pass++) await tearDown(resources, record, { ...fast, purge: true });
   });
   expect(beyond(await listAccount(), before)).toEqual({});
   return [...creating, ...deleting];

@@ -86,11 +86,11 @@ test('a new route does not wait for its NAT gateway, and one in use moves only t
       .calls()
       .slice(start)
       .filter((call) => call.action === action && !call.error);
-  const whilePending = async (work, look) => {
+  const whilePending = async (work, poll) => {
     const start = endpoint.calls().length;
     endpoint.setFaults([stillPending]);
     const running = work();
-    await eventually(() => look(start)).finally(() => endpoint.setFaults([]));
+    await eventually(() => poll(start)).finally(() => endpoint.setFaults([]));
     return running;
   };
 
@@ -284,7 +284,7 @@ describe('what Kubernetes made', () => {
     });
     const deletable = await volume(owned);
     const retained = await volume(owned);
-    record.state['persistent-volumes'] = { retainedIds: [retained], deletableIds: [deletable] };
+    record.lifecycle.volumes = { retainedIds: [retained], deletableIds: [deletable] };
 
     await apply(record);
     expect((await added()).classicLoadBalancers).toHaveLength(1);
