@@ -1,8 +1,8 @@
 // Calls that a `hold` fault keeps waiting, so that a test can act at an exact point of a workflow.
 import { EventEmitter, once } from 'node:events';
-import type { Call } from './call';
+import { type Call, stateOf } from './call';
 
-export type HeldCall = Pick<Call, 'service' | 'action' | 'caller' | 'params' | 'json'>;
+export type HeldCall = Pick<Call, 'service' | 'action' | 'caller' | 'params' | 'json'> & { state?: string };
 
 const LONGEST_POLL_MS = 1_000;
 
@@ -11,9 +11,10 @@ export class Holds {
   private readonly changes = new EventEmitter();
 
   /** Settles when the call may go on. */
-  hold({ service, action, caller, params, json }: Call): Promise<void> {
+  hold(call: Call): Promise<void> {
+    const { service, action, caller, params, json } = call;
     return new Promise((resume) => {
-      this.waiting.push({ call: { service, action, caller, params, json }, resume });
+      this.waiting.push({ call: { service, action, caller, state: stateOf(call), params, json }, resume });
       this.changes.emit('change');
     });
   }

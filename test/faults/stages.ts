@@ -1,5 +1,4 @@
 // Tells from a workflow's writes to the table which stages it is in. No stage's name is known beforehand.
-import { type Call, stateOf } from '../../local-cloud/endpoint/call';
 
 /** The execution's first write, before any stage has begun. */
 export const START = 'its start';
@@ -22,8 +21,8 @@ export class Stages {
   constructor(private readonly known?: string[]) {}
 
   /** Call it for each write in turn. `writes` marks the stage whose write this is. */
-  at(write: Call): { name: string; writes: boolean; ends: boolean }[] {
-    const own = this.ended.has(START) ? stateOf(write) : START;
+  at(write): { name: string; writes: boolean; ends: boolean }[] {
+    const own = this.ended.has(START) ? write.state : START;
     if (!this.ended.has(own) && (this.known?.includes(own) ?? true)) this.running.add(own);
     if (own === START || endsAStep(write.json.ExpressionAttributeValues)) this.ended.add(own);
     const open = [...this.running].map((name) => ({ name, writes: name === own, ends: this.ended.has(name) }));
