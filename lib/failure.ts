@@ -1,19 +1,28 @@
+import type { ErrorCode } from './error-codes';
+
 /** Why something stopped, in the user's terms. */
 export interface Cause {
   /** A stable PascalCase name that scripts may match, such as `QuotaExceeded`. */
-  code: string;
+  code: ErrorCode;
   /** Names the thing and the cause. */
   message: string;
   /** What to do next. */
   hint: string;
 }
 
+/**
+ * The one way in for a code that this build did not choose: AWS's own, or one read from a stored record, a machine's
+ * report or the API's answer, which another release may have written. It is passed on unchanged and may be in no
+ * catalogue, so nothing may count on having handled every `ErrorCode`.
+ */
+export const foreignCode = (code: string): ErrorCode => code as ErrorCode;
+
 /** An error that trying again will not mend. */
 export class Failure extends Error implements Cause {
   override readonly name: string = 'Failure';
 
   constructor(
-    readonly code: string,
+    readonly code: ErrorCode,
     message: string,
     readonly hint: string,
     options?: ErrorOptions,
@@ -35,7 +44,7 @@ export class Refusal extends Failure {
 
   constructor(
     readonly status: number,
-    code: string,
+    code: ErrorCode,
     message: string,
     hint: string,
     readonly problems: { path: string; message: string; line?: number }[] = [],

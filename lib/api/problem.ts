@@ -1,7 +1,9 @@
 // Errors as application/problem+json (RFC 9457). Light enough for every function behind the API to use.
+
 import { STATUS_CODES } from 'node:http';
 import type { APIGatewayProxyResult } from 'aws-lambda';
 import { errorName, isThrottling, isTransient } from '../aws/errors';
+import type { ErrorCode } from '../error-codes';
 import { Failure, Refusal } from '../failure';
 import type { Problem } from './schemas';
 
@@ -17,7 +19,7 @@ export function jsonResponse(
   };
 }
 
-function problemOf(error: unknown): Omit<Problem, 'type' | 'title'> {
+function problemOf(error: unknown): Omit<Problem, 'type' | 'title'> & { code: ErrorCode } {
   if (error instanceof Failure) {
     const { status, problems } = error instanceof Refusal ? error : { status: 500, problems: [] };
     const errors = problems.length > 0 ? problems : undefined;

@@ -1,13 +1,14 @@
 import { CommanderError } from 'commander';
 import { ApiError } from '../client/errors';
-import { Failure, messageOf } from '../failure';
+import type { ErrorCode } from '../error-codes';
+import { Failure, foreignCode, messageOf } from '../failure';
 import type { Output } from './output';
 import { oneLine } from './text';
 
 export const EXIT = { done: 0, failed: 1, refused: 2, changes: 3, interrupted: 130 } as const;
 
 /** Failures of `deploy` and the local cloud that are refusals. */
-const REFUSALS = new Set([
+const REFUSALS = new Set<ErrorCode>([
   'ClustersExist',
   'InvalidFaults',
   'InvalidOption',
@@ -33,7 +34,7 @@ export interface FieldProblem {
 /** The user's input or request cannot be used. Nothing was started. */
 export class BadInput extends Failure {
   constructor(
-    code: string,
+    code: ErrorCode,
     message: string,
     hint = '',
     readonly errors: FieldProblem[] = [],
@@ -53,11 +54,11 @@ export function report(error: unknown, output: Output): number {
     if (error.exitCode === 0) return EXIT.done;
     // Commander has already written to standard error.
     const message = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
-    output.result({ error: { code: 'Usage', message, hint: 'See `slipway --help`.' } });
+    output.result({ error: { code: 'Usage' satisfies ErrorCode, message, hint: 'See `slipway --help`.' } });
     return EXIT.refused;
   }
   const known = error instanceof Failure || error instanceof ApiError;
-  const code = known ? error.code : 'Unexpected';
+  const code: ErrorCode = known ? foreignCode(error.code) : 'Unexpected';
   const hint = known ? error.hint : 'Set SLIPWAY_DEBUG=1 to see where it happened.';
   const errors = error instanceof BadInput || error instanceof ApiError ? error.errors : [];
   output.say([`Error: ${messageOf(error)}`, ...errors.map(problemLine), ...(hint ? [hint] : [])].join('\n'));

@@ -1,4 +1,5 @@
 import { ApiError, type SlipwayClient } from '../client';
+import { foreignCode } from '../failure';
 import type { Cluster } from '../spec/schema';
 import { BadInput } from './errors';
 import { packLocalFiles } from './local-files';
@@ -19,11 +20,11 @@ export async function sendSpec<T>(
     return await request(client, name, cluster);
   } catch (error) {
     if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
-    throw new BadInput(error.code, error.message, error.hint, file.locate(error.errors));
+    throw new BadInput(foreignCode(error.code), error.message, error.hint, file.locate(error.errors));
   }
 }
 
 /** A viewer may plan but not upload. The request itself then says which files the stack lacks. */
 function unlessForbidden(error: unknown): void {
-  if (!(error instanceof ApiError && error.code === 'Forbidden')) throw error;
+  if (!(error instanceof ApiError && foreignCode(error.code) === 'Forbidden')) throw error;
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { isDenied } from '../aws/errors';
 import type { SlipwayClient } from '../client';
 import { DEFAULT_STACK_NAME } from '../deploy/settings';
-import { Failure, messageOf } from '../failure';
+import { Failure, foreignCode, messageOf } from '../failure';
 import { BadInput, EXIT } from './errors';
 import { type LocalCloud, modelledNote } from './local-cloud';
 import type { Output } from './output';
@@ -107,7 +107,7 @@ export class Session {
     // Without this, the lack of credentials would show as an error of the SDK's, which gives no advice.
     const { defaultCredentials } = await import('../client/signing');
     await defaultCredentials()().catch(({ code, message, hint }) => {
-      throw new BadInput(code, message, `${hint} For the local cloud, add --local.`);
+      throw new BadInput(foreignCode(code), message, `${hint} For the local cloud, add --local.`);
     });
     return findStack(this.stack, this.region).catch((cause: unknown) => {
       if (cause instanceof Failure) throw cause;

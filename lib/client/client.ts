@@ -3,6 +3,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Answer, Body, Query } from '../api/contracts';
 import { type RouteName, routes } from '../api/routes';
 import type { Backup, ClusterView, Command, Diagnosis, Operation, Recovery, Sweep, Validation } from '../api/schemas';
+import type { ErrorCode } from '../error-codes';
+import { foreignCode } from '../failure';
 import { sha256 } from '../sha256';
 import { ApiError } from './errors';
 import { type CredentialSource, defaultCredentials, regionOfUrl, type Signer, sigV4 } from './signing';
@@ -85,10 +87,10 @@ export class SlipwayClient {
     try {
       return await this.call('putCluster', { ...call, params: { name }, headers: { 'if-none-match': '*' } });
     } catch (error) {
-      if (!(error instanceof ApiError && error.code === 'ForeignBackup')) throw error;
+      if (!(error instanceof ApiError && foreignCode(error.code) === 'ForeignBackup')) throw error;
       // That takes the route which is not limited to one name. A caller who lacks it is better told the first reason.
       return this.call('createCluster', call).catch((second: ApiError) => {
-        throw second.code === 'Forbidden' ? error : second;
+        throw foreignCode(second.code) === 'Forbidden' ? error : second;
       });
     }
   }
@@ -212,7 +214,11 @@ export class SlipwayClient {
 /** A URL would drop or climb out of an empty or dotted segment, and so reach another route. */
 function segment(key: string, value = ''): string {
   if (/^\.{0,2}$/.test(value)) {
-    throw new ApiError({ status: 400, code: 'BadRequest', detail: `"${value}" is not a valid ${key}.` });
+    throw new ApiError({
+      status: 400,
+      code: 'BadRequest' satisfies ErrorCode,
+      detail: `"${value}" is not a valid ${key}.`,
+    });
   }
   return encodeURIComponent(value);
 }

@@ -1,9 +1,11 @@
 import type { Problem } from '../api/schemas';
+import type { ErrorCode } from '../error-codes';
 
 /** The API answered with an error, or did not answer: `status` is then 0. */
 export class ApiError extends Error {
   override readonly name: string = 'ApiError';
   readonly status: number;
+  /** One of those in docs/errors.md. It is a string, since the stack may be of a later release than the client. */
   readonly code: string;
   readonly hint: string | undefined;
   readonly errors: NonNullable<Problem['errors']>;
@@ -32,7 +34,7 @@ export function errorOfReply(status: number, text: string): ApiError {
   if (status === 401 || status === 403) {
     return new ApiError({
       status,
-      code: 'Forbidden',
+      code: 'Forbidden' satisfies ErrorCode,
       detail: `API Gateway refused the request: ${said}`,
       hint: "Check your AWS credentials, and that they have the stack's viewer or operator policy.",
     });
@@ -41,7 +43,7 @@ export function errorOfReply(status: number, text: string): ApiError {
   if (status === 500 && body.title === 'API_CONFIGURATION_ERROR') {
     return new ApiError({
       status,
-      code: 'Busy',
+      code: 'Busy' satisfies ErrorCode,
       detail: "API Gateway could not start the API's function.",
       hint: "The account's Lambda concurrency is probably used up. Try again, or raise the quota L-B99A9384.",
     });

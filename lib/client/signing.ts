@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../error-codes';
 import { ApiError } from './errors';
 
 export interface Credentials {
@@ -28,7 +29,7 @@ export function defaultCredentials(): () => Promise<Credentials> {
     } catch (error) {
       const detail = `No usable AWS credentials: ${(error as Error).message}`;
       const hint = 'Set AWS_PROFILE or the AWS_ACCESS_KEY_ID variables, or run `aws sso login`.';
-      throw new ApiError({ status: 401, code: 'NoCredentials', detail, hint }, { cause: error });
+      throw new ApiError({ status: 401, code: 'NoCredentials' satisfies ErrorCode, detail, hint }, { cause: error });
     }
   };
 }

@@ -1,4 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { ErrorCode } from '../error-codes';
+import { foreignCode } from '../failure';
 import { ApiError, errorOfReply } from './errors';
 import type { HttpRequest, Signer } from './signing';
 
@@ -15,7 +17,8 @@ export async function send(request: HttpRequest, sign: Signer | undefined, attem
       return await sendOnce(request, sign ? await sign(request) : request.headers);
     } catch (error) {
       if (!(error instanceof ApiError && error.transient)) throw error;
-      if (attempt >= attempts && !(error.code === 'Busy' && Date.now() - began < BUSY_PATIENCE_MS)) throw error;
+      const waitsForRoom = foreignCode(error.code) === 'Busy' && Date.now() - began < BUSY_PATIENCE_MS;
+      if (attempt >= attempts && !waitsForRoom) throw error;
       await delay((0.5 + Math.random() / 2) * Math.min(4_000, 150 * 2 ** attempt));
     }
   }
@@ -32,6 +35,6 @@ async function sendOnce({ method, url, body }: HttpRequest, headers: Record<stri
     if (error instanceof ApiError) throw error;
     const { message, cause } = error as Error & { cause?: Error };
     const detail = `No usable answer from ${url.origin}: ${cause?.message || message}`;
-    throw new ApiError({ status: 0, code: 'Unreachable', detail }, { cause: error });
+    throw new ApiError({ status: 0, code: 'Unreachable' satisfies ErrorCode, detail }, { cause: error });
   }
 }

@@ -2,6 +2,7 @@ import { version } from '../../package.json';
 import { openApiDocument } from '../api/openapi';
 import { clusterJsonSchema } from '../spec/json-schema';
 import { cliPage } from './cli-page';
+import { errorsPage } from './errors-page';
 import { specPage } from './spec-page';
 import { workflowsPage } from './workflows-page';
 
@@ -11,6 +12,7 @@ const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 export function generatedPages(): Record<string, string> {
   return {
     'docs/cli.md': cliPage(),
+    'docs/errors.md': errorsPage(),
     'docs/spec.md': specPage(),
     'docs/workflows.md': workflowsPage(),
     'docs/openapi.json': json(openApiDocument(version, clusterJsonSchema())),

@@ -1,5 +1,5 @@
 import { errorName, isDenied, isThrottling, isTransient } from '../aws/errors';
-import { type Cause, Failure, messageOf } from '../failure';
+import { type Cause, Failure, foreignCode, messageOf } from '../failure';
 import { MAX_MESSAGE, shortened } from '../phrases';
 import { type Outcome, pending } from '../resources/shared/resource';
 
@@ -28,7 +28,7 @@ function causeOf(label: string, error: unknown): Cause {
     const hint = 'AWS has no capacity for this now. Choose another type or zone, or run the command again later.';
     return { code: 'InsufficientCapacity', message, hint };
   }
-  return { code: errorName(error), message, hint: 'Mend what AWS names, then run the command again.' };
+  return { code: foreignCode(errorName(error)), message, hint: 'Mend what AWS names, then run the command again.' };
 }
 
 /** Throttling and transient errors are waits. Everything else stops the operation. */

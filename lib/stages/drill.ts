@@ -26,7 +26,7 @@ async function runDrill(context: TaskContext<Memo & { answer?: Answer<DrillRepor
   memo.answer ??= await runCommand(context, 'drill', () => ({ backupId }), 'a member to restore and read the backup');
   const { answer } = memo;
   if (answer.status === 'pending') memo.answer = undefined;
-  if (answer.status === 'failed' && !['BackupNotFound', 'LeaseLost'].includes(answer.cause.code)) {
+  if (answer.status === 'failed' && answer.cause.code !== 'BackupNotFound' && answer.cause.code !== 'LeaseLost') {
     await keepVerdict(context, unfinished(backupId ?? 'newest', answer.cause));
   }
   if (answer.status !== 'done') return answer;

@@ -1,11 +1,13 @@
 // Serves the page on loopback, and makes its reads with the caller's credentials, which the browser never sees.
+
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ApiError, type SlipwayClient } from '../client';
-import { messageOf } from '../failure';
+import type { ErrorCode } from '../error-codes';
+import { foreignCode, messageOf } from '../failure';
 import { built } from '../package-root';
 import { READS, read, type Site } from './reads';
 
@@ -47,7 +49,7 @@ const json = (status: number, value: unknown): Reply => ({
   type: 'application/json',
   body: JSON.stringify(value),
 });
-const refusal = (status: number, code: string, message: string, hint = ''): Reply =>
+const refusal = (status: number, code: ErrorCode, message: string, hint = ''): Reply =>
   json(status, { code, message, hint });
 
 function hasToken({ headers }: IncomingMessage, token: string): boolean {
@@ -89,7 +91,7 @@ export async function startUi(client: SlipwayClient, site: Site, port = 0): Prom
   const server = createServer(async (request, response) => {
     const { status, type, body } = await answer(request).catch((error: unknown) =>
       error instanceof ApiError
-        ? refusal(error.status || 502, error.code, error.message, error.hint)
+        ? refusal(error.status || 502, foreignCode(error.code), error.message, error.hint)
         : refusal(500, 'Unexpected', messageOf(error)),
     );
     response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);

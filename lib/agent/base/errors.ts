@@ -1,4 +1,5 @@
 import { isDenied, isError, isThrottling, isTransient } from '../../aws/errors';
+import type { ErrorCode } from '../../error-codes';
 import { type Cause, Failure, messageOf } from '../../failure';
 import { redact } from '../../redact';
 
@@ -19,7 +20,7 @@ export function isRetryable(error: unknown): boolean {
 }
 
 /** Anything thrown, in the form that reports carry, with secrets removed. */
-export function causeOf(error: unknown, code: string): Cause {
+export function causeOf(error: unknown, code: ErrorCode): Cause {
   const message = redact(messageOf(error));
   if (error instanceof Failure) return { code: error.code, message, hint: error.hint };
   if (isDenied(error)) {

@@ -1,7 +1,7 @@
 // Commands that take no lease. Nothing is stored about them here: the id that the caller gets says where each went.
 
 import { randomUUID } from 'node:crypto';
-import { Refusal } from '../../failure';
+import { type Cause, Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import type { Requester } from '../../operations/requests';
 import { readContextOf } from '../../resources/shared/blueprint';
@@ -52,5 +52,6 @@ export const getCommand: Handler<'getCommand'> = async ({ params: { name, id } }
     return { id, status: 'succeeded', backup: 'sha256' in outcome.result ? backupView(outcome.result) : undefined };
   if (!ended) return { id, status: 'running' };
   const message = `The command on ${instanceId} ended with no result (${ended}).`;
-  return { id, status: 'failed', error: { code: 'CommandLost', message, hint: `See \`slipway validate ${name}\`.` } };
+  const error: Cause = { code: 'CommandLost', message, hint: `See \`slipway validate ${name}\`.` };
+  return { id, status: 'failed', error };
 };

@@ -1,4 +1,4 @@
-import { Refusal } from '../../failure';
+import { type Cause, Refusal } from '../../failure';
 import { recoverClusters as recover } from '../../operations/recover';
 import * as sweeps from '../../operations/sweep/requested';
 import { stackSettings } from '../../stack-settings';
@@ -16,7 +16,8 @@ export const getSweep: Handler<'getSweep'> = async ({ params: { id } }) => {
   if (!result) throw new Refusal(404, 'NoSuchSweep', `There is no sweep ${id}, or not yet.`, '');
   if (result.status !== 'failed') return { id, ...result };
   const hint = "See the Sweep state machine's execution of that name.";
-  return { id, status: 'failed', error: { code: 'SweepFailed', message: result.message, hint } };
+  const error: Cause = { code: 'SweepFailed', message: result.message, hint };
+  return { id, status: 'failed', error };
 };
 
 export const recoverClusters: Handler<'recoverClusters'> = () => recover();

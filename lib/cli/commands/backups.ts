@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { SlipwayClient } from '../../client';
 import { ApiError } from '../../client/errors';
-import { Failure } from '../../failure';
+import { Failure, foreignCode } from '../../failure';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import type { Session } from '../session';
@@ -24,7 +24,7 @@ export function backupCommands(program: Command, session: Session): void {
     .argument('<name>')
     .action(async (name: string) => {
       const { backup, error } = await (await session.client()).backup(name);
-      if (error) throw new Failure(error.code, error.message, error.hint);
+      if (error) throw new Failure(foreignCode(error.code), error.message, error.hint);
       if (!backup) {
         const hint = `It may still come: see \`${session.commandLine(`backups ${name}`)}\`.`;
         throw new Failure('BackupTimedOut', `No member of ${name} stored a backup in time.`, hint);

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Diagnosis } from '../../client';
 import { counted } from '../../counted';
-import { messageOf } from '../../failure';
+import { foreignCode, messageOf } from '../../failure';
 import { BadInput } from '../errors';
 import { writePrivately } from '../files';
 import type { Session } from '../session';
@@ -47,7 +47,7 @@ function findings({ cause, alsoSeen, gaps, source, takenAt }: Omit<Diagnosis, 'a
     return lines.length > 0 ? [heading, ...lines.slice(0, SHOWN).map(oneLine), ...rest].join('\n  ') : '';
   };
   return [
-    `${cause.code === 'NoFaultFound' ? '' : 'Likeliest cause: '}${cause.message}\n${cause.hint}`.trim(),
+    `${foreignCode(cause.code) === 'NoFaultFound' ? '' : 'Likeliest cause: '}${cause.message}\n${cause.hint}`.trim(),
     source === 'capture' && `This was captured when the create failed, at ${takenAt}.`,
     list(
       'Also seen:',

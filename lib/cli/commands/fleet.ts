@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../../counted';
-import { Failure } from '../../failure';
+import { Failure, foreignCode } from '../../failure';
 import { EXIT } from '../errors';
 import type { Session } from '../session';
 
@@ -19,7 +19,8 @@ export function fleetCommands(program: Command, session: Session): void {
         error,
       } = await (await session.client()).sweep();
       if (status !== 'succeeded') {
-        throw new Failure(error?.code ?? 'SweepFailed', error?.message ?? `The sweep ${id} failed.`, error?.hint ?? '');
+        const code = error?.code === undefined ? 'SweepFailed' : foreignCode(error.code);
+        throw new Failure(code, error?.message ?? `The sweep ${id} failed.`, error?.hint ?? '');
       }
       for (const text of problems) session.output.say(`Not checked: ${text}`);
       for (const { clusterId, resource } of strays)

@@ -1,6 +1,7 @@
 // From evidence to causes, the likeliest first. What comes earlier in a boot explains what comes later.
 
-import type { Cause } from '../../failure';
+import type { ErrorCode } from '../../error-codes';
+import { type Cause, foreignCode } from '../../failure';
 import { few, shortened } from '../../phrases';
 import { launchCause } from '../../resources/compute/launch-causes';
 import { beganAsDelete } from '../../store/table/executions';
@@ -8,7 +9,7 @@ import { type Evidence, isMember, type MachineEvidence } from './evidence';
 import { lacksMachines } from './gather';
 
 /** These say that an operation stopped, but not why. */
-const SYMPTOMS = new Set(['TimedOut', 'StepFailed', 'ExecutionFailed', 'Cancelled', 'Stopped']);
+const SYMPTOMS = new Set<ErrorCode>(['TimedOut', 'StepFailed', 'ExecutionFailed', 'Cancelled', 'Stopped']);
 /** Kinds of validation failure, each before those that it can bring about. */
 const DEPTH = ['Key', 'Image', 'Etcd', 'ApiServer', 'Status', 'InstanceGroup', 'Target', 'Machine', 'Node', 'Workload'];
 const MAX_SUSPECTS = 8;
@@ -20,7 +21,7 @@ function failedBoot(machine: MachineEvidence): Cause[] {
   if (boot?.status !== 'failed') return [];
   return [
     {
-      code: String(boot.error?.code ?? 'BootFailed'),
+      code: foreignCode(String(boot.error?.code ?? ('BootFailed' satisfies ErrorCode))),
       message: `${named(machine)} failed in its boot phase ${boot.phases.at(-1)?.name}: ${boot.error?.message}`,
       hint: `Its logs are in machines/${id}/.`,
     },
@@ -57,7 +58,11 @@ function validationFailures({ validation }: Evidence): Cause[] {
   const depth = (kind: string): number => (DEPTH.includes(kind) ? DEPTH.indexOf(kind) : DEPTH.length);
   return (validation?.failures ?? [])
     .toSorted((a, b) => depth(a.kind) - depth(b.kind))
-    .map(({ kind, message }) => ({ code: kind, message: `Not valid: ${message}`, hint: 'See validation.json.' }));
+    .map(({ kind, message }) => ({
+      code: foreignCode(kind),
+      message: `Not valid: ${message}`,
+      hint: 'See validation.json.',
+    }));
 }
 
 function waiting({ operation }: Evidence): Cause[] {
@@ -94,7 +99,7 @@ export function suspects(evidence: Evidence): [Cause, ...Cause[]] {
     ...error,
   ].filter((cause, index, all) => all.findIndex(({ message }) => message === cause.message) === index);
   const [first = nothingFound(evidence), ...others] = found.slice(0, MAX_SUSPECTS).map(({ code, message, hint }) => ({
-    code: shortened(code, 100),
+    code: foreignCode(shortened(code, 100)),
     message: shortened(message),
     // The reader has run it already.
     hint: shortened(hint.replace(/(Run )?`slipway diagnose[^`]*`[^.]*\. ?/g, '').trim()),

@@ -1,6 +1,7 @@
 // Which machines a roll replaces. The choice is stored with the cluster, so that a stopped roll resumes.
 
 import type { Run, TaskContext } from '../../engine/task';
+import type { ErrorCode } from '../../error-codes';
 import type { Group } from '../../resources/compute/instances';
 import type { Outcome } from '../../resources/shared/resource';
 import { CONTROL_PLANE, type MachineGroup, machineGroups, memberGroups } from '../../spec/groups';
@@ -58,7 +59,7 @@ async function ailingMembers(context: TaskContext, groups: Group[]): Promise<{ n
 
 export type Choice = Exclude<Outcome, { status: 'done' }> | { status: 'done'; marks: RollMarks };
 
-const refused = (code: string, message: string, hint: string): Choice => ({
+const refused = (code: ErrorCode, message: string, hint: string): Choice => ({
   status: 'failed',
   cause: { code, message, hint },
 });

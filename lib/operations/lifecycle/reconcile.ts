@@ -1,6 +1,7 @@
 // A stop or a time-out bypasses every Catch, so an operation is also closed from outside its execution.
 
 import type { Permission } from '../../aws/permission';
+import type { Cause } from '../../failure';
 import { shortened } from '../../phrases';
 import type { StackSettings } from '../../stack-settings';
 import { currentExecution } from '../../store/table/executions';
@@ -25,7 +26,11 @@ export async function executionEnded(named: OperationRecord, arn: string, state:
   if (named.status === 'running' && currentExecution(named).arn === arn) {
     const detail = state.cause ? `: ${shortened(state.cause)}` : '.';
     if (state.status === 'ABORTED') {
-      const error = { code: 'Stopped', message: `The execution was stopped outside Slipway${detail}`, hint: RESUME };
+      const error: Cause = {
+        code: 'Stopped',
+        message: `The execution was stopped outside Slipway${detail}`,
+        hint: RESUME,
+      };
       await closeOperation(named, { status: 'cancelled', error }, arn);
     } else if (state.status === 'TIMED_OUT') {
       await failOperation(named, { code: 'TimedOut', message: 'The execution ran out of time.', hint: RESUME });

@@ -1,7 +1,7 @@
 // Making room for a request on a cluster that may be busy.
 
 import type { Permission } from '../../aws/permission';
-import { Refusal } from '../../failure';
+import { type Cause, Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import { log } from '../../log';
 import type { StackSettings } from '../../stack-settings';
@@ -19,7 +19,7 @@ import { undoRestore } from './undo-restore';
 export const exists = (last?: ClusterRecord): last is ClusterRecord => last !== undefined && last.phase !== 'deleted';
 
 export async function cancel(operation: OperationRecord, message: string): Promise<OperationRecord> {
-  const error = { code: 'Cancelled', message, hint: 'Run the command again to resume, or delete the cluster.' };
+  const error: Cause = { code: 'Cancelled', message, hint: 'Run the command again to resume, or delete the cluster.' };
   const closed = await closeOperation(operation, { status: 'cancelled', error });
   // Without its lease the execution can do nothing more, so a stop that fails costs only one more step.
   if (closed.status === 'cancelled') {

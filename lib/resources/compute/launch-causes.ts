@@ -1,4 +1,5 @@
 // Auto Scaling explains a failed launch only in prose.
+import type { ErrorCode } from '../../error-codes';
 import type { Cause } from '../../failure';
 
 const MENDS_ITSELF = [
@@ -13,7 +14,7 @@ const MENDS_ITSELF = [
   /RequestLimitExceeded|Request limit exceeded|throttl|try again later\.? *$|Server\.InternalError/i,
 ];
 
-const LASTING: { pattern: RegExp; code: string; hint: string }[] = [
+const LASTING: { pattern: RegExp; code: ErrorCode; hint: string }[] = [
   {
     pattern: /not eligible for Free Tier/i,
     code: 'FreePlan',

@@ -1,4 +1,5 @@
 import type { Permission } from '../../aws/permission';
+import type { ErrorCode } from '../../error-codes';
 import type { Cause } from '../../failure';
 import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
@@ -18,7 +19,7 @@ export function pending(waitingFor: string, afterSeconds?: number): Outcome {
   return { status: 'pending', waitingFor, afterSeconds };
 }
 
-export function failed(code: string, message: string, hint: string): Outcome {
+export function failed(code: ErrorCode, message: string, hint: string): Outcome {
   return { status: 'failed', cause: { code, message, hint } };
 }
 

@@ -1,4 +1,6 @@
 import type { TaskContext } from '../../engine/task';
+import type { ErrorCode } from '../../error-codes';
+import { foreignCode } from '../../failure';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../../inspect/machines/instances';
 import { bootProgress, readBoot } from '../../inspect/machines/reports';
 import { isBegun } from '../../inspect/record/marks';
@@ -78,7 +80,7 @@ export async function launched(context: TaskContext<BootsMemo>, wanted: MachineG
 function bootFailure({ cluster }: TaskContext, { group, id }: Machine, report: BootReport): Outcome {
   const { error } = report;
   return failed(
-    String(error?.code ?? 'BootFailed').slice(0, 100),
+    foreignCode(String(error?.code ?? ('BootFailed' satisfies ErrorCode)).slice(0, 100)),
     `Machine ${id} of ${group} failed in its boot phase ${report.phases.at(-1)?.name}: ${error?.message}`,
     `${String(error?.hint ?? '').slice(0, 1_000)} \`slipway diagnose ${cluster.name}\` gathers its logs.`.trim(),
   );

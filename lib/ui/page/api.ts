@@ -22,7 +22,7 @@ async function get<T>(name: string, params: Record<string, string> = {}): Promis
       code: 'NoServer',
       message: '`slipway ui` does not answer.',
       hint: 'Run it again, and open the address that it prints.',
-    };
+    } satisfies Cause;
   });
   const body = await reply.json();
   if (!reply.ok) throw body;

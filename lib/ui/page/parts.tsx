@@ -1,7 +1,7 @@
 // What several views share. Everything from outside is drawn as text.
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
-import type { Cause } from '../../failure';
+import type { Operation } from '../../client';
 import type { Site } from '../reads';
 import type { Live } from './api';
 import { ago } from './format';
@@ -46,7 +46,7 @@ export function Problem({
   children,
 }: {
   title: string;
-  cause: Cause;
+  cause: NonNullable<Operation['error']>;
   children?: ComponentChildren;
 }): VNode {
   return (
