@@ -7,9 +7,14 @@ import { promisify } from 'node:util';
 import { parse, stringify } from 'yaml';
 import { buildProgram } from '../../lib/cli/commands/program';
 import { Output } from '../../lib/cli/output';
+import { placesIn } from '../../lib/engine/workflow';
 import { built } from '../../lib/package-root';
 import { parseCluster } from '../../lib/spec/read/parse';
 import { localDown } from '../../local-cloud';
+import { applyWorkflow } from '../../statemachines/apply';
+import { deleteWorkflow } from '../../statemachines/delete';
+import { restoreWorkflow } from '../../statemachines/restore';
+import { retireWorkflow } from '../../statemachines/retire';
 
 const root = join(__dirname, '../..');
 const read = (path) => readFileSync(join(root, path), 'utf8');
@@ -52,7 +57,9 @@ describe.each(pages)('%s', (path) => {
     const wrong = quoted.flatMap((line) => [
       ...unknownWords(/^slipway [a-z][^#|>]*/.exec(line)?.[0].trim() ?? 'slipway').map((word) => `${word} in ${line}`),
       ...[...line.matchAll(/npm run (?:--silent )?([\w:]+)/g)].flatMap(([, name]) => (scripts[name] ? [] : [line])),
-      ...(/^(lib|test|bin|examples|bench|scripts)\/[\w./-]+$/.test(line) && !existsSync(join(root, line))
+      ...(/^(lib|test|bin|examples|bench|scripts|lambdas|statemachines|local-cloud|docs|\.github)\/[\w./-]+$/.test(
+        line,
+      ) && !existsSync(join(root, line))
         ? [line]
         : []),
     ]);
@@ -79,6 +86,15 @@ test("the runbook has a section for each of the stack's alarms", () => {
     name.toLowerCase(),
   );
   expect(anchors(read('docs/runbook.md')).slice(1)).toEqual(alarms);
+});
+
+test('the architecture page describes every stage, and no other', () => {
+  const described = read('docs/architecture.md')
+    .split(/^#+ /m)
+    .filter((section) => section.startsWith('Stages of'))
+    .flatMap((section) => [...section.matchAll(/^\| (?!Stage )(.+?) \|/gm)].flatMap(([, names]) => names.split(', ')));
+  const stages = placesIn([applyWorkflow, deleteWorkflow, restoreWorkflow]).map(({ stage }) => stage);
+  expect(new Set(described)).toEqual(new Set([...stages, ...retireWorkflow].map(({ name }) => name)));
 });
 
 test('the commands of "Getting started" run as they stand', async () => {
