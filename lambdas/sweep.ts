@@ -1,4 +1,4 @@
 import { logged } from '../lib/logged';
-import { runSweepStep } from '../lib/operations/sweep/steps';
+import { runSweepState } from '../lib/operations/sweep/steps';
 
-export const handler = logged(runSweepStep);
+export const handler = logged(runSweepState);

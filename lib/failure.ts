@@ -35,7 +35,7 @@ export class Failure extends Error implements Cause {
   }
 }
 
-/** A thing that should exist was not found. One read does not prove that, so a task looks again before it fails. */
+/** A thing that should exist was not found. One read does not prove that, so a task is polled again before it fails. */
 export class Missing extends Failure {}
 
 /** A request that was turned down before anything was started. `status` is the API's answer. */

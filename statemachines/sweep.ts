@@ -7,7 +7,7 @@ import { invoke, repeatWhileWaiting, statusIs } from './shared/states';
 /** Checks every cluster, a page at a time, and then the account. */
 export function sweepDefinition(scope: Construct, handler: IFunction): IChainable {
   const page = invoke(scope, handler, SWEEP_STEPS.page);
-  // One page that cannot be checked must not stop the others. The last step reports it.
+  // One page that cannot be checked must not stop the others. The last state reports it.
   page.addCatch(new Pass(scope, 'Page failed', { result: Result.fromObject({ failed: true }) }));
 
   const pages = new MapState(scope, 'Each page', { itemsPath: '$.pages', maxConcurrency: 3 }).itemProcessor(page);

@@ -21,7 +21,7 @@ export interface ClientOptions {
   headers?: Record<string, string>;
   /** For each request. Default: 5. One that Lambda has no room for is repeated for two minutes in any case. */
   attempts?: number;
-  /** The first pause between looks at something that is running. It grows to five times this. Default: 400. */
+  /** The first pause between polls of something that is running. It grows to five times this. Default: 400. */
   pollMilliseconds?: number;
 }
 
@@ -136,11 +136,11 @@ export class SlipwayClient {
   }
 
   /** Gives the operation once it has ended, whether it succeeded or not. */
-  follow(operation: Operation, onLook?: (operation: Operation) => void): Promise<Operation> {
+  follow(operation: Operation, onPoll?: (operation: Operation) => void): Promise<Operation> {
     const params = { name: operation.cluster, id: operation.id };
     return this.poll(operation, async () => {
       const latest = await this.call('getOperation', { params });
-      onLook?.(latest);
+      onPoll?.(latest);
       return latest;
     });
   }
@@ -193,7 +193,7 @@ export class SlipwayClient {
     return this.poll(command, () => this.call('getCommand', { params: { name, id: command.id } }), withinMs);
   }
 
-  private async poll<T extends { status: string }>(first: T, look: () => Promise<T>, withinMs = Infinity): Promise<T> {
+  private async poll<T extends { status: string }>(first: T, read: () => Promise<T>, withinMs = Infinity): Promise<T> {
     const deadline = Date.now() + withinMs;
     const shortest = this.options.pollMilliseconds ?? 400;
     let latest = first;
@@ -201,7 +201,7 @@ export class SlipwayClient {
     for (let pause = shortest; latest.status === 'running' && Date.now() < deadline; pause *= 1.2) {
       await delay(Math.min(pause, 5 * shortest));
       try {
-        latest = await look();
+        latest = await read();
         seenAt = Date.now();
       } catch (error) {
         if (!(error instanceof ApiError && error.transient) || Date.now() - seenAt > OUTAGE_MS) throw error;

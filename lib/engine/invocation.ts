@@ -19,7 +19,7 @@ import { tick } from './pace';
 import type { Mandate, Writes } from './run';
 import { newRun } from './run';
 import type { Progress } from './runner';
-import { advance, STEP_TIMEOUT_SECONDS } from './runner';
+import { advance, INVOCATION_TIMEOUT_SECONDS } from './runner';
 import type { Place } from './workflow';
 
 // One invocation of one stage, under the operation's lease.
@@ -47,7 +47,7 @@ export async function invokeStage(place: Place, operation: OperationRecord, mand
     throw new LeaseLost(operation.id);
   }
 
-  const record = await markBusy(operation, name, STEP_TIMEOUT_SECONDS);
+  const record = await markBusy(operation, name, INVOCATION_TIMEOUT_SECONDS);
   if (!record) {
     const cluster = await getCluster(operation.cluster);
     if (cluster?.leaseHolder !== operation.id) throw new LeaseLost(operation.id);

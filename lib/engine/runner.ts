@@ -13,11 +13,11 @@ import type { Run, Task, TaskContext } from './task';
 import type { Place } from './workflow';
 
 /** The time-out of the functions that run stages. */
-export const STEP_TIMEOUT_SECONDS = 120;
+export const INVOCATION_TIMEOUT_SECONDS = 120;
 /** Enough to keep a create wide, and few enough to stay within the bursts that AWS allows. */
 const MAX_AT_ONCE = 16;
 /** No poll starts after this, so that those in flight end before the function does. */
-const BUDGET_MILLISECONDS = (STEP_TIMEOUT_SECONDS * 1000) / 4;
+const BUDGET_MILLISECONDS = (INVOCATION_TIMEOUT_SECONDS * 1000) / 4;
 /** So many polls in a row must miss a thing before its task fails for the lack of it. */
 const POLLS_FOR_MISSING = 4;
 

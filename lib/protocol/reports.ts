@@ -38,7 +38,7 @@ export interface MemberStatus {
   member: string;
   instanceId: string;
   generation: number;
-  /** When the look began. */
+  /** When the member began to read this status. */
   takenAt: string;
   apiReady: boolean;
   /** Absent if they could not be listed; `problems` then says why. */

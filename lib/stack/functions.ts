@@ -10,7 +10,7 @@ import { retireWorkflow } from '../../statemachines/retire';
 import { credentialPermissions, issuerPermissions } from '../api/endpoints/permissions';
 import { apiPermissions } from '../api/permissions';
 import type { Permission } from '../aws/permission';
-import { STEP_TIMEOUT_SECONDS } from '../engine/runner';
+import { INVOCATION_TIMEOUT_SECONDS } from '../engine/runner';
 import { eventPermissions } from '../operations/events';
 import { retirePermissions } from '../operations/lifecycle/retire';
 import { workflowPermissions } from '../operations/lifecycle/step';
@@ -28,11 +28,15 @@ const FUNCTIONS = {
   api: { megabytes: 1024, seconds: REQUEST_SECONDS, does: 'Serves the HTTP API' },
   credential: { megabytes: 1024, seconds: REQUEST_SECONDS, does: "Signs callers' short-lived certificates" },
   issuer: { megabytes: 256, seconds: 10, does: "Serves clusters' public service-account keys" },
-  apply: { megabytes: 1024, seconds: STEP_TIMEOUT_SECONDS, does: 'Runs the steps that create and update a cluster' },
-  delete: { megabytes: 1024, seconds: STEP_TIMEOUT_SECONDS, does: 'Runs the steps that delete a cluster' },
-  restore: { megabytes: 1024, seconds: STEP_TIMEOUT_SECONDS, does: 'Runs the steps that restore a cluster' },
-  retire: { megabytes: 512, seconds: STEP_TIMEOUT_SECONDS, does: 'Drains machines that are leaving' },
-  sweep: { megabytes: 512, seconds: STEP_TIMEOUT_SECONDS, does: 'Checks every cluster' },
+  apply: {
+    megabytes: 1024,
+    seconds: INVOCATION_TIMEOUT_SECONDS,
+    does: 'Runs the steps that create and update a cluster',
+  },
+  delete: { megabytes: 1024, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Runs the steps that delete a cluster' },
+  restore: { megabytes: 1024, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Runs the steps that restore a cluster' },
+  retire: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Drains machines that are leaving' },
+  sweep: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Checks every cluster' },
   events: { megabytes: 512, seconds: 60, does: 'Reacts to ended executions and to instance events' },
 };
 

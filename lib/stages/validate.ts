@@ -47,12 +47,12 @@ function blockingOf(context: TaskContext, failures: ValidationFailure[]): Valida
 }
 
 /** EC2 answers for a deregistered image with an empty list, so it takes several in a row to call a cluster degraded. */
-const LOOKS_AT_LOST_IMAGE = 3;
+const POLLS_FOR_LOST_IMAGE = 3;
 
 function doubtsImage({ memo }: TaskContext<ValidateMemo>, failures: ValidationFailure[]): boolean {
   if (!failures.some(({ kind }) => kind === 'Image')) return false;
   memo.imageLooks = (memo.imageLooks ?? 0) + 1;
-  return memo.imageLooks < LOOKS_AT_LOST_IMAGE;
+  return memo.imageLooks < POLLS_FOR_LOST_IMAGE;
 }
 
 async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberStatus): Promise<Outcome> {

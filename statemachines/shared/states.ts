@@ -6,7 +6,7 @@ import { Choice, Condition, JitterType, TaskInput, Wait, WaitTime } from 'aws-cd
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
 import { INTERRUPTED } from '../../lib/engine/errors';
-import type { StepEvent } from '../../lib/operations/lifecycle/payload';
+import type { StateEvent } from '../../lib/operations/lifecycle/payload';
 
 /**
  * The ways in which an invocation can die, each of which is safe to repeat. `States.ALL` cannot stand for them, since
@@ -30,12 +30,12 @@ const DEATHS = [
   'TypeError',
 ];
 
-/** Calls the handler with a `StepEvent`. Its answer is the next state's input. */
+/** Calls the handler with a `StateEvent`. Its answer is the next state's input. */
 export function invoke(
   scope: Construct,
   handler: IFunction,
   name: string,
-  place: Pick<StepEvent<unknown>, 'definition' | 'inParallel'> = {},
+  place: Pick<StateEvent<unknown>, 'definition' | 'inParallel'> = {},
 ): LambdaInvoke {
   const task = new LambdaInvoke(scope, name, {
     lambdaFunction: handler,

@@ -19,11 +19,11 @@ export interface LiveObject {
 /** Each add-on owns its own fields, so two of them may both declare a namespace. */
 export const managerOf = (addon: string): string => `slipway/${addon}`;
 
-/** Looks until nothing is lacking or patience ends, and gives what is still lacking. */
-export async function lackingAfterWait<T>({ patienceSeconds }: Session, look: () => Promise<T[]>): Promise<T[]> {
+/** Polls until nothing is lacking or patience ends, and gives what is still lacking. */
+export async function lackingAfterWait<T>({ patienceSeconds }: Session, poll: () => Promise<T[]>): Promise<T[]> {
   const deadline = Date.now() + patienceSeconds * 1000;
   for (let pause = 50; ; pause = Math.min(pause * 2, 2_000)) {
-    const lacking = await look();
+    const lacking = await poll();
     if (lacking.length === 0 || Date.now() >= deadline) return lacking;
     await delay(pause);
   }

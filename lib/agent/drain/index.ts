@@ -23,7 +23,7 @@ async function cordon(api: KubeApi, instanceIds: string[]): Promise<string[]> {
   return names;
 }
 
-/** One round of evictions. The node is read each time, because it may die or go meanwhile. */
+/** One pass of evictions. The node is read each time, because it may die or go meanwhile. */
 async function holdoutsOn(api: KubeApi, name: string): Promise<Holdout[]> {
   const node = await ifFound(api.get<KubeNode>(nodePath(name)));
   if (!node) return [];

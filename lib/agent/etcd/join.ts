@@ -11,7 +11,7 @@ import { peerWithQuorum } from './quorum';
 import { readRoll, type Vote, writeVote } from './records';
 
 const LOCK_SECONDS = 60;
-const STEP_SECONDS = 600;
+const TRY_FOR_SECONDS = 600;
 
 /**
  * Who must go before a member with a blank volume can join: its own former self, whatever a failed join left, and
@@ -39,7 +39,7 @@ export async function joinEtcd(agent: AgentContext, machine: EtcdMachine, genera
 
   /** Each try holds the lock, and looks at the members afresh through one that has a majority. */
   const step = <T>(what: string, work: (peer: Etcd, members: EtcdMember[]) => Promise<T | false>): Promise<T> =>
-    machine.wait(what, STEP_SECONDS, async () => {
+    machine.wait(what, TRY_FOR_SECONDS, async () => {
       await lock.keep();
       const peerAddress = await peerWithQuorum(machine, generation);
       if (!peerAddress) throw new NotReady('etcd has no majority');

@@ -20,9 +20,9 @@ import { nodeStatus, unreadyWorkloads } from './status';
 
 /** A member's chores, then its status. One that fails stops no other, and is named in the status. */
 export function upkeep(agent: AgentContext): Promise<MemberStatus> {
-  // One at a time, so that an older look never replaces a newer one.
+  // One at a time, so that an older status never replaces a newer one.
   return agent.alone('upkeep', async () => {
-    const status = await look(agent);
+    const status = await readStatus(agent);
     await agent.bucket.writeJson(keys.status(agent.config.cluster.id, status.member), status);
     if (!status.apiReady || !status.etcd?.quorum || status.problems.length > 0) {
       const { host, bucket, config } = agent;
@@ -33,7 +33,7 @@ export function upkeep(agent: AgentContext): Promise<MemberStatus> {
   });
 }
 
-async function look(agent: AgentContext): Promise<MemberStatus> {
+async function readStatus(agent: AgentContext): Promise<MemberStatus> {
   const takenAt = new Date().toISOString();
   const problems: string[] = [];
   const attempt = <T>(what: string, work: () => Promise<T>): Promise<T | undefined> =>

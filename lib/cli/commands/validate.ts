@@ -25,15 +25,15 @@ export function validateCommand(program: Command, session: Session): void {
         if (!said.has(text)) session.output.say(oneLine(text));
         said.add(text);
       };
-      const look = (): Promise<Validation> =>
+      const poll = (): Promise<Validation> =>
         client.validate(name, (reason) => sayOnce(`Using the members' last published status: ${reason}`));
 
-      let validation = await look();
+      let validation = await poll();
       for (let pause = 1000; !validation.valid && Date.now() < deadline; pause *= 1.5) {
         const { failures } = validation;
         sayOnce(`Not valid yet, with ${counted(failures.length, 'failure')}: ${failures[0]?.message}`);
         await delay(Math.min(pause, LONGEST_PAUSE_MS, deadline - Date.now()));
-        validation = await look();
+        validation = await poll();
       }
       session.output.result(validation, validationText(name, validation));
       if (!validation.valid) session.exitStatus = EXIT.failed;

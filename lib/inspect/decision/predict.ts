@@ -21,7 +21,7 @@ export interface Prediction {
 async function lostKeys(context: ReadContext, resource: Resource): Promise<string[]> {
   let lost = resource.desired(context.cluster).flatMap(({ key }) => (context.state[key]?.id ? [key] : []));
   // One answer that lacks a thing is no proof.
-  for (let look = 0; look < 2 && lost.length > 0; look++) {
+  for (let read = 0; read < 2 && lost.length > 0; read++) {
     const listed = await resource.observe(context);
     lost = lost.filter((key) => !listed.some((seen) => seen.key === key));
   }

@@ -3,7 +3,7 @@ import { messageOf } from '../../failure';
 import { inTime } from '../../in-time';
 import { shortened } from '../../phrases';
 
-/** Runs looks against one deadline. One that fails or is late becomes a gap, and stops no other. */
+/** Runs reads against one deadline. One that fails or is late becomes a gap, and stops no other. */
 export class Collector {
   readonly gaps: string[] = [];
   private readonly deadline: number;
@@ -12,11 +12,11 @@ export class Collector {
     this.deadline = Date.now() + seconds * 1000;
   }
 
-  /** `share` is how much of the time that is left it may take: less than all, where later looks wait for it. */
-  async attempt<T>(what: string, look: () => Promise<T>, share = 1): Promise<T | undefined> {
+  /** `share` is how much of the time that is left it may take: less than all, where later reads wait for it. */
+  async attempt<T>(what: string, read: () => Promise<T>, share = 1): Promise<T | undefined> {
     const left = (this.deadline - Date.now()) * share;
     try {
-      const result = left > 0 ? await inTime(look(), left) : undefined;
+      const result = left > 0 ? await inTime(read(), left) : undefined;
       if (result) return result.value;
       this.gaps.push(`${what}: no answer in time`);
     } catch (error) {

@@ -75,7 +75,7 @@ export async function readBorrowedVpc(
     listEc2(internetGateways, [filter('attachment.vpc-id', id)]),
     tryCheck(findings, `the DNS settings of ${id}`, () => checkDns(input, id, findings)),
   ]);
-  // A listing may miss a subnet, so one is called missing only after a look by its id.
+  // A listing may miss a subnet, so one is called missing only after a look-up by its id.
   for (const { id: subnetId } of input.spec.network.subnets) {
     const unlisted = subnetId && !all.some((each) => each.id === subnetId) && (await findEc2(subnets, subnetId));
     if (unlisted && unlisted.item.VpcId === id) all.push(unlisted);

@@ -46,7 +46,7 @@ export function changesOf(context: ReadContext): Promise<Change[]> {
   return changesAmong(wantedResources, context);
 }
 
-/** For a cluster that does not exist yet, which needs no look at AWS. */
+/** For a cluster that does not exist yet, which needs no call to AWS. */
 export function creationsAmong(resources: Resource[], context: ReadContext): Change[] {
   return resources.flatMap((resource) => compare(context, resource, []));
 }

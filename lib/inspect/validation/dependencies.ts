@@ -7,7 +7,7 @@ import { machineGroups } from '../../spec/groups';
 import { checkKeys, keyPermissions, type Verdict } from '../preflight/keys';
 import { lostImages } from '../preflight/launchable';
 
-/** The name of the `Unchecked` failure that stands for this look when it fails. */
+/** The name of the `Unchecked` failure that stands for this check when it fails. */
 export const DEPENDENCIES = 'images and keys';
 
 export const dependencyPermissions: Permission[] = [anywhere('ec2:DescribeImages'), ...keyPermissions];

@@ -45,8 +45,8 @@ export function isDifference({ action }: ValidationFailure): boolean {
   return action === 'change' || action === 'replace';
 }
 
-/** A failure that only the look at every resource finds, and so only such a look can clear. */
-export function needsThoroughLook({ kind, name }: ValidationFailure): boolean {
+/** A failure that only the check of every resource finds, and so only such a check can clear. */
+export function needsThoroughCheck({ kind, name }: ValidationFailure): boolean {
   return ['Drift', 'Image', 'Key'].includes(kind) || (kind === 'Unchecked' && ['drift', DEPENDENCIES].includes(name));
 }
 
@@ -72,8 +72,8 @@ async function findOutsiders(groups: Group[], statuses: MemberStatus[]): Promise
 export async function validateCluster(record: ClusterRecord, options: ValidateOptions = {}): Promise<Validation> {
   const context = readContextOf(record);
   const unchecked: ValidationFailure[] = [];
-  const attempt = <T>(name: string, look: Promise<T>): Promise<T | undefined> =>
-    look.catch((error: unknown) => {
+  const attempt = <T>(name: string, check: Promise<T>): Promise<T | undefined> =>
+    check.catch((error: unknown) => {
       unchecked.push({ kind: 'Unchecked', name, message: `${name} could not be checked: ${messageOf(error)}` });
       return undefined;
     });

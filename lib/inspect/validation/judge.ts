@@ -17,7 +17,7 @@ import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
 /** The system's own workloads that can start without a network plugin. */
 const ON_HOST_NETWORK = ['kube-system/kube-proxy', 'kube-system/aws-cloud-controller-manager'];
 
-/** Each is absent where the look failed, and `findings` then says so. */
+/** Each is absent where its read failed, and `findings` then says so. */
 export interface Facts {
   groups?: Group[];
   due?: DueMachine[];

@@ -3,7 +3,7 @@ import { currentExecution } from '../../store/table/executions';
 import { addExecution } from '../../store/table/operations';
 import type { OperationRecord } from '../../store/table/records';
 import { nextExecution, startCurrentExecution } from './executions';
-import type { StepEvent, StepState } from './payload';
+import type { StateData, StateEvent } from './payload';
 import { inputsOf } from './payload';
 
 // An operation goes on in a new execution when its history grows long, and when a deploy has changed its workflow.
@@ -13,12 +13,12 @@ export const INVOCATIONS_PER_EXECUTION = 1_200;
 /** A deploy changes the function before the state machine, so for a while a new execution is as old as the last. */
 const DEPLOY_WAIT = { seconds: 5, times: 6 };
 
-type Answer = Pick<StepState, 'status' | 'waitSeconds' | 'waitingFor' | 'round'>;
+type Answer = Pick<StateData, 'status' | 'waitSeconds' | 'waitingFor' | 'round'>;
 
 /** Nothing while this execution is the one to run the operation's stages. */
 export async function continueElsewhere(
   operation: OperationRecord,
-  { execution, definition, inParallel, input }: StepEvent<StepState>,
+  { execution, definition, inParallel, input }: StateEvent<StateData>,
   fingerprint: string,
 ): Promise<Answer | undefined> {
   const { arn, workflow } = currentExecution(operation);

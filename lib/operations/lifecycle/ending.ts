@@ -11,7 +11,7 @@ import type { OperationRecord } from '../../store/table/records';
 import { closeOperation } from './close';
 import { startCurrentExecution } from './executions';
 import { failOperation } from './fail';
-import type { StepEvent, StepState } from './payload';
+import type { StateData, StateEvent } from './payload';
 
 // The two states that end an operation's execution.
 
@@ -23,7 +23,7 @@ const failuresOf = (operation: OperationRecord | undefined): Cause[] =>
     .sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0))
     .flatMap(({ error }) => error ?? []);
 
-export async function finish(operation: OperationRecord | undefined, event: StepEvent<StepState>): Promise<void> {
+export async function finish(operation: OperationRecord | undefined, event: StateEvent<StateData>): Promise<void> {
   const unfinished = operation?.status === 'running' && operation.steps.find(({ status }) => status === 'running');
   if (unfinished) throw new Error(`"${unfinished.name}" has not finished.`);
   const closed = operation && (await closeOperation(operation, { status: 'succeeded' }, event.execution));
@@ -32,7 +32,7 @@ export async function finish(operation: OperationRecord | undefined, event: Step
 }
 
 /** The tasks' own causes, with the one that was caught first. Or else what Step Functions caught after its retries. */
-function causeOf(operation: OperationRecord | undefined, { error }: StepState): Cause {
+function causeOf(operation: OperationRecord | undefined, { error }: StateData): Cause {
   const isCaught = ({ code }: Cause): number => Number(code === error?.Error);
   return (
     combined(failuresOf(operation).sort((a, b) => isCaught(b) - isCaught(a))) ?? {
@@ -50,8 +50,8 @@ async function isBranchAtWork(operation: OperationRecord): Promise<boolean> {
 
 export async function recordFailure(
   operation: OperationRecord | undefined,
-  { execution, definition, input }: StepEvent<StepState>,
-): Promise<StepState | (Cause & { status: 'done' })> {
+  { execution, definition, input }: StateEvent<StateData>,
+): Promise<StateData | (Cause & { status: 'done' })> {
   const { cluster, operationId, error, round = 0 } = input;
   const ended = (cause: Cause): Cause & { status: 'done' } => ({ status: 'done', ...cause });
   if (operation?.status !== 'running') return ended(operation?.error ?? causeOf(operation, input));

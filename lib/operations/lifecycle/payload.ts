@@ -6,7 +6,7 @@ import type { OperationInput } from './executions';
 export const FINISH = 'Finish';
 export const RECORD_FAILURE = 'Record failure';
 
-export interface StepEvent<Input> {
+export interface StateEvent<Input> {
   /** The state's name. */
   step: string;
   /** The execution's ARN. */
@@ -23,7 +23,7 @@ export interface Caught {
   Cause?: string;
 }
 
-export interface StepState extends OperationInput, News {
+export interface StateData extends OperationInput, News {
   status?:
     | 'done'
     /** The stage has nothing to do in this operation. */
@@ -44,10 +44,10 @@ export interface StepState extends OperationInput, News {
   round?: number;
   error?: Caught;
   /** After a Parallel: each branch's last output. */
-  branches?: StepState[];
+  branches?: StateData[];
 }
 
 /** The state's input, and the outputs of all the branches that led to it. */
-export function inputsOf(input: StepState): StepState[] {
+export function inputsOf(input: StateData): StateData[] {
   return [input, ...(input.branches ?? []).flatMap(inputsOf)];
 }

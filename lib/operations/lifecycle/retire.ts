@@ -16,7 +16,7 @@ import { getCluster } from '../../store/table/clusters';
 import type { ClusterRecord } from '../../store/table/records';
 import { onTable } from '../../store/table/table';
 import { startNamed } from './executions';
-import type { StepEvent } from './payload';
+import type { StateEvent } from './payload';
 
 const MAX_WAIT_SECONDS = 20 * 60;
 
@@ -62,7 +62,7 @@ async function runStage(stage: RetireStage, input: RetireState): Promise<RetireS
   return { ...base, status: 'waiting', memo, waited: waited + waitSeconds, waitSeconds, waitingFor };
 }
 
-export function retireHandler(stages: RetireStage[]): (event: StepEvent<RetireState>) => Promise<RetireState> {
+export function retireHandler(stages: RetireStage[]): (event: StateEvent<RetireState>) => Promise<RetireState> {
   return async ({ step, input }) => {
     const stage = stages.find(({ name }) => name === step);
     if (!stage) throw new Error(`Retire has no stage named "${step}".`);

@@ -17,16 +17,16 @@ import { continueElsewhere } from './continue';
 import { finish, recordFailure } from './ending';
 import { starts } from './executions';
 import { failPermissions } from './fail';
-import type { StepEvent, StepState } from './payload';
+import type { StateData, StateEvent } from './payload';
 import { FINISH, inputsOf, RECORD_FAILURE } from './payload';
 
 // The function behind an operation's state machine. Each invocation serves one state.
 
-export function workflowHandler(flow: Flow): (event: StepEvent<StepState>) => Promise<StepState | Cause> {
+export function workflowHandler(flow: Flow): (event: StateEvent<StateData>) => Promise<StateData | Cause> {
   const places = placesIn(flow);
   const fingerprint = fingerprintOf(flow);
 
-  const serve = async (event: StepEvent<StepState>): Promise<StepState | Cause> => {
+  const serve = async (event: StateEvent<StateData>): Promise<StateData | Cause> => {
     const { step, input } = event;
     const { cluster, operationId } = input;
     beginInvocation(step);
@@ -53,7 +53,7 @@ async function runStage(
   name: string,
   operation: OperationRecord,
   afterFailure: boolean,
-): Promise<Partial<StepState>> {
+): Promise<Partial<StateData>> {
   const place = places.find(({ stage }) => stage.name === name);
   if (!place) throw new Error(`This workflow has no stage named "${name}".`);
   const kind = kindOf(operation);

@@ -21,7 +21,7 @@ export const exists = (last?: ClusterRecord): last is ClusterRecord => last !== 
 export async function cancel(operation: OperationRecord, message: string): Promise<OperationRecord> {
   const error: Cause = { code: 'Cancelled', message, hint: 'Run the command again to resume, or delete the cluster.' };
   const closed = await closeOperation(operation, { status: 'cancelled', error });
-  // Without its lease the execution can do nothing more, so a stop that fails costs only one more step.
+  // Without its lease the execution can do nothing more, so a stop that fails costs only one more invocation.
   if (closed.status === 'cancelled') {
     await stopExecution(currentExecution(closed).arn, message).catch((cause) => log.warn('Not stopped', { cause }));
   }

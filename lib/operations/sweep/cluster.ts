@@ -6,7 +6,7 @@ import { ageInSeconds } from '../../inspect/machines/reports';
 import { isRestorePending } from '../../inspect/record/restore';
 import { isExpired } from '../../inspect/record/safeguards';
 import { versionsAmong } from '../../inspect/record/versions';
-import { needsThoroughLook, summaryOf, validateCluster } from '../../inspect/validation';
+import { needsThoroughCheck, summaryOf, validateCluster } from '../../inspect/validation';
 import { keys } from '../../protocol/layout';
 import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
@@ -74,7 +74,7 @@ async function removeOldObjects(record: ClusterRecord): Promise<void> {
 async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Validation> {
   const last = record.validation;
   // Known drift is looked at every time, so that its mending shows at once.
-  const thorough = turn.thorough || (last?.failures.some(needsThoroughLook) ?? false);
+  const thorough = turn.thorough || (last?.failures.some(needsThoroughCheck) ?? false);
   const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
   const settled = record.phase === 'ready' || record.phase === 'degraded';
   const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;

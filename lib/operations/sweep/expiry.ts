@@ -1,5 +1,5 @@
 // What deletes and plans leave behind goes when its time is up. The index of clusters may lag, so it only ever saves a
-// look: before anything goes, the name's record itself is read.
+// read: before anything goes, the name's record itself is read.
 import { randomInt } from 'node:crypto';
 import { foldersInUse } from '../../inspect/backups/in-use';
 import { isRestorePending } from '../../inspect/record/restore';

@@ -1,4 +1,4 @@
-// The Sweep workflow's three steps. Their payloads hold only names, ids and counts.
+// The Sweep workflow's three states. Their payloads hold only names, ids and counts.
 
 import { beginInvocation } from '../../aws/invocation';
 import { nameForRetry } from '../../engine/errors';
@@ -11,7 +11,7 @@ import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
 import { announcePhase, count } from '../lifecycle/announce';
 import { describeExecution, hasEnded } from '../lifecycle/executions';
-import type { StepEvent } from '../lifecycle/payload';
+import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
 import { isInvalid, sweepCluster, type Turn } from './cluster';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
@@ -22,7 +22,7 @@ export const SWEEP_STEPS = { plan: 'Plan pages', page: 'Check page', finish: 'Ch
 
 const PAGE_SIZE = 50;
 const AT_ONCE = 5;
-/** Up to this many clusters get a look at every resource in each sweep. In a larger fleet they take turns. */
+/** Up to this many clusters get a check of every resource in each sweep. In a larger fleet they take turns. */
 const THOROUGH_FLEET = 25;
 const TURNS = 6;
 const MAX_STRAYS_LISTED = 200;
@@ -156,7 +156,7 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
   return { clusters: sum('clusters'), strays: strays.slice(0, MAX_STRAYS_LISTED), problems };
 }
 
-function runState({ step, execution, input }: StepEvent<unknown>): Promise<object> {
+function runState({ step, execution, input }: StateEvent<unknown>): Promise<object> {
   beginInvocation(step);
   log.appendKeys({ step, execution });
   if (step === SWEEP_STEPS.plan) return plan(execution);
@@ -164,4 +164,4 @@ function runState({ step, execution, input }: StepEvent<unknown>): Promise<objec
   return checkAccount(input as PageResult[], execution);
 }
 
-export const runSweepStep = (event: StepEvent<unknown>): Promise<object> => runState(event).catch(nameForRetry);
+export const runSweepState = (event: StateEvent<unknown>): Promise<object> => runState(event).catch(nameForRetry);

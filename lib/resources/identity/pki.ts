@@ -14,7 +14,7 @@ export interface PkiProps {
   restoreFrom?: string;
 }
 
-/** Most steps make no keys, and the certificate library is slow to load. */
+/** Most invocations make no keys, and the certificate library is slow to load. */
 const keyMakers = (): Promise<typeof import('../../pki/cluster-pki')> => import('../../pki/cluster-pki');
 
 const objectsOf = (id: string): string[] => [keys.pki(id), keys.userCa(id), keys.caCertificate(id)];

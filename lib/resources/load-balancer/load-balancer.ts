@@ -60,7 +60,7 @@ export interface LoadBalancerProps {
 
 type Seen = ElbSeen<LoadBalancer> & { attributes: Attributes };
 
-/** No network load balancer is known to have become active much sooner, so looks before then are few. */
+/** No network load balancer is known to have become active much sooner, so polls before then are few. */
 const EARLIEST_SECONDS = 135;
 
 /** One subnet in each zone. An internal load balancer takes a public one only where there is no other. */

@@ -19,7 +19,7 @@ export interface NatGatewayProps {
   tags: Record<string, string>;
 }
 
-/** No gateway is known to have come up sooner, so looks before then are few. */
+/** No gateway is known to have come up sooner, so polls before then are few. */
 const EARLIEST_SECONDS = 80;
 
 /** A failed gateway must be seen by id, to report its cause. */

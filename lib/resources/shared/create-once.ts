@@ -166,7 +166,7 @@ async function adoptOrCreate<Seen extends { id: string }>(
   } catch (error) {
     const refused = httpStatus(error) !== undefined && !isTransient(error);
     if (refused || isThrottling(error)) delete memo.askedAt;
-    // These mean that an earlier request got through, so the next look by tag finds it.
+    // These mean that an earlier request got through, so the next look-up by tag finds it.
     if (/^Duplicate|\.Duplicate$|^InvalidSubnet\.Conflict$|^IdempotentParameterMismatch$/.test(errorName(error))) {
       if (secondsSince(context, 'conflictSince') < SETTLE_SECONDS * 2) {
         return { outcome: pending(`the ${label} of an earlier request to appear`) };

@@ -19,7 +19,7 @@ export function chunks<Item>(items: Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 }
 
-/** Like `Promise.all`, but lets every call end first, so that none outlives the step. */
+/** Like `Promise.all`, but lets every call end first, so that none outlives the invocation. */
 export async function together<Value>(calls: Promise<Value>[]): Promise<Value[]> {
   await Promise.allSettled(calls);
   return Promise.all(calls);

@@ -61,7 +61,7 @@ function parse(root: unknown, spellingOf: SourceDocument['spellingOf']): ReturnT
 function salvage(root: unknown, findings: Finding[]): { cluster?: Cluster; removed: Path[] } {
   const removed: Path[] = [];
   let bad = findings.map(({ path }) => path);
-  for (let round = 0; round < 5 && isMapping(root); round++) {
+  for (let pass = 0; pass < 5 && isMapping(root); pass++) {
     for (let path of bad) {
       while (path.length > 0 && (valueAt(root, path) === undefined || typeof path.at(-1) === 'number'))
         path = path.slice(0, -1);

@@ -43,15 +43,15 @@ export async function readFleet(): Promise<ClusterView[]> {
   return clusters;
 }
 
-/** Both are set when a look fails after one that worked. */
+/** Both are set when a poll fails after one that worked. */
 export interface Live<T> {
   value?: T;
   error?: Cause;
 }
 
-/** Looks again after `pause` seconds, or never if that gives nothing. A hidden tab makes no calls. */
+/** Polls again after `pause` seconds, or never if that gives nothing. A hidden tab makes no calls. */
 export function useLive<T>(
-  look: () => Promise<T>,
+  poll: () => Promise<T>,
   pause: (value: T) => number | undefined,
   restartOn?: unknown,
 ): Live<T> {
@@ -59,22 +59,22 @@ export function useLive<T>(
   useEffect(() => {
     let left = false;
     let timer: number | undefined;
-    const lookWhenSeen = (): void => {
-      if (document.hidden) document.addEventListener('visibilitychange', lookWhenSeen, { once: true });
-      else if (!left) void lookNow();
+    const pollWhenSeen = (): void => {
+      if (document.hidden) document.addEventListener('visibilitychange', pollWhenSeen, { once: true });
+      else if (!left) void pollNow();
     };
-    const lookNow = async (): Promise<void> => {
+    const pollNow = async (): Promise<void> => {
       let seconds: number | undefined = RETRY_SECONDS;
       try {
-        const value = await look();
+        const value = await poll();
         seconds = pause(value);
         if (!left) setLive({ value });
       } catch (error) {
         if (!left) setLive(({ value }) => ({ value, error: error as Cause }));
       }
-      if (seconds !== undefined) timer = window.setTimeout(lookWhenSeen, seconds * 1000);
+      if (seconds !== undefined) timer = window.setTimeout(pollWhenSeen, seconds * 1000);
     };
-    void lookNow();
+    void pollNow();
     return () => {
       left = true;
       clearTimeout(timer);
