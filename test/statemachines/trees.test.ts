@@ -71,14 +71,12 @@ function stagesOf(kind, shape) {
   const run = runOf(kind, shape);
   const places = placesIn(WORKFLOWS[KINDS[kind].workflow]);
   const last = places.findIndex(({ stage }) => stage.tasks(run).length > 0 && stage.endsOperation?.(run));
-  return places
-    .slice(0, last < 0 ? undefined : last + 1)
-    .map(({ stage, after }) => ({
-      name: stage.name,
-      onlyRequests: stage.onlyRequests,
-      after,
-      tasks: stage.tasks(run),
-    }));
+  return places.slice(0, last < 0 ? undefined : last + 1).map(({ stage, after }) => ({
+    name: stage.name,
+    onlyRequests: stage.onlyRequests,
+    after,
+    tasks: stage.tasks(run),
+  }));
 }
 
 const keysOf = (stages): string[] => stages.flatMap(({ tasks }) => tasks.map(({ key }) => key));
