@@ -7,6 +7,7 @@ import { contracts } from '../../lib/api/contracts';
 import { MAX_UPLOAD_BYTES } from '../../lib/api/limits';
 import { problem } from '../../lib/api/schemas';
 import { SlipwayClient } from '../../lib/client';
+import { LIMITS } from '../../lib/spec/values/limits';
 import { startCloud } from '../support/cloud';
 import { sharedSetUp, step } from '../support/story';
 
@@ -55,7 +56,7 @@ const expectContract = (route, answer) => expect(contracts[route].answer.parse(a
 
 describe('a bad request starts nothing', () => {
   const addon = (manifest) => ({ addons: [{ name: 'a', manifest }] });
-  const values = Array.from({ length: 30 }).reduce((inner) => ({ inner }), 1);
+  const values = Array.from({ length: LIMITS.depth }).reduce((inner) => ({ inner }), 1);
   const deepChart = { name: 'a', chart: { repo: 'https://example.com', name: 'a', version: '1.0.0', values } };
   afterAll(async () => expect((await client.list()).map(({ name }) => name)).toEqual(['prod']));
 
@@ -70,7 +71,7 @@ describe('a bad request starts nothing', () => {
     ],
     ['POST /clusters', specOf('a', addon('/etc/passwd')), { message: expect.stringContaining('local file') }],
     ['POST /clusters', specOf('a', addon(`upload://${sha256('x')}`)), { path: 'spec.addons[0].manifest' }],
-    ['POST /clusters', specOf('a', { addons: [deepChart] }), { message: expect.stringContaining('DynamoDB') }],
+    ['POST /clusters', specOf('a', { addons: [deepChart] }), { message: expect.stringContaining('nested deeper') }],
     ['PUT /clusters/ci-1', specOf('prod'), { path: 'metadata.name' }],
     ['POST /clusters/ci-1/plan', specOf('prod'), { path: 'metadata.name' }],
     ['GET /clusters/ci-1%2F..%2Fprod', undefined, { path: 'name' }],
