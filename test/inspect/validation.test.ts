@@ -73,7 +73,7 @@ test.each([
   ],
   [
     'an unfinished upgrade',
-    ({ record }) => set(record.state, { kubernetes: { version: '1.33.4' } }),
+    ({ record }) => set(record.lifecycle, { kubernetes: { version: '1.33.4' } }),
     ['Pending upgrade'],
   ],
   ['an unhealthy target', ({ facts }) => facts.findings.push({ kind: 'Target', name: 'm' }), ['Target m']],
