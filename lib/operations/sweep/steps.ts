@@ -1,7 +1,9 @@
 // The Sweep workflow's three states. Their payloads hold only names, ids and counts.
 
+import { isDenied } from '../../aws/errors';
 import { beginInvocation } from '../../aws/invocation';
-import { nameForRetry } from '../../engine/errors';
+import { outcomeOfError } from '../../engine/causes';
+import { nameForRetry, StageFailed } from '../../engine/errors';
 import { messageOf } from '../../failure';
 import { ageInSeconds } from '../../inspect/machines/reports';
 import { log } from '../../log';
@@ -164,4 +166,10 @@ function runState({ step, execution, input }: StateEvent<unknown>): Promise<obje
   return checkAccount(input as PageResult[], execution);
 }
 
-export const runSweepState = (event: StateEvent<unknown>): Promise<object> => runState(event).catch(nameForRetry);
+export function runSweepState(event: StateEvent<unknown>): Promise<object> {
+  return runState(event).catch((error: unknown) => {
+    // A denial does not pass, so it fails the state at once.
+    const outcome = isDenied(error) ? outcomeOfError(event.step, error) : undefined;
+    return nameForRetry(outcome?.status === 'failed' ? new StageFailed(outcome.cause) : error);
+  });
+}
