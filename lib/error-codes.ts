@@ -51,6 +51,7 @@ const OPERATIONS = {
   Cancelled: 'The operation was cancelled, or gave way to another.',
   CommandLost: 'A command on a machine ended without leaving a result.',
   ControlPlaneUnhealthy: 'A roll was refused, because a control-plane member is not serving.',
+  DeployUnfinished: 'For twenty minutes, the functions were of another release than the state machines.',
   DnsRecordTaken: "The zone has a record of that name which is not the cluster's.",
   DrillFailed: 'A drill could not restore the backup and read it back.',
   ExecutionFailed: 'The execution ended without recording its result.',

@@ -2,6 +2,7 @@ import { errorName, isDenied, isThrottling, isTransient } from '../aws/errors';
 import { type Cause, Failure, foreignCode, messageOf } from '../failure';
 import { MAX_MESSAGE, shortened } from '../phrases';
 import { type Outcome, pending } from '../resources/shared/resource';
+import { BUILT_IN_ERRORS } from './errors';
 
 const QUOTA = /LimitExceeded|QuotaExceeded|^TooMany(?!Requests)|^Max.*Exceeded/;
 
@@ -28,7 +29,8 @@ function causeOf(label: string, error: unknown): Cause {
     const hint = 'AWS has no capacity for this now. Choose another type or zone, or run the command again later.';
     return { code: 'InsufficientCapacity', message, hint };
   }
-  return { code: foreignCode(errorName(error)), message, hint: 'Mend what AWS names, then run the command again.' };
+  const code = BUILT_IN_ERRORS.includes(errorName(error)) ? 'InternalError' : foreignCode(errorName(error));
+  return { code, message, hint: 'Mend what AWS names, then run the command again.' };
 }
 
 /** Throttling and transient errors are waits. Everything else stops the operation. */

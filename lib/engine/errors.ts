@@ -24,6 +24,9 @@ export class LeaseLost extends Error {
   }
 }
 
+/** The names of JavaScript's own errors. They are retried, so no stage may fail under one. */
+export const BUILT_IN_ERRORS = ['Error', 'AbortError', 'RangeError', 'ReferenceError', 'SyntaxError', 'TypeError'];
+
 export const INTERRUPTED = 'Interrupted';
 
 /** Gives any error that was not thrown on purpose the one name that is retried. */

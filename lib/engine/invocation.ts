@@ -4,7 +4,7 @@ import { keys } from '../protocol/layout';
 import { onObjects } from '../resources/identity/permissions';
 import type { StackSettings } from '../stack-settings';
 import { stackSettings } from '../stack-settings';
-import { copyRecord } from '../store/bucket/record-copy';
+import { copyOf, copyRecord } from '../store/bucket/record-copy';
 import { clearBusy, isOfCurrentExecution, liveMarks, markBusy, prepareMarks } from '../store/table/busy';
 import { getCluster } from '../store/table/clusters';
 import { isDeleting } from '../store/table/executions';
@@ -27,6 +27,8 @@ import type { Place } from './workflow';
 export type Result = Progress & News & { endsOperation?: boolean };
 
 const BUSY_SECONDS = 2;
+/** A record that keeps changing is copied again by the branch that changes it. */
+const MAX_COPIES = 3;
 
 export const enginePermissions = (stack: StackSettings): Permission[] => [
   onTable(stack, 'GetItem', 'UpdateItem'),
@@ -84,7 +86,7 @@ async function advanceAndStore(place: Place, now: Snapshot, mandate: Mandate): P
 
   // The request itself changed the record, and a recovered cluster must not forget that its delete had begun.
   if (operation.steps.length === 0 || !isDeepStrictEqual(record, before.record)) {
-    await copyRecord((place.inParallel && (await getCluster(record.name))) || record);
+    await (place.inParallel ? copyLatestRecord(record) : copyRecord(record));
   }
   const earlier = operation.steps.find((step) => step.name === name);
   const taskKeys = changedTasks(before, now).map(([key]) => key);
@@ -100,6 +102,17 @@ async function advanceAndStore(place: Place, now: Snapshot, mandate: Mandate): P
   };
   if (!(await saveStage(operation, stage, taskKeys))) throw new LeaseLost(operation.id);
   return result;
+}
+
+/** Branches copy at once, and an older copy may land last. So each looks afterwards whether its own was the latest. */
+async function copyLatestRecord(record: ClusterRecord): Promise<void> {
+  let latest = await getCluster(record.name);
+  for (let copies = 0; latest?.id === record.id && copies < MAX_COPIES; copies++) {
+    const copied = latest;
+    await copyRecord(copied);
+    latest = await getCluster(record.name);
+    if (latest && isDeepStrictEqual(copyOf(latest), copyOf(copied))) return;
+  }
 }
 
 const isOver = ({ status }: Progress): boolean => status === 'done' || status === 'skipped';

@@ -53,6 +53,11 @@ export function placesIn(flow: Flow, around: Omit<Place, 'stage'> = OUTERMOST): 
 
 /** Changes with the stages and their order. An execution keeps the definition that it began with, across deploys. */
 export function fingerprintOf(flow: Flow): string {
-  const shape = placesIn(flow).map(({ stage, after, keepsGoing }) => [stage.name, after, keepsGoing]);
+  const shape = placesIn(flow).map(({ stage, after, keepsGoing }) => [
+    stage.name,
+    after,
+    keepsGoing,
+    !stage.endsOperation,
+  ]);
   return sha256(JSON.stringify(shape)).slice(0, 8);
 }

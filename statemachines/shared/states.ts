@@ -5,7 +5,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Choice, Condition, JitterType, TaskInput, Wait, WaitTime } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
-import { INTERRUPTED } from '../../lib/engine/errors';
+import { BUILT_IN_ERRORS, INTERRUPTED } from '../../lib/engine/errors';
 import type { StateEvent } from '../../lib/operations/lifecycle/payload';
 
 /**
@@ -24,10 +24,10 @@ const DEATHS = [
   'Runtime.ExitError',
   'Runtime.OutOfMemory',
   'Runtime.UnhandledPromiseRejection',
+  'Runtime.Unknown',
   'Sandbox.Timedout',
   // An exception outside the handler, as from a stream.
-  'Error',
-  'TypeError',
+  ...BUILT_IN_ERRORS,
 ];
 
 /** Calls the handler with a `StateEvent`. Its answer is the next state's input. */

@@ -45,18 +45,21 @@ test.concurrent('a cluster, a group, a subnet, a tag, a label and a flag may be 
   await purge(fleet, name);
 });
 
-test.concurrent("a chart's values reach the agent whatever JSON they hold", async () => {
-  const deep = JSON.parse(`${'['.repeat(32)}1${']'.repeat(32)}`);
-  const values = { big: 2 ** 63, huge: 1e300, tiny: 1e-200, '': { constructor: { name: 'Set' } }, in: { deep } };
+const DEEP = JSON.parse(`${'['.repeat(32)}1${']'.repeat(32)}`);
+
+test.concurrent.each([
+  ['numbers', { big: 2 ** 63, huge: 1e300, tiny: 1e-200 }],
+  ['nesting', { '': { constructor: { name: 'Set' } }, in: { deep: DEEP } }],
+])("a chart's values reach the agent whatever %s they hold", async (cluster, values) => {
   const chart = { repo: 'https://charts.example.com', name: 'app', version: '1.0.0', values: { values, n: 2 ** 60 } };
   const spec = { ...SMALL, addons: [{ name: 'constructor', chart }] };
-  await apply(fleet, 'values', spec);
-  await expectSettled(fleet, 'values', spec);
-  const { id } = await clusterNow(fleet, 'values');
+  await apply(fleet, cluster, spec);
+  await expectSettled(fleet, cluster, spec);
+  const { id } = await clusterNow(fleet, cluster);
   const requests = await fleet.list(keys.commandRequest(id, '').replace('.json', ''));
   const addons = (await Promise.all(requests.map(fleet.read))).flatMap(({ args }) => args.addons ?? []);
   expect(addons.find(({ name }) => name === 'constructor').source.values).toEqual(chart.values);
-  const listed = (await http(fleet, 'GET', '/clusters')).body.items.find(({ name }) => name === 'values');
+  const listed = (await http(fleet, 'GET', '/clusters')).body.items.find(({ name }) => name === cluster);
   expect(listed.spec.addons[0].chart.values).toEqual(chart.values);
 });
 

@@ -42,7 +42,7 @@ export function closedSteps({ steps, tasks }: OperationRecord, status: Ending['s
   const endedAt = new Date().toISOString();
   const failing = new Set(Object.values(tasks).flatMap(({ stage, error }) => (error ? [stage] : [])));
   const statusOf = (name: string): StepRecord['status'] =>
-    status === 'failed' && failing.size > 0 && !failing.has(name) ? 'cancelled' : status;
+    status === 'failed' && !failing.has(name) ? 'cancelled' : status;
   return steps.map((step) => (step.endedAt ? step : { ...step, status: statusOf(step.name), endedAt }));
 }
 

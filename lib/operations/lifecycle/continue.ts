@@ -1,4 +1,4 @@
-import { LeaseLost } from '../../engine/errors';
+import { LeaseLost, StageFailed } from '../../engine/errors';
 import { currentExecution } from '../../store/table/executions';
 import { addExecution } from '../../store/table/operations';
 import type { OperationRecord } from '../../store/table/records';
@@ -8,10 +8,10 @@ import { inputsOf } from './payload';
 
 // An operation goes on in a new execution when its history grows long, and when a deploy has changed its workflow.
 
-/** An invocation is nine history events, or more with retries. An execution may have 25,000. */
-export const INVOCATIONS_PER_EXECUTION = 1_200;
+/** An invocation is nine history events, and each retry adds three. An execution may have 25,000. */
+export const INVOCATIONS_PER_EXECUTION = 800;
 /** A deploy changes the function before the state machine, so for a while a new execution is as old as the last. */
-const DEPLOY_WAIT = { seconds: 5, times: 6 };
+const DEPLOY_WAIT = { seconds: 5, times: 6, executions: 40 };
 
 type Answer = Pick<StateData, 'status' | 'waitSeconds' | 'waitingFor' | 'round'>;
 
@@ -30,7 +30,16 @@ export async function continueElsewhere(
   if (inParallel) return { status: 'postponed' };
 
   const { round = 0 } = input;
-  if (arn === execution && isOutdated && !operation.stages && round < DEPLOY_WAIT.times) {
+  const awaitsDeploy = arn === execution && isOutdated && !operation.stages;
+  if (awaitsDeploy && operation.executions.length >= DEPLOY_WAIT.executions) {
+    const message = "The stack's functions are of another release than its state machines.";
+    throw new StageFailed({
+      code: 'DeployUnfinished',
+      message,
+      hint: 'Deploy the stack again, then run the command again.',
+    });
+  }
+  if (awaitsDeploy && round < DEPLOY_WAIT.times) {
     const waitingFor = 'the deploy to reach this state machine';
     return { status: 'waiting', waitSeconds: DEPLOY_WAIT.seconds, waitingFor, round: round + 1 };
   }

@@ -2,9 +2,11 @@
 
 import type { Permission } from '../../aws/permission';
 import type { TaskContext } from '../../engine/task';
+import { Missing } from '../../failure';
 import { groupsOf, isServing } from '../../inspect/machines/instances';
 import type { Verb, Verbs } from '../../protocol/commands';
 import { keys } from '../../protocol/layout';
+import type { LeaseMark } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { onObjects } from '../../resources/identity/permissions';
@@ -17,6 +19,7 @@ import { noteRunningVersions } from './running-versions';
 
 /** SSM is asked about a command only once its result is this late, and then only this often. */
 const PATIENCE_SECONDS = 15;
+const MARK_ATTEMPTS = 3;
 
 /** What is kept between polls. */
 export interface CommandMemo {
@@ -41,6 +44,7 @@ export interface Command<V extends Verb> {
   /** Completes "waiting for …". */
   purpose: string;
   lease?: number;
+  beforeSending?: () => Promise<void>;
   avoid?: string[];
 }
 
@@ -81,9 +85,28 @@ export async function followCommand<V extends Verb>(
   }
   const avoid = [...(command.avoid ?? []), ...(memo.lastMember ? [memo.lastMember] : [])];
   const request = { id: id(), verb, args: await command.args(), lease };
+  await command.beforeSending?.();
   memo.delivery = await sendCommand(context, request, { groups: await context.groups(), avoid });
   memo.checkedAt = context.clock;
   return wait(memo.delivery ? purpose : 'a control-plane member to be reachable through Systems Manager');
+}
+
+/**
+ * Tells the members which operation may command them. An invocation can outlive its operation, so it checks its lease
+ * after reading the mark, and writes only over what it read: it can never take back a later mark.
+ */
+async function markLease(context: TaskContext): Promise<void> {
+  const { bucket, cluster, operation } = context;
+  const mark: LeaseMark = { number: operation.lease };
+  for (let attempt = 0; attempt < MARK_ATTEMPTS; attempt++) {
+    const stored = await bucket.read(keys.lease(cluster.id));
+    if (stored?.body.toString() === JSON.stringify(mark)) return;
+    await context.remember();
+    const condition = stored ? { ifMatch: stored.etag } : { ifAbsent: true };
+    if (await bucket.writeJson(keys.lease(cluster.id), mark, condition)) return;
+  }
+  const hint = 'Run the command again.';
+  throw new Missing('Busy', "The lease's mark in the bucket kept changing.", hint);
 }
 
 /** A command of this task, under its operation's lease. Called again after it is done, it runs again. */
@@ -98,7 +121,8 @@ export function runCommand<V extends Verb>(
   const slot: `command/${Verb}` = `command/${verb}`;
   memo[slot] ??= {};
   const idPrefix = `${operation.id}-${verb}-${sha256(taskKey).slice(0, 8)}`;
-  const command = { idPrefix, verb, args, purpose, lease: operation.lease, avoid };
+  const beforeSending = (): Promise<void> => markLease(context);
+  const command = { idPrefix, verb, args, purpose, lease: operation.lease, avoid, beforeSending };
   return followCommand({ ...context, groups: () => groupsOf(context) }, memo[slot], command);
 }
 
@@ -125,5 +149,5 @@ export async function untilStatus(
 }
 
 export function runCommandPermissions(stack: StackSettings): Permission[] {
-  return [...commandPermissions(stack), onObjects(stack, 'PutObject', keys.lease('*'))];
+  return [...commandPermissions(stack), onObjects(stack, 'GetObject PutObject', keys.lease('*'))];
 }

@@ -8,7 +8,6 @@ import { groupNamed, isServing } from '../../inspect/machines/instances';
 import { isFresh, readStatuses, statusPermissions } from '../../inspect/machines/reports';
 import type { CommandRequest, CommandResult, Verb } from '../../protocol/commands';
 import { keys } from '../../protocol/layout';
-import type { LeaseMark } from '../../protocol/machine-config';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
 import { onObjects } from '../../resources/identity/permissions';
@@ -54,11 +53,7 @@ export async function sendCommand<V extends Verb>(
   const members = await candidates(context, options);
   if (members.length === 0) return undefined;
   const request: CommandRequest<V> = { formatVersion: 1, ...command };
-  const mark: LeaseMark | undefined = command.lease === undefined ? undefined : { number: command.lease };
-  await Promise.all([
-    bucket.writeJson(keys.commandRequest(cluster.id, command.id), request),
-    mark && bucket.writeJson(keys.lease(cluster.id), mark),
-  ]);
+  await bucket.writeJson(keys.commandRequest(cluster.id, command.id), request);
   for (const instanceId of members) {
     const send = new SendCommandCommand({
       DocumentName: cluster.stack.commandDocument,

@@ -6,9 +6,13 @@ import { storedCluster } from '../table/cluster-format';
 import type { ClusterRecord } from '../table/records';
 import { Bucket } from './bucket';
 
+export function copyOf({ busy: _busy, busyStages: _busyStages, ...record }: ClusterRecord): object {
+  return storedCluster(record);
+}
+
 /** Keeps the copy from which `recover` rebuilds a lost table. */
-export async function copyRecord({ busy: _busy, busyStages: _busyStages, ...record }: ClusterRecord): Promise<void> {
-  await new Bucket(stackSettings().bucket).writeJson(keys.record(record.id), storedCluster(record));
+export async function copyRecord(record: ClusterRecord): Promise<void> {
+  await new Bucket(stackSettings().bucket).writeJson(keys.record(record.id), copyOf(record));
 }
 
 export async function removeRecordCopy(clusterId: string): Promise<void> {
