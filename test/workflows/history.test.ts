@@ -66,7 +66,16 @@ test.concurrent(
       return [...new Set(lines.filter((line) => line.includes(id)).map((line) => line.split(': ').at(-1)))];
     };
     expect(status).toBe('SUCCEEDED');
-    expect([phasesOf('Roll control plane', member), phasesOf('Roll workers', worker)]).toEqual([]);
+    expect(phasesOf('Roll control plane', member)).toEqual(
+      expect.arrayContaining(['not draining, as the only member', 'terminating', 'booting its replacement']),
+    );
+    expect(phasesOf('Roll workers', worker)).toEqual([
+      'making room for replacements',
+      'waiting for replacements to be ready',
+      'draining',
+      'terminating',
+      'waiting for the group to be whole',
+    ]);
   },
   MINUTES,
 );
