@@ -80,21 +80,16 @@ async function stagesOf(trials: Trials): Promise<Map<string, Seen>> {
   return new Map(names.map((name) => [name, seen(name)]));
 }
 
-/** How far into a stage the cancel comes. Of the three sequels, one follows an early cancel, and one a late one. */
-function shareOf({ name }: Named, stage: string, sequel: Sequel): number {
-  return (seeded(name, stage) + SEQUELS.indexOf(sequel) / SEQUELS.length) % 1;
-}
-
-/** Gives the stages in which no cancel could be made to land. */
-async function cancelBefore(sequel: Sequel, trials: Trials, scenario: Named, stages: Map<string, Seen>) {
+/** The sequels take turns. Gives the stages in which no cancel could be made to land. */
+async function cancelIn(all: string[], sequels: Sequel[], trials: Trials, scenario: Named, stages: Map<string, Seen>) {
   const known = [...stages.keys()];
-  // A cancel in a stage that only reads leaves what one at the end of an earlier stage does, so one sequel will do.
-  const all = known.filter((name) => sequel === 'same request' || stages.get(name).acts);
-  const waiting = new Set(FULL ? all : [all[Math.floor(seeded(sequel) * all.length)]]);
+  const waiting = new Set(FULL ? all : [all[Math.floor(seeded(...sequels) * all.length)]]);
+  let turn = Math.floor(seeded(scenario.name) * sequels.length);
   const missed = [];
   let unfinished: Request | undefined;
   for (const stage of waiting) {
-    const aim = { stage, nth: Math.floor(shareOf(scenario, stage, sequel) * stages.get(stage).writes), known };
+    const sequel = sequels[turn++ % sequels.length];
+    const aim = { stage, nth: Math.floor(seeded(scenario.name, stage, sequel) * stages.get(stage).writes), known };
     let landed = [];
     // A resumed run may have no work left in this stage. Then a fresh one is cancelled there.
     for (const resumed of unfinished ? [unfinished, undefined] : [undefined]) {
@@ -118,10 +113,14 @@ async function cancelEverywhere(site: Site, scenario: Named) {
   const stages = await stagesOf(trials);
   // A create has no earlier spec, and after a delete another is the same request.
   const idle = { create: 'earlier spec', 'keeping delete': 'delete' }[scenario.name];
-  const missed = [];
-  for (const sequel of SEQUELS.filter((each) => each !== idle)) {
-    missed.push(...(await cancelBefore(sequel, trials, scenario, stages)));
-  }
+  const others = SEQUELS.filter((each) => each !== idle && each !== 'same request');
+  const all = [...stages.keys()];
+  // A cancel in a stage that only reads leaves what one at the end of an earlier stage does.
+  const acting = all.filter((name) => stages.get(name).acts);
+  const missed = [
+    ...(await cancelIn(all, ['same request'], trials, scenario, stages)),
+    ...(await cancelIn(acting, others, trials, scenario, stages)),
+  ];
   await trials.clear();
   expect([...trials.found, ...missed]).toEqual([]);
 }
