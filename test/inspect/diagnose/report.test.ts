@@ -8,7 +8,15 @@ import { captureFailure } from '../../../lib/operations/lifecycle/capture';
 import { MAX_CAPTURE_BYTES } from '../../../lib/store/table/captures';
 
 const timedOut = { code: 'TimedOut', message: 'Too slow.', hint: '' };
-const operation = { clusterId: 'c', kind: 'create', status: 'failed', committed: true, steps: [], error: timedOut };
+const operation = {
+  executions: [{ workflow: 'apply' }],
+  clusterId: 'c',
+  kind: 'create',
+  status: 'failed',
+  committed: true,
+  steps: [],
+  error: timedOut,
+};
 const evidence = (fields = {}) => ({
   ...{ record: { id: 'c' }, operation, histories: {}, activities: {}, machines: [], gaps: [] },
   ...fields,
