@@ -27,7 +27,15 @@ beforeAll(async () => {
 });
 afterAll(() => endpoint?.stop());
 
-const operationOf = (cluster, id, lease) => ({ cluster, id, lease, status: 'running', executions: [{ arn: id }] });
+const operationOf = (cluster, id, lease) => ({
+  cluster,
+  id,
+  lease,
+  status: 'running',
+  executions: [{ arn: id }],
+  steps: [],
+  notes: [],
+});
 const create = (operation) => takeLease(operation, { create: recordOf({}, { name: operation.cluster }) });
 
 test('of operations that race for a name, one gets it and the others leave no trace', async () => {
