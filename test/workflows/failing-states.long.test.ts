@@ -17,7 +17,7 @@ const COMMAND = 'ssm:SendCommand';
 /** The call to refuse in each state. */
 const CALLS = {
   Preflight: 'ec2:DescribeAvailabilityZones',
-  'Check backup': 's3:GetObject',
+  'Check backup': 's3:CopyObject',
   Identity: 'iam:GetRole',
   'Backup store': 's3:PutObject',
   Network: 'ec2:DescribeSubnets',
@@ -128,10 +128,10 @@ const backupOf = async (fleet: Fleet) => (await http(fleet, 'GET', '/clusters/a/
 test.concurrent(
   'Apply fails in the state whose call was refused',
   withCluster(async (fleet) => {
-    const copy = `/clusters/copy?fromBackup=${await backupOf(fleet)}`;
+    const copy = `/clusters?fromBackup=${await backupOf(fleet)}`;
     await expectBlamed(fleet, statesOf(applyWorkflow), (state) =>
       state === 'Check backup'
-        ? operate(fleet, 'PUT', copy, specOf('copy', specWith()))
+        ? operate(fleet, 'POST', copy, specOf('copy', specWith()))
         : operate(fleet, 'PUT', '/clusters/a', specOf('a', specWith('t3.large'))),
     );
     await purge(fleet, 'copy');
