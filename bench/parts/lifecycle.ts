@@ -92,7 +92,7 @@ function resultOf(lives: Life[], timeScale: number): Result {
       seeds: lives.map(({ usage, ...life }) => life),
     },
     rows: [
-      againstLimit('Create, until nodes have joined and targets are healthy', creates, 1.1),
+      againstLimit('Create, until nodes have joined and targets are healthy', creates, 1.08),
       againstLimit('Create, until the operation has succeeded', reported),
       againstLimit('Delete, until the operation has succeeded', deletes, 1.15),
       {

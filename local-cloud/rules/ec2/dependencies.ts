@@ -1,4 +1,5 @@
 // Sources: SDK DeleteSubnet, DeleteSecurityGroup, DeleteVpc, DetachInternetGateway, ReleaseAddress.
+import { unless } from '../../../lib/aws/errors';
 import { list } from '../../endpoint/call';
 import { AwsError, succeeded } from '../../endpoint/reply';
 import { guard, type Rule, type RuleContext } from '../../endpoint/rule';
@@ -23,7 +24,11 @@ export function dependencies(context: RuleContext, managed: ManagedInterfaces): 
         const { RouteTables = [] } = await ec2.describeRouteTables(where('association.subnet-id', id));
         const link = RouteTables.flatMap((table) => table.Associations ?? []).find(({ SubnetId }) => SubnetId === id);
         const reply = await next(call);
-        if (link && succeeded(reply)) await ec2.disassociateRouteTable({ AssociationId: link.RouteTableAssociationId });
+        if (link && succeeded(reply)) {
+          // The route table's removal may have undone the link meanwhile.
+          const unlink = ec2.disassociateRouteTable({ AssociationId: link.RouteTableAssociationId });
+          await unless(unlink, 'InvalidAssociationID.NotFound');
+        }
         return reply;
       },
     },
