@@ -54,7 +54,8 @@ async function checkOrLift(context: TaskContext<PreflightMemo>): Promise<Outcome
 export const preflight: Stage = {
   name: 'Preflight',
   tasks(run) {
-    const first = [...undoTasks(run), ...holdSourceTasks(run)];
+    // A new execution comes through here again. An apply of the first release may be finishing a restore by then.
+    const first = run.operation.committed ? [] : [...undoTasks(run), ...holdSourceTasks(run)];
     return [...first, { key: 'preflight', label: 'Preflight', needs: first.map(({ key }) => key), poll: checkOrLift }];
   },
   // An apply that only lifts a safeguard commits to nothing.
