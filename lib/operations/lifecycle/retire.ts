@@ -1,5 +1,6 @@
 // The Retire workflow: one instance leaves its cluster. It takes no lease, and keeps its little state in its payload.
 
+import { isDenied } from '../../aws/errors';
 import { beginInvocation, throttledCalls } from '../../aws/invocation';
 import type { Permission } from '../../aws/permission';
 import { outcomeOfError } from '../../engine/causes';
@@ -8,6 +9,7 @@ import { backoff } from '../../engine/pace';
 import { log } from '../../log';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { readContextOf } from '../../resources/shared/blueprint';
+import type { Outcome } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import type { CommandMemo } from '../../stages/shared/command';
@@ -40,6 +42,13 @@ export function startRetiring({ name, id }: ClusterRecord, instanceId: string, o
   return startNamed(stackSettings().stateMachines.retire, `${id}-${instanceId}-${occasion}`, input);
 }
 
+/** Nobody can run a retirement again, so only a denial ends it at once. Step Functions retries what is thrown. */
+function outcomeOrRetry({ name }: RetireStage, error: unknown): Outcome {
+  const outcome = outcomeOfError(name, error);
+  if (outcome.status === 'failed' && !isDenied(error)) throw error;
+  return outcome;
+}
+
 async function runStage(stage: RetireStage, input: RetireState): Promise<RetireState> {
   const { cluster, clusterId, instanceId, occasion, waited = 0, memo = {} } = input;
   const base = { cluster, clusterId, instanceId, occasion };
@@ -50,7 +59,7 @@ async function runStage(stage: RetireStage, input: RetireState): Promise<RetireS
   const context = readContextOf(record);
   const outcome = await stage
     .poll({ ...context, instanceId, occasion, memo, clock: waited, groups: () => clusterGroups(context) })
-    .catch((error: unknown) => outcomeOfError(stage.name, error));
+    .catch((error: unknown) => outcomeOrRetry(stage, error));
   if (outcome.status === 'done') return { ...base, status: 'done' };
   if (outcome.status === 'failed') throw new StageFailed(outcome.cause);
   const { waitingFor } = outcome;
