@@ -1,4 +1,5 @@
 import { LeaseLost, StageFailed } from '../../engine/errors';
+import type { Cause } from '../../failure';
 import { currentExecution } from '../../store/table/executions';
 import { addExecution } from '../../store/table/operations';
 import type { OperationRecord } from '../../store/table/records';
@@ -12,6 +13,12 @@ import { inputsOf } from './payload';
 export const INVOCATIONS_PER_EXECUTION = 800;
 /** A deploy changes the function before the state machine, so for a while a new execution is as old as the last. */
 const DEPLOY_WAIT = { seconds: 5, times: 6, executions: 40 };
+
+export const DEPLOY_UNFINISHED: Cause = {
+  code: 'DeployUnfinished',
+  message: "The stack's functions are of another release than its state machines.",
+  hint: 'Deploy the stack again, then run the command again.',
+};
 
 type Answer = Pick<StateData, 'status' | 'waitSeconds' | 'waitingFor' | 'round'>;
 
@@ -31,14 +38,7 @@ export async function continueElsewhere(
 
   const { round = 0 } = input;
   const awaitsDeploy = arn === execution && isOutdated && !operation.stages;
-  if (awaitsDeploy && operation.executions.length >= DEPLOY_WAIT.executions) {
-    const message = "The stack's functions are of another release than its state machines.";
-    throw new StageFailed({
-      code: 'DeployUnfinished',
-      message,
-      hint: 'Deploy the stack again, then run the command again.',
-    });
-  }
+  if (awaitsDeploy && operation.executions.length >= DEPLOY_WAIT.executions) throw new StageFailed(DEPLOY_UNFINISHED);
   if (awaitsDeploy && round < DEPLOY_WAIT.times) {
     const waitingFor = 'the deploy to reach this state machine';
     return { status: 'waiting', waitSeconds: DEPLOY_WAIT.seconds, waitingFor, round: round + 1 };

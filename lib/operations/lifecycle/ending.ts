@@ -9,6 +9,7 @@ import { currentExecution, isDeleting } from '../../store/table/executions';
 import { getOperation } from '../../store/table/operations';
 import type { OperationRecord } from '../../store/table/records';
 import { closeOperation } from './close';
+import { DEPLOY_UNFINISHED } from './continue';
 import { startCurrentExecution } from './executions';
 import { failOperation } from './fail';
 import type { StateData, StateEvent } from './payload';
@@ -33,6 +34,8 @@ export async function finish(operation: OperationRecord | undefined, event: Stat
 
 /** The tasks' own causes, with the one that was caught first. Or else what Step Functions caught after its retries. */
 function causeOf(operation: OperationRecord | undefined, { error }: StateData): Cause {
+  // No task has recorded this one.
+  if (error?.Error === DEPLOY_UNFINISHED.code) return DEPLOY_UNFINISHED;
   const isCaught = ({ code }: Cause): number => Number(code === error?.Error);
   return (
     combined(failuresOf(operation).sort((a, b) => isCaught(b) - isCaught(a))) ?? {
