@@ -66,8 +66,11 @@ export class Board {
     return [...new Set([...own, ...(last ? [last[0]] : [])])];
   }
 
+  /** An earlier release may have run one of this stage's tasks in another. */
   failures(): Cause[] {
-    return Object.values(this.records).flatMap(({ stage, error }) => (stage === this.stage.name && error) || []);
+    const isOwn = (key: string, { stage }: TaskRecord): boolean =>
+      stage === this.stage.name || this.tasks.some((task) => task.key === key);
+    return Object.entries(this.records).flatMap(([key, task]) => (task.error && isOwn(key, task) ? [task.error] : []));
   }
 
   /** Fails a task that is past the stage's deadline, and lists all that the stage still waits for. */
