@@ -24,7 +24,8 @@ test('every route that starts an operation is taken by a scenario', () => {
 test('the observer imports none of the product, but for the local cloud', () => {
   const folder = join(__dirname, 'observer');
   const imports = readdirSync(folder).flatMap(
-    (file) => readFileSync(join(folder, file), 'utf8').match(/(?<=from '[./]+)lib\/[^']+/g) ?? [],
+    (file) =>
+      readFileSync(join(folder, file), 'utf8').match(/(?<=from '[./]+)(lib|local-cloud|statemachines)\/[^']+/g) ?? [],
   );
   expect(imports).toEqual(['local-cloud/machines/modelled/data']);
 });
