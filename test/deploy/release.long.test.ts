@@ -66,9 +66,10 @@ const waitsIn = (operation, stage, words) =>
 
 async function useRelease() {
   const env = { SLIPWAY_HOME: home, SLIPWAY_TARGET: 'local', CDK_HOME: join(home, 'cdk') };
-  const program = await installRelease(join(home, 'release'));
+  const program = await installRelease(home);
   oldCli = (...args) => runCli(args, env, home, program);
-  expect(await oldCli('local', 'up', '--machines', 'modelled', '--time-scale', '3')).toMatchObject({ status: 0 });
+  const up = await oldCli('local', 'up', '--machines', 'modelled', '--time-scale', '3');
+  if (up.status !== 0) throw new Error(up.stderr);
   cloud = { ...requireLocalState(home), cli: (...args) => runCli(args, env, home) };
   aws = clientsOf(cloud.awsEndpoint, cloud.region);
   await localDropEvents([{ source: ['aws.events'] }], home);

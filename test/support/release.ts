@@ -20,10 +20,13 @@ async function build(folder: string) {
 }
 
 /** Gives the release's CLI. Its stack, functions and agent are the release's, and its local cloud is today's. */
-export async function installRelease(root: string): Promise<string> {
+export async function installRelease(folder: string): Promise<string> {
+  const root = join(folder, 'release');
   const release = await cached(`releases/${RELEASE}`, build);
   for (const part of ['dist', 'package.json']) cpSync(join(release, part), join(root, part), { recursive: true });
   symlinkSync(join(release, 'node_modules'), join(root, 'node_modules'));
+  // Node looks one folder up for the packages that today's local cloud needs and the release lacks.
+  symlinkSync(join(packageRoot(), 'node_modules'), join(folder, 'node_modules'));
   for (const file of readdirSync(built('bin')).filter((name) => name.startsWith('local-'))) {
     cpSync(built(`bin/${file}`), join(root, 'dist/bin', file));
   }
