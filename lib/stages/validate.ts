@@ -17,7 +17,8 @@ import { BOOT_LIMITS } from './shared/limits';
 interface ValidateMemo extends Memo {
   /** Instances whose nodes are to be removed. */
   dead?: string[];
-  imageLooks?: number;
+  /** Polls that have found an image or a key wanting. */
+  doubts?: number;
 }
 
 async function findStranded(context: TaskContext, { nodes = [] }: MemberStatus): Promise<string[]> {
@@ -46,13 +47,13 @@ function blockingOf(context: TaskContext, failures: ValidationFailure[]): Valida
   return secondsSince(context, 'differsSince') > 2 * SETTLE_SECONDS ? [] : others;
 }
 
-/** EC2 answers for a deregistered image with an empty list, so it takes several in a row to call a cluster degraded. */
-const POLLS_FOR_LOST_IMAGE = 3;
+/** EC2 and KMS can miss for a moment what exists, so it takes several such answers to call a cluster degraded. */
+const POLLS_FOR_LOST_DEPENDENCY = 3;
 
-function doubtsImage({ memo }: TaskContext<ValidateMemo>, failures: ValidationFailure[]): boolean {
-  if (!failures.some(({ kind }) => kind === 'Image')) return false;
-  memo.imageLooks = (memo.imageLooks ?? 0) + 1;
-  return memo.imageLooks < POLLS_FOR_LOST_IMAGE;
+function doubtsDependency({ memo }: TaskContext<ValidateMemo>, failures: ValidationFailure[]): boolean {
+  if (!failures.some(({ kind }) => kind === 'Image' || kind === 'Key')) return false;
+  memo.doubts = (memo.doubts ?? 0) + 1;
+  return memo.doubts < POLLS_FOR_LOST_DEPENDENCY;
 }
 
 async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberStatus): Promise<Outcome> {
@@ -70,7 +71,8 @@ async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberSta
   if (blockingOf(context, validation.failures).length === 0) validation = await validateCluster(record, { groups });
   const blocking = blockingOf(context, validation.failures);
   if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
-  if (doubtsImage(context, validation.failures)) return pending('another look at an image that EC2 does not list');
+  if (doubtsDependency(context, validation.failures))
+    return pending('another check of an image or key that seems lost');
   for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
   await context.update({ validation: summaryOf(validation, validation.checkedAt) });
   return done;

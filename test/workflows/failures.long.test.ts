@@ -158,7 +158,8 @@ test(
       return status === 'succeeded' || error.code !== 'PreflightFailed';
     });
     await mend();
-    expect((await clusterNow(cloud, 'hollow')).phase).toBe('ready');
+    const { phase, validation } = await clusterNow(cloud, 'hollow');
+    expect({ phase, failures: validation.failures }).toEqual({ phase: 'ready', failures: [] });
     expect(await belongingTo(create.clusterId)).toMatchObject(made);
 
     await makeAllAsKubernetes(aws, await siteOf(aws, create.clusterId));
