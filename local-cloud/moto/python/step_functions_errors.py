@@ -8,8 +8,10 @@ from moto.stepfunctions.parser.asl.component.state.choice.comparison.comparison_
 )
 from moto.stepfunctions.parser.asl.component.state.choice.comparison.comparison_variable import ComparisonVariable
 from moto.stepfunctions.parser.asl.component.state.choice.comparison.variable import NoSuchVariable
+from moto.stepfunctions.parser.asl.component.state.exec.state_parallel.branch_worker import BranchWorker
 from moto.stepfunctions.parser.asl.component.state.exec.state_task.state_task_lambda import StateTaskLambda
 from moto.stepfunctions.parser.asl.component.state.state import CommonStateField
+from moto.stepfunctions.parser.asl.eval.event.event_manager import EventManager
 from moto.stepfunctions.parser.asl.utils.json_path import NoSuchJsonPathError
 from patching import wrap
 
@@ -58,3 +60,24 @@ def name_lambdas_refusals(original, self, env, ex):
         failure.error_name = CustomErrorName(name)
         failure.event_details["lambdaFunctionFailedEventDetails"]["error"] = name
     return failure
+
+
+def mark_aborted(env):
+    env.event_history_context.aborted = True
+    for frame in list(env._frames):
+        mark_aborted(frame)
+
+
+@wrap(BranchWorker, "stop")
+def abort_the_branch(original, self, *args, **kwargs):
+    """Step Functions guide, "Parallel": a failed branch stops the others, though their functions run on."""
+    mark_aborted(self.env)
+    original(self, *args, **kwargs)
+
+
+@wrap(EventManager, "add_event")
+def drop_late_answers(original, self, context, *args, **kwargs):
+    """What a stopped branch's function answers later is no part of the history."""
+    if getattr(context, "aborted", False):
+        return context.last_published_event_id
+    return original(self, context, *args, **kwargs)
