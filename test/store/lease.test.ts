@@ -1,31 +1,11 @@
-import { CreateTableCommand } from '@aws-sdk/client-dynamodb';
-import { dynamodb } from '../../lib/aws/dynamodb';
-import { STACK_SETTINGS_VARIABLE } from '../../lib/stack-settings';
 import { clearBusy, liveMarks, markBusy, prepareMarks } from '../../lib/store/table/busy';
 import { getCluster } from '../../lib/store/table/clusters';
 import { releaseLease, saveState, takeLease } from '../../lib/store/table/lease';
 import { getOperation, updateRunningOperation } from '../../lib/store/table/operations';
-import { startEndpoint } from '../support/endpoint';
-import { recordOf, testStack } from '../support/resources';
+import { recordOf } from '../support/resources';
+import { useEmptyTable } from './support';
 
-let endpoint;
-
-beforeAll(async () => {
-  endpoint = await startEndpoint();
-  process.env[STACK_SETTINGS_VARIABLE] = JSON.stringify(testStack);
-  await dynamodb().send(
-    new CreateTableCommand({
-      TableName: testStack.table,
-      BillingMode: 'PAY_PER_REQUEST',
-      AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
-      KeySchema: [
-        { AttributeName: 'pk', KeyType: 'HASH' },
-        { AttributeName: 'sk', KeyType: 'RANGE' },
-      ],
-    }),
-  );
-});
-afterAll(() => endpoint?.stop());
+const endpoint = useEmptyTable();
 
 const operationOf = (cluster, id, lease) => ({
   cluster,
@@ -48,7 +28,7 @@ test('of operations that race for a name, one gets it and the others leave no tr
 
 test('a lease whose reply was lost is still known to be taken', async () => {
   const fault = { service: 'dynamodb', action: 'TransactWriteItems', error: 'InternalServerError', status: 500 };
-  endpoint.setFaults([{ ...fault, times: 1, when: 'after' }]);
+  endpoint().setFaults([{ ...fault, times: 1, when: 'after' }]);
   expect(await create(operationOf('lost', 'first', 1))).toBe(true);
 });
 

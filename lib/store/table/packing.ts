@@ -1,11 +1,13 @@
 // A chart's values may be any JSON, and DynamoDB holds less than that. What it cannot hold is stored as binary JSON.
-// Nothing else in the table is binary, so a packed value is never mistaken for a user's own.
+// No JSON is binary, so a packed value is never mistaken for a user's own. A mark tells it from a gzipped capture.
 import { isUint8Array } from 'node:util/types';
 
 /** DynamoDB allows 32 levels in an item. The rest is room for the path at which an update sets a value. */
 const DEEPEST = 28;
 /** DynamoDB's smallest number. Its largest is beyond the SDK's, which is `Number.MAX_SAFE_INTEGER`. */
 const SMALLEST = 1e-130;
+
+const MARK = 'json:';
 
 /** The parts of a request that map names to values. */
 const VALUE_HOLDERS = ['Item', 'ExpressionAttributeValues'];
@@ -26,7 +28,8 @@ function fits(value: unknown, depth: number): boolean {
 }
 
 function pack(value: unknown, depth: number): unknown {
-  if (!fits(value, depth)) return new TextEncoder().encode(JSON.stringify(value));
+  if (isUint8Array(value)) return value;
+  if (!fits(value, depth)) return new TextEncoder().encode(MARK + JSON.stringify(value));
   if (!isObject(value)) return value;
   const packed = mapValues(value, (each) => pack(each, depth + 1));
   // The SDK tells an object's type by its `constructor`, which a key of that name hides.
@@ -43,6 +46,7 @@ export function packRequest<T>(request: T): T {
 
 /** A reply, or any part of one, with its values as they were before they were stored. */
 export function unpack<T>(stored: T): T {
-  if (isUint8Array(stored)) return JSON.parse(new TextDecoder().decode(stored));
-  return isObject(stored) ? mapValues(stored, unpack) : stored;
+  if (!isUint8Array(stored)) return isObject(stored) ? mapValues(stored, unpack) : stored;
+  const text = new TextDecoder().decode(stored);
+  return text.startsWith(MARK) ? JSON.parse(text.slice(MARK.length)) : stored;
 }
