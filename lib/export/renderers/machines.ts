@@ -1,4 +1,4 @@
-import { etcdVolume } from '../../resources/compute/etcd-volume';
+import { etcdVolume, REQUEST_TAG } from '../../resources/compute/etcd-volume';
 import type { InstanceGroupProps } from '../../resources/compute/group-props';
 import { instanceGroup } from '../../resources/compute/instance-group';
 import { memberAddress } from '../../resources/compute/member-address';
@@ -67,7 +67,8 @@ export const machineRenderers: Renderer[] = [
         encrypted: true,
         // EC2 reports a key by its ARN, and under any other name the provider would replace the volume.
         kms_key_id: kmsKeyId && (seen?.item.KmsKeyId ?? keyArn(cluster, kmsKeyId)),
-        tags,
+        // No spec gives this tag, and an import must change nothing.
+        tags: seen?.tags[REQUEST_TAG] ? { ...tags, [REQUEST_TAG]: seen.tags[REQUEST_TAG] } : tags,
       },
       ignoreChanges: [...(seen ? ['final_snapshot'] : []), ...(kmsKeyId ? ['kms_key_id'] : [])],
       holdsData: true,

@@ -18,7 +18,7 @@ import { groupTags, memberSubnet, placed } from './placement';
 
 const KIND = 'etcd-volume';
 /** Holds the client token of the request that made the volume, which EC2 itself does not report. */
-const REQUEST_TAG = 'slipway:request';
+export const REQUEST_TAG = 'slipway:request';
 
 export interface EtcdVolumeProps {
   zone: string;
