@@ -183,7 +183,8 @@ test('a listing of groups that comes back empty drains no node', async () => {
 test('it never overlaps itself: a scheduled one skips its turn, and a requested one waits', async () => {
   const stateMachineArn = fleet.stack.stateMachines.sweep;
   const from = fleet.calls().length;
-  await fleet.faults([{ service: 'dynamodb', action: 'BatchGetItem', caller: 'Slipway-sweep', error: 'AccessDenied' }]);
+  // The first sweep keeps its lock for as long as it is throttled.
+  await fleet.faults([{ service: 'dynamodb', action: 'BatchGetItem', caller: 'Slipway-sweep', error: 'Throttling' }]);
   const first = fleet.sweep();
   await until(async () =>
     fleet
