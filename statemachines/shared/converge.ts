@@ -15,10 +15,11 @@ import { network } from '../../lib/stages/network';
 import { networkPluginAndCloudController } from '../../lib/stages/network-plugin-and-cloud-controller';
 import { nodesReadyStage } from '../../lib/stages/nodes-ready';
 import { requestGatewaysAndLoadBalancer } from '../../lib/stages/request-gateways-and-load-balancer';
+import { routesAndFirewall } from '../../lib/stages/routes-and-firewall';
 
 /** From whatever exists to a cluster whose nodes are ready. Apply and Restore both go through it. */
 export const converge: Flow = [
-  parallel('Foundations', identity, backupStoreStage, [network, requestGatewaysAndLoadBalancer]),
+  parallel('Foundations', [network, requestGatewaysAndLoadBalancer, routesAndFirewall], identity, backupStoreStage),
   parallel('Infrastructure and machines', slowly(egress), slowly(loadBalancerStage), slowly(dns), [
     instanceGroups,
     machinesLaunched,

@@ -22,6 +22,7 @@ const CALLS = {
   'Backup store': 's3:PutObject',
   Network: 'ec2:DescribeSubnets',
   'Request gateways and load balancer': 'ec2:DescribeNatGateways',
+  'Routes and firewall': 'ec2:DescribeSecurityGroups',
   Egress: 'ec2:DescribeRouteTables',
   'Load balancer': 'elasticloadbalancing:DescribeListeners',
   DNS: 'route53:ListResourceRecordSets',

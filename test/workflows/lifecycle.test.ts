@@ -36,6 +36,7 @@ test('a spec with only a name becomes a ready cluster, in named steps', async ()
       'Preflight',
       'Network',
       'Request gateways and load balancer',
+      'Routes and firewall',
       'Egress',
       'Identity',
       'Backup store',

@@ -23,5 +23,8 @@ export const networkResources: Resource[] = [
   securityRules,
 ];
 
+/** Those of them that say where traffic may go. No gateway or load balancer needs them in order to be made. */
+export const trafficResources: Resource[] = [routeTable, route, securityRules];
+
 /** Those of them that can be deleted while machines still run. */
 export const egressResources: Resource[] = [route, natGateway, natAddress];
