@@ -13,15 +13,17 @@ import uuid
 import moto.stepfunctions.models as models
 from botocore.exceptions import ClientError
 from moto.core.config import default_user_config
+from moto.stepfunctions.parser.api import ExecutionStatus
 from moto.stepfunctions.parser.asl.component.common.path import result_path
 from moto.stepfunctions.parser.asl.component.common.retry import retrier_decl
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 from moto.stepfunctions.parser.asl.component.state.state import CommonStateField
 from moto.stepfunctions.parser.asl.component.state.wait.wait_function.wait_function import WaitFunction
+from moto.stepfunctions.parser.asl.eval.program_state import ProgramStopped
 from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
 from moto.stepfunctions.parser.asl.parse.preprocessor import Preprocessor
 from moto.stepfunctions.parser.asl.utils import json_path
-from moto.stepfunctions.parser.backend.execution import BaseExecutionWorkerCommunication
+from moto.stepfunctions.parser.backend.execution import BaseExecutionWorkerCommunication, Execution
 from moto.stepfunctions.parser.backend.execution_worker import ExecutionWorker
 from moto.stepfunctions.parser.models import StepFunctionsParserBackend, stepfunctions_parser_backends
 from moto.stepfunctions.parser.utils import TMP_THREADS
@@ -99,6 +101,15 @@ def allow_a_stop_at_once(original, self):
     environment = self.env = self._get_evaluation_environment()
     self._get_evaluation_environment = lambda: environment
     original(self)
+
+
+@wrap(Execution, "stop")
+def end_without_waiting_for_the_function(original, self, stop_date, *args, **kwargs):
+    """A stopped execution has ended, though its function runs on. The event still comes only after that function."""
+    original(self, stop_date, *args, **kwargs)
+    if self.exec_worker and isinstance(self.exec_worker.env.program_state(), ProgramStopped):
+        self.exec_status = ExecutionStatus.ABORTED
+        self.stop_date = self.stop_date or stop_date
 
 
 @wrap(ExecutionWorker, "_execution_logic")
