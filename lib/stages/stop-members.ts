@@ -1,6 +1,8 @@
 // From the old generation to the new. The members are gone, and none can launch, before the generation is raised. So no
 // API server acknowledges a write once the cluster is bound to drop it, wherever the restore is cancelled.
 
+import { describeExecution, executionArn, hasEnded } from '../aws/sfn';
+import { LeaseLost } from '../engine/errors';
 import type { Run, Stage, TaskContext } from '../engine/task';
 import { readPki } from '../inspect/backups/check';
 import { goneInstances, groupsOfMembers } from '../inspect/machines/instances';
@@ -12,6 +14,7 @@ import type { Group } from '../resources/compute/instances';
 import { onOurGroups } from '../resources/shared/permissions';
 import type { Memo } from '../resources/shared/resource';
 import { done, type Outcome, pending } from '../resources/shared/resource';
+import { currentExecution } from '../store/table/executions';
 import { adoptBackup } from './shared/adopt-backup';
 import { heldBackup, holdPermissions, releaseBackup } from './shared/held-backup';
 import { replaceNow, replacePermissions } from './shared/replace';
@@ -41,6 +44,12 @@ async function stop(context: TaskContext<Memo & { members?: string[] }>): Promis
   return left.length > 0 ? pending(`${few(left)} to be terminated`) : done;
 }
 
+/** A stop in the console ends neither this function nor, until its event comes, the lease. */
+async function throwIfStopped({ operation }: Run): Promise<void> {
+  const execution = await describeExecution(currentExecution(operation).arn);
+  if (execution && hasEnded(execution.status)) throw new LeaseLost(operation.id);
+}
+
 /** The point of no return. From here retention spares the backup, since the members' settings name it. */
 async function raiseGeneration(context: TaskContext): Promise<Outcome> {
   if (isRaised(context)) return done;
@@ -48,6 +57,7 @@ async function raiseGeneration(context: TaskContext): Promise<Outcome> {
   // A restore that began before backups were held has stored its backup's id instead.
   const backupId = held ? await adoptBackup(context, held, await readPki(held)) : context.lifecycle.restore?.backupId;
   if (!backupId) return pending('the held copy of the backup to be readable');
+  await throwIfStopped(context);
   await context.saveLifecycle('kubernetes', { restoredAt: new Date().toISOString() });
   const restoreFrom = { backupId };
   await context.update({ generation: context.cluster.generation + 1, restoreFrom, stoppedForRestore: undefined });
@@ -66,6 +76,7 @@ export const stopMembers: Stage = {
     ...replacePermissions(stack),
     ...holdPermissions(stack),
     onOurGroups(stack, 'SuspendProcesses'),
+    { actions: ['states:DescribeExecution'], resources: [executionArn(stack.stateMachines.restore, '*')] },
   ],
   timeoutHint: 'Nothing was restored, and the members come back with their data. See `slipway get NAME`.',
 };

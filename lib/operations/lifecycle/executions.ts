@@ -1,4 +1,4 @@
-import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
+import { StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { executionArn, sfn } from '../../aws/sfn';
@@ -33,22 +33,6 @@ export function startCurrentExecution(operation: OperationRecord): Promise<void>
   const { arn, workflow } = currentExecution(operation);
   const input: OperationInput = { cluster: operation.cluster, operationId: operation.id };
   return startNamed(stackSettings().stateMachines[workflow], arn.slice(arn.lastIndexOf(':') + 1), input);
-}
-
-export interface ExecutionState {
-  status: string;
-  output?: string;
-  cause?: string;
-}
-
-/** Nothing if Step Functions does not know it, which it may also say of one that has only just started. */
-export async function describeExecution(arn: string): Promise<ExecutionState | undefined> {
-  const reply = await unless(sfn().send(new DescribeExecutionCommand({ executionArn: arn })), 'ExecutionDoesNotExist');
-  return reply && { status: reply.status ?? 'UNKNOWN', output: reply.output, cause: reply.cause ?? reply.error };
-}
-
-export function hasEnded(status: string): boolean {
-  return ['SUCCEEDED', 'FAILED', 'TIMED_OUT', 'ABORTED'].includes(status);
 }
 
 export async function stopExecution(arn: string, cause: string): Promise<void> {

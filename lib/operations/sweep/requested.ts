@@ -2,11 +2,11 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Permission } from '../../aws/permission';
-import { executionArn } from '../../aws/sfn';
+import { describeExecution, executionArn, hasEnded } from '../../aws/sfn';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { getClusters, listEntries } from '../../store/table/clusters';
-import { describeExecution, hasEnded, onExecutions, startNamed, starts } from '../lifecycle/executions';
+import { onExecutions, startNamed, starts } from '../lifecycle/executions';
 import type { Owned } from './account';
 import { isInvalid } from './cluster';
 

@@ -2,6 +2,7 @@
 
 import { isDenied } from '../../aws/errors';
 import { beginInvocation } from '../../aws/invocation';
+import { describeExecution, hasEnded } from '../../aws/sfn';
 import { outcomeOfError } from '../../engine/causes';
 import { nameForRetry, StageFailed } from '../../engine/errors';
 import { messageOf } from '../../failure';
@@ -12,7 +13,6 @@ import { allEntries, getClusters, listEntries, updateIdleCluster } from '../../s
 import type { ClusterRecord } from '../../store/table/records';
 import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table/sweep-lock';
 import { announcePhase, count } from '../lifecycle/announce';
-import { describeExecution, hasEnded } from '../lifecycle/executions';
 import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
 import { isInvalid, sweepCluster, type Turn } from './cluster';
