@@ -70,6 +70,7 @@ const called = calledIn(
   'access',
   'addons',
   'api',
+  'aws',
   'engine',
   'export',
   'inspect',
