@@ -1,6 +1,8 @@
 import { DescribeExecutionCommand, SFNClient } from '@aws-sdk/client-sfn';
+import type { StackSettings } from '../stack-settings';
 import { lazyClient } from './client';
 import { unless } from './errors';
+import type { Permission } from './permission';
 
 export const sfn: () => SFNClient = lazyClient((config) => new SFNClient(config), { repeatableWrites: true });
 
@@ -22,4 +24,10 @@ export async function describeExecution(arn: string): Promise<ExecutionState | u
 
 export function hasEnded(status: string): boolean {
   return ['SUCCEEDED', 'FAILED', 'TIMED_OUT', 'ABORTED'].includes(status);
+}
+
+export type Machine = keyof StackSettings['stateMachines'];
+
+export function onExecutions({ stateMachines }: StackSettings, action: string, ...machines: Machine[]): Permission {
+  return { actions: [`states:${action}`], resources: machines.map((name) => executionArn(stateMachines[name], '*')) };
 }

@@ -1,7 +1,7 @@
 // From the old generation to the new. The members are gone, and none can launch, before the generation is raised. So no
 // API server acknowledges a write once the cluster is bound to drop it, wherever the restore is cancelled.
 
-import { describeExecution, executionArn, hasEnded } from '../aws/sfn';
+import { describeExecution, hasEnded, onExecutions } from '../aws/sfn';
 import { LeaseLost } from '../engine/errors';
 import type { Run, Stage, TaskContext } from '../engine/task';
 import { readPki } from '../inspect/backups/check';
@@ -76,7 +76,7 @@ export const stopMembers: Stage = {
     ...replacePermissions(stack),
     ...holdPermissions(stack),
     onOurGroups(stack, 'SuspendProcesses'),
-    { actions: ['states:DescribeExecution'], resources: [executionArn(stack.stateMachines.restore, '*')] },
+    onExecutions(stack, 'DescribeExecution', 'restore'),
   ],
   timeoutHint: 'Nothing was restored, and the members come back with their data. See `slipway get NAME`.',
 };

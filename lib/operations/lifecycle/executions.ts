@@ -1,7 +1,7 @@
 import { StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
-import { executionArn, sfn } from '../../aws/sfn';
+import { executionArn, type Machine, sfn } from '../../aws/sfn';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings, type Workflow } from '../../stack-settings';
 import { currentExecution } from '../../store/table/executions';
@@ -40,15 +40,9 @@ export async function stopExecution(arn: string, cause: string): Promise<void> {
   await unless(sfn().send(stop), 'ExecutionDoesNotExist');
 }
 
-type Machine = keyof StackSettings['stateMachines'];
-
 /** The state machines that run operations. */
 export const WORKFLOWS: Workflow[] = ['apply', 'delete', 'restore'];
 
 export function starts({ stateMachines }: StackSettings, ...machines: Machine[]): Permission {
   return { actions: ['states:StartExecution'], resources: machines.map((name) => stateMachines[name]) };
-}
-
-export function onExecutions({ stateMachines }: StackSettings, action: string, ...machines: Machine[]): Permission {
-  return { actions: [`states:${action}`], resources: machines.map((name) => executionArn(stateMachines[name], '*')) };
 }

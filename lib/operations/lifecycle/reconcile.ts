@@ -1,7 +1,7 @@
 // A stop or a time-out bypasses every Catch, so an operation is also closed from outside its execution.
 
 import type { Permission } from '../../aws/permission';
-import { describeExecution, type ExecutionState, hasEnded } from '../../aws/sfn';
+import { describeExecution, type ExecutionState, hasEnded, onExecutions } from '../../aws/sfn';
 import type { Cause } from '../../failure';
 import { shortened } from '../../phrases';
 import type { StackSettings } from '../../stack-settings';
@@ -9,7 +9,7 @@ import { currentExecution } from '../../store/table/executions';
 import { getOperation, saveExecutions } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 import { closeOperation, closePermissions } from './close';
-import { onExecutions, startCurrentExecution, starts, WORKFLOWS } from './executions';
+import { startCurrentExecution, starts, WORKFLOWS } from './executions';
 import { failOperation, failPermissions } from './fail';
 
 const RESUME = 'Run the command again: it resumes where it stopped.';

@@ -1,6 +1,7 @@
 // Making room for a request on a cluster that may be busy.
 
 import type { Permission } from '../../aws/permission';
+import { onExecutions } from '../../aws/sfn';
 import { type Cause, Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import { log } from '../../log';
@@ -11,7 +12,7 @@ import { onTable } from '../../store/table/table';
 import { KINDS, kindOf } from '../kinds';
 import { givesWay } from '../kinds/kind';
 import { closeOperation } from '../lifecycle/close';
-import { onExecutions, stopExecution, WORKFLOWS } from '../lifecycle/executions';
+import { stopExecution, WORKFLOWS } from '../lifecycle/executions';
 import { reconcileLease, reconcilePermissions } from '../lifecycle/reconcile';
 import type { Requester } from '../lifecycle/start';
 import { undoRestore } from './undo-restore';

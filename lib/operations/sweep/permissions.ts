@@ -1,4 +1,5 @@
 import type { Permission } from '../../aws/permission';
+import { onExecutions } from '../../aws/sfn';
 import { validationPermissions } from '../../inspect/validation';
 import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
@@ -6,7 +7,7 @@ import { anywhere } from '../../resources/shared/permissions';
 import type { StackSettings } from '../../stack-settings';
 import { heldFolder } from '../../stages/shared/held-backup';
 import { searchesTable } from '../../store/table/expiry';
-import { onExecutions, starts } from '../lifecycle/executions';
+import { starts } from '../lifecycle/executions';
 import { requestPermissions } from '../requests/lease';
 
 export function sweepPermissions(stack: StackSettings): Permission[] {

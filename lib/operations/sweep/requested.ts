@@ -2,11 +2,11 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Permission } from '../../aws/permission';
-import { describeExecution, executionArn, hasEnded } from '../../aws/sfn';
+import { describeExecution, executionArn, hasEnded, onExecutions } from '../../aws/sfn';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { getClusters, listEntries } from '../../store/table/clusters';
-import { onExecutions, startNamed, starts } from '../lifecycle/executions';
+import { startNamed, starts } from '../lifecycle/executions';
 import type { Owned } from './account';
 import { isInvalid } from './cluster';
 
