@@ -1,6 +1,7 @@
 import { ApiError, type SlipwayClient } from '../client';
 import { foreignCode } from '../failure';
-import type { Cluster } from '../spec/schema';
+import { withoutLaterDefaults } from '../spec/later-fields';
+import type { ClusterInput } from '../spec/schema';
 import { BadInput } from './errors';
 import { packLocalFiles } from './local-files';
 import type { Session } from './session';
@@ -10,14 +11,14 @@ import type { SpecFile } from './spec-file';
 export async function sendSpec<T>(
   session: Session,
   file: SpecFile,
-  request: (client: SlipwayClient, name: string, cluster: Cluster) => Promise<T>,
+  request: (client: SlipwayClient, name: string, cluster: ClusterInput) => Promise<T>,
 ): Promise<T> {
   const { cluster, uploads } = await packLocalFiles(file);
   const { name } = cluster.metadata;
   const client = await session.client();
   try {
     for (const content of uploads) await client.upload(name, content).catch(unlessForbidden);
-    return await request(client, name, cluster);
+    return await request(client, name, { ...cluster, spec: withoutLaterDefaults(cluster.spec) });
   } catch (error) {
     if (!(error instanceof ApiError) || error.errors.length === 0) throw error;
     throw new BadInput(foreignCode(error.code), error.message, error.hint, file.locate(error.errors));

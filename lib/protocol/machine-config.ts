@@ -65,6 +65,8 @@ export interface MachineConfig {
     extraArgs: Record<string, string>;
     /** The policy's text. */
     auditPolicy?: string;
+    /** Absent at the default. */
+    etcdQuotaMiB?: number;
   };
 }
 

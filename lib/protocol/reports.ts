@@ -32,6 +32,17 @@ export interface NodeStatus {
   kubeletVersion: string;
 }
 
+/** The static pods of a member, in the order in which they need each other. */
+export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+export type Component = (typeof COMPONENTS)[number];
+
+export interface ComponentStatus {
+  name: Component;
+  healthy: boolean;
+  /** Why not, in the component's own words where it has exited. */
+  problem?: string;
+}
+
 /** What one member sees. Published every minute, at the end of its boot, and by the `status` command. */
 export interface MemberStatus {
   formatVersion: 1;
@@ -41,6 +52,8 @@ export interface MemberStatus {
   /** When the member began to read this status. */
   takenAt: string;
   apiReady: boolean;
+  /** This member's own. The first release's agent does not say. */
+  components?: ComponentStatus[];
   /** Absent if they could not be listed; `problems` then says why. */
   nodes?: NodeStatus[];
   etcd?: { quorum: boolean; members: { name: string; healthy: boolean; learner: boolean }[] };

@@ -19,7 +19,7 @@ export const memberName = (index: number): string => `${CONTROL_PLANE}-${index +
 export const isMemberName = (name: string): boolean => /^control-plane-\d+$/.test(name);
 
 export function memberGroups(spec: ClusterSpec): MachineGroup[] {
-  const { count, instanceType, etcdVolume: _, ...fields } = spec.controlPlane;
+  const { count, instanceType, etcdVolume, etcd, controllerManager, scheduler, ...fields } = spec.controlPlane;
   return Array.from({ length: count }, (_unused, memberIndex) => ({
     ...fields,
     name: memberName(memberIndex),

@@ -1,3 +1,4 @@
+import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
@@ -21,6 +22,7 @@ export async function writeEtcdPod(
   const own = { name: memberName(agent), address: identity.address };
   const args = {
     name: own.name,
+    'quota-backend-bytes': String((config.controlPlane?.etcdQuotaMiB ?? DEFAULT_ETCD_QUOTA_MIB) * 2 ** 20),
     'initial-cluster': [own, ...peers].map(({ name, address }) => `${name}=${peerUrl(address)}`).join(','),
     'initial-cluster-state': state,
     'initial-cluster-token': clusterToken(agent, generation),

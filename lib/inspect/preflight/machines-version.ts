@@ -2,6 +2,7 @@ import { messageOf } from '../../failure';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { compareVersions, isExactVersion, minorOf } from '../../spec/versions';
 import type { Upgrade } from '../../store/table/lifecycle';
+import type { ResolvedMachines } from '../../store/table/records';
 import { newcomersOf } from '../machines/newcomers';
 import { allows, noWayBack, upgradeOf } from '../record/versions';
 import type { Findings, PreflightInput } from './types';
@@ -59,11 +60,14 @@ async function firstToStart(
   return (await newcomersOf(context, await clusterGroups(context), upgrade)).find(({ started }) => started)?.id;
 }
 
+export type Agent = Pick<ResolvedMachines, 'agentSha256' | 'agentFeatures'>;
+
 /** If this version takes an upgrade back, the agent that the machines ran before it, so that they can stay. */
-export function agentTakenBack(input: PreflightInput, version: string): string | undefined {
+export function agentTakenBack(input: PreflightInput, version: string): Agent | undefined {
   const upgrade = upgradeOf(input);
   if (upgrade?.from !== version || version === input.resolved?.kubernetesVersion) return undefined;
-  return upgrade.agentSha256 ?? input.resolved?.agentSha256;
+  const { agentSha256, agentFeatures } = upgrade;
+  return agentSha256 ? { agentSha256, agentFeatures } : input.resolved;
 }
 
 async function newestPatch(minor: string): Promise<string> {

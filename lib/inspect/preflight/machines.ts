@@ -1,5 +1,6 @@
 // The machines' half of preflight: what they run and where, and whether the account and the stack allow them.
 import type { Permission } from '../../aws/permission';
+import { AGENT_FEATURES } from '../../protocol/agent-features';
 import { subnetsOf } from '../../resources/compute/placement';
 import { deployedAgent } from '../../resources/identity/agent-bundle';
 import { actions } from '../../resources/identity/documents';
@@ -17,7 +18,7 @@ import { checkProfiles } from './machines-profiles';
 import { checkVcpuQuotas } from './machines-quotas';
 import { checkBuckets, checkPolicies } from './machines-rules';
 import { checkOfferings, checkTypes, describeTypes, type TypeFacts } from './machines-types';
-import { agentTakenBack, exactVersion } from './machines-version';
+import { type Agent, agentTakenBack, exactVersion } from './machines-version';
 import type { Findings, PreflightInput } from './types';
 
 export interface MachinesResult extends Findings {
@@ -83,7 +84,7 @@ export async function resolveMachines(input: PreflightInput, network?: ResolvedN
     ...findings,
     machines: {
       kubernetesVersion,
-      agentSha256: await agentOf(input, kubernetesVersion),
+      ...(await agentOf(input, kubernetesVersion)),
       issuerUrl: resolved?.issuerUrl || `${stack.issuerBaseUrl}/${input.id}`,
       images: await images,
       memberSubnets,
@@ -111,15 +112,17 @@ function placeMembers({ spec, resolved }: PreflightInput, subnets: ResolvedSubne
 }
 
 /** A redeploy replaces no machine: the agent moves only when machines are replaced anyway, or when its copy is missing. */
-async function agentOf(input: PreflightInput, kubernetesVersion: string): Promise<string> {
+async function agentOf(input: PreflightInput, kubernetesVersion: string): Promise<Agent> {
   const { id, spec, resolved, updateImage, imagePools, bucket, stack } = input;
-  const stored = resolved?.agentSha256 ?? '';
   // All machines share one agent, so a roll of only some would leave the others outdated.
   const updatesAll = updateImage && machineGroups(spec).every(({ pool }) => imagePools?.includes(pool) ?? true);
-  const kept = resolved?.kubernetesVersion === kubernetesVersion ? stored : agentTakenBack(input, kubernetesVersion);
-  if (kept && !updatesAll && (await hasAgent(bucket, id, kept))) return kept;
+  const kept = resolved?.kubernetesVersion === kubernetesVersion ? resolved : agentTakenBack(input, kubernetesVersion);
+  if (kept && !updatesAll && (await hasAgent(bucket, id, kept.agentSha256))) {
+    return { agentSha256: kept.agentSha256, agentFeatures: kept.agentFeatures };
+  }
   // A plan runs in a function that has no agent, and knows only its hash.
-  return (await deployedAgent())?.sha256 ?? stack.agentSha256 ?? stored;
+  const agentSha256 = (await deployedAgent())?.sha256 ?? stack.agentSha256 ?? resolved?.agentSha256 ?? '';
+  return { agentSha256, agentFeatures: [...AGENT_FEATURES] };
 }
 
 export function machinePreflightPermissions(stack: StackSettings): Permission[] {

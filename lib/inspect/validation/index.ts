@@ -112,8 +112,16 @@ export function summaryOf(validation: Validation, driftCheckedAt?: string): NonN
       rest > 0 ? [{ kind: 'More', name: '', message: `${rest} more, which \`slipway validate\` lists` }] : [];
     return [...list.slice(0, MAX_STORED).map((each) => ({ ...each, message: shortened(each.message, 500) })), ...more];
   };
-  const { valid, checkedAt, newestBackupAt, failures, warnings } = validation;
-  return { valid, checkedAt, newestBackupAt, driftCheckedAt, failures: first(failures), warnings: first(warnings) };
+  const { valid, checkedAt, newestBackupAt, failures, warnings, etcd } = validation;
+  return {
+    valid,
+    checkedAt,
+    newestBackupAt,
+    driftCheckedAt,
+    etcd,
+    failures: first(failures),
+    warnings: first(warnings),
+  };
 }
 
 export function validationPermissions(stack: StackSettings): Permission[] {

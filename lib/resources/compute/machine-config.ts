@@ -5,6 +5,7 @@ import type { MachineConfig } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
 import { uploadedSha256 } from '../../spec/files';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
+import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
 import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
 import { existing, removeObjects, type SeenObjects } from '../identity/objects';
@@ -27,6 +28,7 @@ export function extraDevice(index: number): string {
 /** Holds nothing of sizes, other members or backups: a change of it replaces the group's machines. */
 function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConfig> {
   const { spec, resolved, stack } = cluster;
+  const { quotaMiB } = spec.controlPlane.etcd;
   return {
     formatVersion: 1,
     cluster: {
@@ -63,6 +65,7 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
             oidc: spec.api.oidc,
             extraArgs: spec.api.extraArgs,
             auditPolicy: spec.api.auditPolicy,
+            etcdQuotaMiB: quotaMiB === DEFAULT_ETCD_QUOTA_MIB ? undefined : quotaMiB,
           },
   };
 }

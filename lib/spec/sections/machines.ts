@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LIMITS } from '../values/limits';
+import { DEFAULT_ETCD_QUOTA_MIB, LIMITS } from '../values/limits';
 import {
   awsId,
   fileText,
@@ -117,6 +117,10 @@ export const machineFieldsSchema = z.strictObject({
     .describe('Settings of the kubelet.'),
 });
 
+const componentSchema = z.strictObject({
+  extraArgs: mapOf(flagName, line(2048)).default({}).describe('Its flags, without their dashes.'),
+});
+
 export const controlPlaneSchema = z.strictObject({
   count: z.literal([1, 3, 5]).default(1).describe('Members. Each runs etcd and an API server.'),
   instanceType: instanceType.default('t3.medium').describe('It needs 2 vCPUs and 2 GiB of memory, or more.'),
@@ -127,6 +131,19 @@ export const controlPlaneSchema = z.strictObject({
     })
     .prefault({})
     .describe("Each member's encrypted etcd volume, which outlives its machine."),
+  etcd: z
+    .strictObject({
+      quotaMiB: z
+        .int()
+        .min(16)
+        .max(8192)
+        .default(DEFAULT_ETCD_QUOTA_MIB)
+        .describe('How large the database may grow, in MiB. Past that, the cluster takes no new data.'),
+    })
+    .prefault({})
+    .describe('Settings of etcd.'),
+  controllerManager: componentSchema.prefault({}).describe('Settings of the controller manager.'),
+  scheduler: componentSchema.prefault({}).describe('Settings of the scheduler.'),
   ...placement,
   ...machineFieldsSchema.shape,
 });

@@ -28,3 +28,6 @@ export const LIMITS = {
   /** Problems that one error lists. */
   problems: 100,
 } as const;
+
+/** etcd's own default. */
+export const DEFAULT_ETCD_QUOTA_MIB = 2048;

@@ -28,10 +28,12 @@ export async function noteUpgrade(run: Run, next: Resolved): Promise<void> {
   const unfinished = upgradeOf(run.record);
   const to = next.kubernetesVersion === from ? unfinished?.to : next.kubernetesVersion;
   if (to === undefined) return;
-  const begun = unfinished ?? { since: new Date().toISOString(), agentSha256: resolved.agentSha256 };
+  const { agentSha256, agentFeatures } = resolved;
+  const begun = unfinished ?? { since: new Date().toISOString(), agentSha256, agentFeatures };
   await run.saveLifecycle('upgrade', {
     since: undefined,
     agentSha256: undefined,
+    agentFeatures: undefined,
     startedOn: undefined,
     ...begun,
     from,

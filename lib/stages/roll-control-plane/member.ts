@@ -2,18 +2,14 @@ import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
 import { groupsOf } from '../../inspect/machines/instances';
 import { machinesToGo } from '../../inspect/machines/selection';
-import { targetFailures } from '../../inspect/validation';
-import { etcdFailures } from '../../inspect/validation/machines';
 import { few } from '../../phrases';
-import type { MemberStatus } from '../../protocol/reports';
 import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
-import { type MachineGroup, memberGroups } from '../../spec/groups';
+import type { MachineGroup } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
-import { untilStatus } from '../shared/command';
+import { controlPlaneWell, othersVote } from '../shared/control-plane-health';
 import { drain, terminateDrained } from '../shared/drain';
-import { nodesReady } from '../shared/nodes';
 import type { TaskPhase } from '../shared/phases';
 import { inPhases } from '../shared/phases';
 
@@ -29,32 +25,12 @@ export async function dueMembers(context: TaskContext, members: MachineGroup[]):
   return { status: 'done', due };
 }
 
-/** Every member votes, is a Ready node, and serves through the load balancer. */
-function controlPlaneWell(context: TaskContext): Promise<Outcome> {
-  const members = memberGroups(context.cluster.spec);
-  return untilStatus(context, async (status) => {
-    const failures = [...etcdFailures(members, status), ...(await targetFailures(context))];
-    if (failures.length === 0) return nodesReady(context, members, status);
-    return pending(`a healthy control plane: ${few(failures.map(({ message }) => message))}`);
-  });
-}
-
 /** A load balancer goes on sending connections for a while after a target is taken out. */
 async function trafficGone(context: TaskContext, { name }: MachineGroup): Promise<Outcome> {
   const inUse = (await targetHealth(context)).some(
     ({ member, state }) => member === name && (state === 'healthy' || state.endsWith('draining')),
   );
   return inUse ? pending(`the load balancer to stop sending to ${name}`) : done;
-}
-
-/** The other members keep the quorum without this one. */
-function othersVote(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
-  const others = memberGroups(context.cluster.spec).filter(({ name }) => name !== member.name);
-  const judge = (status: MemberStatus): Outcome => {
-    const failures = etcdFailures(others, status);
-    return failures.length > 0 ? pending(`the other members: ${few(failures.map(({ message }) => message))}`) : done;
-  };
-  return untilStatus(context, judge, [old]);
 }
 
 async function replacementBooted(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {

@@ -7,6 +7,7 @@ export interface Upgrade {
   since?: string;
   /** The agent that the machines ran before it. */
   agentSha256?: string;
+  agentFeatures?: string[];
   /** A machine on which an API server of the new version has started. From then on there is no way back. */
   startedOn?: string;
 }

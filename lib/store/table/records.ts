@@ -46,6 +46,8 @@ export interface ResolvedMachines {
   /** Exact, with no leading v. */
   kubernetesVersion: string;
   agentSha256: string;
+  /** What that agent can do. The first release's has none of `AGENT_FEATURES`. */
+  agentFeatures?: string[];
   issuerUrl: string;
   /** By worker group's name, and `control-plane`. */
   images: Record<string, ResolvedImage>;
@@ -77,6 +79,16 @@ export interface ValidationFailure {
   action?: string;
 }
 
+/** How full etcd is. Absent where no member could say, as with the first release's agent. */
+export interface EtcdSpace {
+  /** The smallest quota that a member runs with. */
+  quotaBytes: number;
+  /** `sizeBytes` is the file's, which counts against the quota. Defragmenting brings it down to `inUseBytes`. */
+  members: { name: string; sizeBytes: number; inUseBytes: number }[];
+  /** As etcd names them: `NOSPACE`, `CORRUPT`. */
+  alarms: string[];
+}
+
 export interface Validation {
   valid: boolean;
   checkedAt: string;
@@ -86,6 +98,7 @@ export interface Validation {
   /** Worth knowing, but the cluster is still valid. */
   warnings: ValidationFailure[];
   newestBackupAt?: string;
+  etcd?: EtcdSpace;
 }
 
 /** A function may be at work for this operation until then, even if the operation has ended. */
@@ -137,7 +150,7 @@ export interface ClusterRecord extends Remains {
   /** Set once a delete has begun. From then on, only another delete is accepted. */
   doomed?: boolean;
   /** The last result, without its node table. */
-  validation?: Pick<Validation, 'valid' | 'checkedAt' | 'failures' | 'warnings'> & {
+  validation?: Pick<Validation, 'valid' | 'checkedAt' | 'failures' | 'warnings' | 'etcd'> & {
     driftCheckedAt?: string;
     newestBackupAt?: string;
   };

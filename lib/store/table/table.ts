@@ -3,6 +3,8 @@ import { dynamodb } from '../../aws/dynamodb';
 import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { Failure } from '../../failure';
+import { withLaterDefaults } from '../../spec/later-fields';
+import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { packRequest, unpack } from './packing';
@@ -38,7 +40,7 @@ export interface PageRequest {
   after?: string;
 }
 
-/** Drops the keys, and refuses an item that a later release wrote in a format which this one would damage. */
+/** Drops the keys, fills in the spec's later defaults, and refuses an item that a later release wrote in a format which this one would damage. */
 export function opened<T>(item: Record<string, unknown>): T {
   const { pk, sk, listed: _listed, ...record } = item;
   if (Number(record.schemaVersion) > SCHEMA_VERSION) {
@@ -48,7 +50,7 @@ export function opened<T>(item: Record<string, unknown>): T {
       'Deploy the release that wrote it, or a later one.',
     );
   }
-  return record as T;
+  return (record.spec ? { ...record, spec: withLaterDefaults(record.spec as ClusterSpec) } : record) as T;
 }
 
 export async function getItem<T>(key: Key): Promise<T | undefined> {
