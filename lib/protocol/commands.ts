@@ -68,6 +68,14 @@ export interface CommandRequest<V extends Verb = Verb> {
   args: Verbs[V]['args'];
   /** Absent for commands that take no lease. */
   lease?: number;
+  /** An agent that receives the request later does not start it. An older agent ignores this. */
+  expiresAt?: string;
+}
+
+/** Written before the request is read. An older agent writes none. */
+export interface CommandStarted {
+  formatVersion: 1;
+  instanceId: string;
 }
 
 export type CommandResult<V extends Verb = Verb> = { formatVersion: 1; id: string; instanceId: string } & (

@@ -37,6 +37,10 @@ export const keys = {
   manifest: (id: string, sha256: string): string => `${controlPlanePrefix(id)}manifests/${sha256}`,
   commandRequest: (id: string, commandId: string): string => `${controlPlanePrefix(id)}commands/${commandId}.json`,
   commandResult: (id: string, commandId: string): string => `${membersPrefix(id)}results/${commandId}.json`,
+  /** Says that an agent has received the command. No command's id has a dot. */
+  commandStarted: (id: string, commandId: string): string => `${membersPrefix(id)}results/started.${commandId}.json`,
+  /** When each member last failed to receive a command. */
+  unreached: (id: string): string => `${controlPlanePrefix(id)}unreached.json`,
   /** The conditional write that decides which member starts a generation. */
   founder: (id: string, generation: number): string => `${membersPrefix(id)}founder-${generation}.json`,
   membershipLock: (id: string): string => `${membersPrefix(id)}membership-lock.json`,
