@@ -101,7 +101,7 @@ export function startFleet(options: FleetOptions): Fleet {
       ...instances.rules(),
       ...machineRules(boots, kind),
       ...autoScalingRules({ ...context, instances, faults, emit }),
-      ...runCommandRules(context, boots),
+      ...runCommandRules(context, boots, faults),
       ...balancers.rules(),
       ...health.rules(),
     ];

@@ -16,6 +16,7 @@ const machineFaults = z.array(
     z.strictObject({ kind: z.literal('phase-fails'), phase: z.string(), message: z.string().optional(), ...machines }),
     z.strictObject({ kind: z.literal('never-joins'), ...machines }),
     z.strictObject({ kind: z.literal('older-agent'), ...machines }),
+    z.strictObject({ kind: z.literal('ssm-agent-dead'), instanceId: z.string() }),
     z.strictObject({ kind: z.literal('drain-blocked'), pod: z.string(), budget: z.string(), ...machines }),
     z.strictObject({ kind: z.literal('retained-volumes'), volumeIds: z.array(z.string()) }),
     z.strictObject({ kind: z.literal('spot-interruption'), instanceId: z.string() }),

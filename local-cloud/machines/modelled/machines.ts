@@ -17,6 +17,7 @@ import { claimRule } from './claims';
 import { dataRule } from './data';
 import { stopEtcd } from './etcd';
 import { fenceRule } from './fence';
+import { asItsAgent } from './older-agent';
 import { Progress } from './progress';
 import { newSelf } from './self';
 import { publishStatus } from './status';
@@ -42,7 +43,7 @@ class ModelledMachine implements Machine {
   }
 
   async run(commandId: string): Promise<CommandOutcome> {
-    const { status } = await runCommand(await this.configured, commandId, verbs);
+    const { status } = await runCommand(asItsAgent(await this.configured), commandId, verbs);
     return { exitCode: 0, output: `[modelled] Command ${commandId} ${status}.` };
   }
 
