@@ -5,6 +5,7 @@ import { messageOf } from '../../../lib/failure';
 import { AGENT_PATH } from '../../../lib/protocol/commands';
 import { AwsError, jsonReply } from '../../endpoint/reply';
 import type { Rule, RuleContext } from '../../endpoint/rule';
+import type { MachineFaults } from '../../machines/faults';
 import { durationName, type Instance } from '../../machines/instances';
 import type { CommandOutcome, Machines } from '../../machines/machine';
 import { pageOf } from '../auto-scaling/paging';
@@ -23,6 +24,8 @@ interface Invocation {
   StandardErrorContent: string;
 }
 
+/** Where a request gives no `TimeoutSeconds`. */
+const DEFAULT_DELIVERY_SECONDS = 3600;
 const AGENT_CALL = new RegExp(`^(?:exec )?${AGENT_PATH} run (['"]?)([\\w-]+)\\1$`, 'm');
 
 class RunCommand {
@@ -31,9 +34,11 @@ class RunCommand {
   constructor(
     private readonly context: RuleContext,
     private readonly machines: Machines,
+    private readonly faults: MachineFaults,
   ) {}
 
-  async send({ DocumentName = '', InstanceIds = [], Parameters = {} }: SendCommandRequest): Promise<unknown> {
+  async send(request: SendCommandRequest): Promise<unknown> {
+    const { DocumentName = '', InstanceIds = [], Parameters = {}, TimeoutSeconds = DEFAULT_DELIVERY_SECONDS } = request;
     // SDK SendCommand: up to 50 instance ids.
     if (InstanceIds.length === 0 || InstanceIds.length > 50) {
       throw new AwsError('ValidationException', 'The local cloud needs 1 to 50 InstanceIds, and takes no Targets.');
@@ -59,7 +64,10 @@ class RunCommand {
         StandardErrorContent: '',
       };
       this.invocations.set(`${CommandId}/${instance.id}`, invocation);
-      clock.after(duration('ssmCommand', durationName(instance.tags)), () => this.run(invocation, instance, script));
+      const deadline = clock.now() + TimeoutSeconds + script.timeoutSeconds;
+      clock.after(duration('ssmCommand', durationName(instance.tags)), async () => {
+        if (await this.deliver(invocation, deadline)) await this.run(invocation, instance, script);
+      });
     }
     const RequestedDateTime = Date.now() / 1000;
     return { Command: { CommandId, DocumentName, InstanceIds, Parameters, Status: 'Pending', RequestedDateTime } };
@@ -94,11 +102,28 @@ class RunCommand {
     return { InstanceInformationList, NextToken: page.NextToken };
   }
 
+  /**
+   * SSM guide, "Understanding command statuses": while the SSM Agent is not running, a command stays in progress. Its
+   * delivery times out only after the sum of `TimeoutSeconds` and the document's own time-out.
+   */
+  private async deliver(invocation: Invocation, deadline: number): Promise<boolean> {
+    const { clock } = this.context;
+    const { InstanceId } = invocation;
+    Object.assign(invocation, { Status: 'InProgress', StatusDetails: 'InProgress' });
+    while (this.machines.of(InstanceId) && this.faults.all('ssm-agent-dead').some((f) => f.instanceId === InstanceId)) {
+      if (clock.now() >= deadline) {
+        Object.assign(invocation, { Status: 'TimedOut', StatusDetails: 'DeliveryTimedOut' });
+        return false;
+      }
+      await clock.sleep(0.2 * clock.scale);
+    }
+    return true;
+  }
+
   private async run(invocation: Invocation, instance: Instance, script: Script): Promise<void> {
     const report = (Status: Invocation['Status'], StatusDetails: string = Status): void => {
       if (['Pending', 'InProgress'].includes(invocation.Status)) Object.assign(invocation, { Status, StatusDetails });
     };
-    report('InProgress');
     // The agent works in real time, so its time-out is not scaled.
     const { clock } = this.context;
     const cancel = clock.after(script.timeoutSeconds * clock.scale, () => report('TimedOut', 'ExecutionTimedOut'));
@@ -123,8 +148,8 @@ class RunCommand {
   }
 }
 
-export function runCommandRules(context: RuleContext, machines: Machines): Rule[] {
-  const service = new RunCommand(context, machines);
+export function runCommandRules(context: RuleContext, machines: Machines, faults: MachineFaults): Rule[] {
+  const service = new RunCommand(context, machines, faults);
   const rule = (action: string, answer: (request: Record<string, unknown>) => unknown): Rule => ({
     service: 'ssm',
     actions: [action],
