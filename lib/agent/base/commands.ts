@@ -3,6 +3,7 @@ import {
   COMMAND_ID_PATTERN,
   type CommandRequest,
   type CommandResult,
+  type CommandStarted,
   type Verb,
   type Verbs,
 } from '../../protocol/commands';
@@ -63,11 +64,18 @@ async function perform<Agent extends MachineContext>(
   verbs: VerbTable<Agent>,
 ): Promise<Awaited<Outcome>> {
   controlPlaneOf(agent.config);
+  // Before the request is read: a sender that has withdrawn it and sees no mark knows that it will never run.
+  const started: CommandStarted = { formatVersion: 1, instanceId: agent.identity.instanceId };
+  await agent.bucket.writeJson(keys.commandStarted(agent.config.cluster.id, id), started);
   const request = await agent.bucket.readJson<CommandRequest>(keys.commandRequest(agent.config.cluster.id, id));
   if (!request) throw new Failure('CommandNotFound', `The bucket has no command ${id}.`, 'Start the operation again.');
   if (request.formatVersion !== 1 || !Object.hasOwn(verbs, request.verb)) {
     const message = `The agent on ${agent.identity.instanceId} does not know ${request.verb} in format ${request.formatVersion}.`;
     throw new Failure('UnknownCommand', message, 'Replace the control plane with `slipway roll`.');
+  }
+  if (request.expiresAt && Date.parse(request.expiresAt) < Date.now()) {
+    const message = `Command ${id} expired at ${request.expiresAt}, before it reached ${agent.identity.instanceId}.`;
+    throw new Failure('CommandExpired', message, "Check the machine's SSM Agent and its clock.");
   }
   if (!agent.hasCredentials()) throw new NotReady(`${agent.config.group} is still booting`);
 

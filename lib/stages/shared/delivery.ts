@@ -16,9 +16,12 @@ import type { ReadContext } from '../../resources/shared/resource';
 import { STACK_TAG } from '../../resources/shared/tags';
 import { memberGroups } from '../../spec/groups';
 import type { StackSettings } from '../../stack-settings';
+import { readUnreached } from './unreached';
 
-/** How long SSM may take to start it. The least that it accepts is 30. */
+/** SSM adds the document's time-out to this, so it ends nothing in time: see `undelivered.ts`. */
 const DELIVERY_SECONDS = 60;
+/** An agent refuses an older request. It is longer than any sender waits, to allow for a clock that is off. */
+export const REQUEST_LIFETIME_SECONDS = 600;
 const ENDED = ['Success', 'Failed', 'Cancelled', 'TimedOut'];
 
 export interface Delivery {
@@ -26,17 +29,29 @@ export interface Delivery {
   ssmCommandId: string;
 }
 
-export interface SendOptions {
-  groups?: Group[];
+/** Which member gets a command. */
+export interface Aim {
+  /** This instance, and no other. */
+  on?: string;
   /** Instances to try last. */
   avoid?: string[];
 }
 
+export interface SendOptions extends Aim {
+  groups?: Group[];
+}
+
 /** The running members, the likeliest to answer first. */
-async function candidates(context: ReadContext, { groups, avoid = [] }: SendOptions): Promise<string[]> {
-  const [listed, statuses] = await Promise.all([groups ?? clusterGroups(context), readStatuses(context)]);
+async function candidates(context: ReadContext, { groups, on, avoid = [] }: SendOptions): Promise<string[]> {
+  if (on) return [on];
+  const [listed, statuses, unreached] = await Promise.all([
+    groups ?? clusterGroups(context),
+    readStatuses(context),
+    context.cluster.spec.controlPlane.count > 1 ? readUnreached(context) : ([] as string[]),
+  ]);
   const well = statuses.filter((status) => status.apiReady && isFresh(status)).map(({ instanceId }) => instanceId);
-  const rank = (id: string): number => (well.includes(id) ? well.indexOf(id) : 10) + (avoid.includes(id) ? 20 : 0);
+  const rank = (id: string): number =>
+    (well.includes(id) ? well.indexOf(id) : 10) + (avoid.includes(id) ? 20 : 0) + 40 * (unreached.indexOf(id) + 1);
   return memberGroups(context.cluster.spec)
     .flatMap(({ name }) => groupNamed(listed, name)?.instances.filter(isServing) ?? [])
     .map(({ id }) => id)
@@ -46,13 +61,14 @@ async function candidates(context: ReadContext, { groups, avoid = [] }: SendOpti
 /** Gives nothing if no member can be reached now. SSM carries only the command's id. */
 export async function sendCommand<V extends Verb>(
   context: ReadContext,
-  command: Omit<CommandRequest<V>, 'formatVersion'>,
+  command: Omit<CommandRequest<V>, 'formatVersion' | 'expiresAt'>,
   options: SendOptions = {},
 ): Promise<Delivery | undefined> {
   const { cluster, bucket } = context;
   const members = await candidates(context, options);
   if (members.length === 0) return undefined;
-  const request: CommandRequest<V> = { formatVersion: 1, ...command };
+  const expiresAt = new Date(Date.now() + REQUEST_LIFETIME_SECONDS * 1000).toISOString();
+  const request: CommandRequest<V> = { formatVersion: 1, ...command, expiresAt };
   await bucket.writeJson(keys.commandRequest(cluster.id, command.id), request);
   for (const instanceId of members) {
     const send = new SendCommandCommand({
@@ -89,7 +105,8 @@ export async function deliveryEnd({ instanceId, ssmCommandId }: Delivery): Promi
 export function commandPermissions(stack: StackSettings): Permission[] {
   return [
     ...statusPermissions(stack),
-    onObjects(stack, 'PutObject', keys.commandRequest('*', '*')),
+    onObjects(stack, 'GetObject PutObject DeleteObject', keys.commandRequest('*', '*')),
+    onObjects(stack, 'GetObject PutObject', keys.unreached('*')),
     onObjects(stack, 'GetObject', keys.commandResult('*', '*')),
     { actions: ['ssm:SendCommand'], resources: [regionalArn(stack, 'ssm', `document/${stack.commandDocument}`)] },
     {
