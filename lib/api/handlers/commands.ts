@@ -7,6 +7,7 @@ import type { Requester } from '../../operations/requests';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { sha256 } from '../../sha256';
 import { deliveryEnd, readCommand, sendCommand } from '../../stages/shared/delivery';
+import { cameTooLate, undeliveredCause, withdrawIfOverdue } from '../../stages/shared/undelivered';
 import type { ClusterRecord } from '../../store/table/records';
 import type { Handler } from '../request';
 import type { Command } from '../schemas';
@@ -45,8 +46,12 @@ export const getCommand: Handler<'getCommand'> = async ({ params: { name, id } }
     throw new Refusal(404, 'NoSuchCommand', `${name} has no command ${id}.`, '');
   }
   // SSM first: the result is written before the command ends, so an end with no result after it is final.
-  const ended = await deliveryEnd({ instanceId, ssmCommandId });
+  const delivery = { instanceId, ssmCommandId };
+  const ended = await deliveryEnd(delivery);
   const outcome = await readCommand<Verb>(context, agentId);
+  if (outcome ? cameTooLate(outcome) : !ended && (await withdrawIfOverdue(context, agentId, delivery))) {
+    return { id, status: 'failed', error: undeliveredCause(name, [instanceId]) };
+  }
   if (outcome?.status === 'failed') return { id, status: 'failed', error: outcome.error };
   if (outcome)
     return { id, status: 'succeeded', backup: 'sha256' in outcome.result ? backupView(outcome.result) : undefined };
