@@ -102,6 +102,8 @@ const MACHINES = {
   CommandExpired: 'A command reached the machine too late, and was not run.',
   CommandFailed: 'A command failed on the machine, for a reason that has no code of its own.',
   CommandNotFound: 'The bucket does not hold the command that the machine was told to run.',
+  ComponentFailed:
+    'etcd, the API server, the controller manager or the scheduler keeps exiting. The message quotes it.',
   DownloadFailed: 'A machine could not download the agent, a program, a manifest or a chart.',
   DrainTimedOut: "Pods were still on the node when the drain's time ran out.",
   EtcdQuorumLost: 'etcd has no majority, and the member will not start an empty cluster over the old one.',
@@ -111,6 +113,8 @@ const MACHINES = {
   NotAMachine: 'The agent was run on a machine that Slipway did not launch.',
   NotAMember: 'A worker was asked for something that only a control-plane member can do.',
   NothingToRestore: 'A new generation of etcd names no backup to start from.',
+  QuotaTooSmall: "etcd's database is already larger than the quota that was asked for.",
+  SettingsTakenBack: 'A component did not start with its new settings, so the member has its earlier ones again.',
   UnknownCommand: "The machine's agent does not know the command or its format.",
   UnknownKind: 'A manifest has objects of a kind that neither it nor the cluster defines.',
   UserDataFailed: "One of the group's `userData` scripts failed.",

@@ -4,6 +4,8 @@ import { snapshotNow } from './backup/schedule';
 import { backupMachineOf } from './backup/tools';
 import type { VerbTable } from './base/commands';
 import type { AgentContext } from './base/context';
+import { settingsMachineOf } from './components/machine';
+import { reconfigure } from './components/reconfigure';
 import { drainNodes } from './drain';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
@@ -17,6 +19,8 @@ export const verbs: VerbTable<AgentContext> = {
   drain: drainNodes,
   'remove-nodes': removeNodes,
   'retained-volumes': retainedVolumes,
+  reconfigure: (agent, args, checkLease) =>
+    reconfigure(settingsMachineOf(agent), args, checkLease).finally(() => upkeep(agent).catch(() => undefined)),
   'prepare-upgrade': prepareUpgrade,
   'finish-upgrade': finishUpgrade,
 };

@@ -1,6 +1,8 @@
 // The agent's commands. The workflow writes a request to the bucket, SSM passes only its id to a member
 // (`slipway-agent run ID`), and the member writes the result. Every verb is safe to repeat.
+
 import type { Cause } from '../failure';
+import type { Component, SettingName } from './component-settings';
 import type { BackupManifest, DrillReport, MemberStatus } from './reports';
 
 /** Where user data installs the agent's launcher, which the SSM document calls. */
@@ -53,6 +55,11 @@ export interface Verbs {
    * `deletableIds` those that only persistent volumes with the policy Delete name. An older agent gives only the first.
    */
   'retained-volumes': { args: Nothing; result: { volumeIds: string[]; deletableIds?: string[] } };
+  /**
+   * Gives this member the stored value of each named setting, or fails with all its earlier settings back.
+   * `patient` allows a component five minutes to start.
+   */
+  reconfigure: { args: { settings: SettingName[]; patient?: boolean }; result: { restarted: Component[] } };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

@@ -32,6 +32,10 @@ export const keys = {
   join: (id: string): string => `${sharedPrefix(id)}join.json`,
   pki: (id: string): string => `${controlPlanePrefix(id)}pki.json`,
   settings: (id: string): string => `${controlPlanePrefix(id)}settings.json`,
+  /** What the spec asks of etcd, the API server, the controller manager and the scheduler. */
+  componentSettings: (id: string): string => `${controlPlanePrefix(id)}components.json`,
+  /** The settings with which a member's components last began to serve. */
+  provenSettings: (id: string): string => `${membersPrefix(id)}proven-components.json`,
   lease: (id: string): string => `${controlPlanePrefix(id)}lease.json`,
   /** A manifest that came from an upload or from `s3://`. */
   manifest: (id: string, sha256: string): string => `${controlPlanePrefix(id)}manifests/${sha256}`,

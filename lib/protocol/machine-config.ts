@@ -58,15 +58,12 @@ export interface MachineConfig {
   /** On members only. */
   controlPlane?: {
     member: Member;
-    /** Names and addresses that people use, for the API server's certificate. */
-    certSans: string[];
     issuerUrl: string;
+    // The rest is only for an agent that cannot change settings in place. See `SettingValues`.
+    certSans?: string[];
     oidc?: ClusterSpec['api']['oidc'];
-    extraArgs: Record<string, string>;
-    /** The policy's text. */
+    extraArgs?: Record<string, string>;
     auditPolicy?: string;
-    /** Absent at the default. */
-    etcdQuotaMiB?: number;
   };
 }
 

@@ -1,5 +1,7 @@
 // What machines tell the workflows, and each other. Times are ISO 8601 in UTC.
+
 import type { Cause } from '../failure';
+import type { Component, Revisions } from './component-settings';
 import type { MachineRole } from './machine-config';
 
 export interface BootReport {
@@ -13,6 +15,8 @@ export interface BootReport {
   phases: { name: string; startedAt: string; endedAt?: string }[];
   waitingFor?: string;
   error?: Cause;
+  /** Of the settings with which a member last tried its API server. */
+  settings?: Revisions;
   updatedAt: string;
 }
 
@@ -32,15 +36,13 @@ export interface NodeStatus {
   kubeletVersion: string;
 }
 
-/** The static pods of a member, in the order in which they need each other. */
-export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
-export type Component = (typeof COMPONENTS)[number];
-
 export interface ComponentStatus {
   name: Component;
   healthy: boolean;
-  /** Why not, in the component's own words where it has exited. */
+  /** Completes "it …", and quotes the component where it has exited. */
   problem?: string;
+  /** It gives up soon after each start, and not because another component is away. */
+  keepsExiting?: boolean;
 }
 
 /** What one member sees. Published every minute, at the end of its boot, and by the `status` command. */
@@ -54,6 +56,8 @@ export interface MemberStatus {
   apiReady: boolean;
   /** This member's own. The first release's agent does not say. */
   components?: ComponentStatus[];
+  /** Of the settings that they run with. Absent likewise. */
+  settings?: Revisions;
   /** Absent if they could not be listed; `problems` then says why. */
   nodes?: NodeStatus[];
   etcd?: { quorum: boolean; members: { name: string; healthy: boolean; learner: boolean }[] };

@@ -2,6 +2,7 @@
 
 import type { Stage, TaskContext } from '../engine/task';
 import { goneInstances, groupsOf } from '../inspect/machines/instances';
+import { readStatuses } from '../inspect/machines/reports';
 import { isDifference, summaryOf, validateCluster, validationPermissions } from '../inspect/validation';
 import { strandedNodes } from '../inspect/validation/machines';
 import { few } from '../phrases';
@@ -12,6 +13,7 @@ import { done, type Outcome, pending } from '../resources/shared/resource';
 import type { ValidationFailure } from '../store/table/records';
 import { runCommand, runCommandPermissions, untilStatus } from './shared/command';
 import { endStateSeen } from './shared/end-state';
+import { exitingComponent } from './shared/exiting-components';
 import { BOOT_LIMITS } from './shared/limits';
 
 interface ValidateMemo extends Memo {
@@ -56,6 +58,14 @@ function doubtsDependency({ memo }: TaskContext<ValidateMemo>, failures: Validat
   return memo.doubts < POLLS_FOR_LOST_DEPENDENCY;
 }
 
+async function findExiting(context: TaskContext, failures: ValidationFailure[]): Promise<Outcome | undefined> {
+  const ailing = failures.filter(({ kind }) => kind === 'ControlPlane').map(({ name }) => name.split('/')[0]);
+  const statuses = ailing.length > 0 ? await readStatuses(context) : [];
+  return (
+    statuses.map((each) => ailing.includes(each.member) && exitingComponent(context, each)).find(Boolean) || undefined
+  );
+}
+
 async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberStatus): Promise<Outcome> {
   const { record, memo } = context;
   const dead = await removable(context, await findStranded(context, status));
@@ -70,6 +80,8 @@ async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberSta
   let validation = await validateCluster(record, { groups, drift: false });
   if (blockingOf(context, validation.failures).length === 0) validation = await validateCluster(record, { groups });
   const blocking = blockingOf(context, validation.failures);
+  const exiting = await findExiting(context, blocking);
+  if (exiting) return exiting;
   if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
   if (doubtsDependency(context, validation.failures))
     return pending('another check of an image or key that seems lost');

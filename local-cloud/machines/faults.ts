@@ -1,7 +1,9 @@
 // Faults of machines, for tests. They are set through the AWS endpoint, so that any client in any process can.
+
 import { PutParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
 import { z } from 'zod';
 import { messageOf } from '../../lib/failure';
+import { COMPONENTS } from '../../lib/protocol/component-settings';
 import { AwsError, jsonReply } from '../endpoint/reply';
 import type { Rule } from '../endpoint/rule';
 
@@ -20,6 +22,12 @@ const machineFaults = z.array(
     z.strictObject({ kind: z.literal('drain-blocked'), pod: z.string(), budget: z.string(), ...machines }),
     z.strictObject({ kind: z.literal('retained-volumes'), volumeIds: z.array(z.string()) }),
     z.strictObject({ kind: z.literal('spot-interruption'), instanceId: z.string() }),
+    z.strictObject({
+      kind: z.literal('component-exits'),
+      component: z.enum(COMPONENTS),
+      flag: z.string().optional(),
+      ...machines,
+    }),
     z.strictObject({ kind: z.literal('zone-out'), zone: z.string() }),
   ]),
 );
@@ -41,7 +49,7 @@ export class MachineFaults {
     return this.faults.filter((fault): fault is Of<Kind> => fault.kind === kind);
   }
 
-  on<Kind extends 'phase-fails' | 'never-joins' | 'older-agent' | 'drain-blocked'>(
+  on<Kind extends 'component-exits' | 'phase-fails' | 'never-joins' | 'older-agent' | 'drain-blocked'>(
     kind: Kind,
     machine: { group: string; instanceId: string },
   ): Of<Kind>[] {

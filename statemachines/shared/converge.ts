@@ -15,6 +15,7 @@ import { network } from '../../lib/stages/network';
 import { networkPluginAndCloudController } from '../../lib/stages/network-plugin-and-cloud-controller';
 import { nodesReadyStage } from '../../lib/stages/nodes-ready';
 import { requestGatewaysAndLoadBalancer } from '../../lib/stages/request-gateways-and-load-balancer';
+import { restartControlPlane } from '../../lib/stages/restart-control-plane';
 import { routesAndFirewall } from '../../lib/stages/routes-and-firewall';
 
 /** From whatever exists to a cluster whose nodes are ready. Apply and Restore both go through it. */
@@ -24,6 +25,7 @@ export const converge: Flow = [
     instanceGroups,
     machinesLaunched,
     etcdAndApiUp,
+    restartControlPlane,
     parallel('Control plane', membersJoined, networkPluginAndCloudController),
   ]),
   parallel('Serving', nodesReadyStage, apiThroughTheLoadBalancer, addOns),

@@ -33,6 +33,17 @@ export interface Job {
   everySeconds?: number;
 }
 
+/** The newest pod of a static pod's name. Times are in milliseconds since 1970. */
+export interface StaticPodState {
+  /** It changes with the pod's manifest. */
+  id: string;
+  restarts: number;
+  /** Of its latest run, which may have ended. */
+  startedAt: number;
+  /** The run before that. */
+  lastExit?: { startedAt: number; endedAt: number; output: string };
+}
+
 /** Every method is safe to repeat, because a failed or interrupted boot starts again from the top. */
 export interface Host {
   /** The folder that stands for `/`. Where it is not `/`, kubeadm gets it as `--rootfs`. */
@@ -62,6 +73,8 @@ export interface Host {
   startKubelet(launch: KubeletLaunch): Promise<void>;
   /** Starts a static pod's process again, so that it reads renewed certificates. */
   restartStaticPod(name: string): Promise<void>;
+  /** Nothing if it has never been started. */
+  staticPod(name: string): Promise<StaticPodState | undefined>;
   startJobs(jobs: Job[]): Promise<void>;
 
   /** The ends of the machine's logs, by source. The agent removes secrets from them. */

@@ -7,6 +7,10 @@ export const paths = {
   /** Written by user data. */
   bootParams: '/etc/slipway/seed.json',
   state: '/var/lib/slipway',
+  /** What the control plane's files were made from. */
+  componentSettings: '/var/lib/slipway/components.json',
+  /** Exists once this machine's API server has been ready. */
+  settingsServed: '/var/lib/slipway/done/components',
   kubernetes: '/etc/kubernetes',
   pki: '/etc/kubernetes/pki',
   manifests: '/etc/kubernetes/manifests',

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDenied } from '../../aws/errors';
 import { Failure, messageOf } from '../../failure';
+import type { Revisions } from '../../protocol/component-settings';
 import { keys } from '../../protocol/layout';
 import type { BootReport } from '../../protocol/reports';
 import { redact } from '../../redact';
@@ -84,6 +85,11 @@ export class Progress {
       this.note(state);
       await delay(POLL_MS);
     }
+  }
+
+  /** So that a workflow can tell a failure of settings that the user has mended since. */
+  tries(settings: Revisions): void {
+    this.report.settings = settings;
   }
 
   async done(): Promise<void> {

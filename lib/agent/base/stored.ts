@@ -33,7 +33,7 @@ export async function loadConfig(bootParams: MachineSeed, bucket: Bucket, files:
   return config;
 }
 
-async function required<T>({ bucket }: MachineContext, key: string): Promise<T> {
+export async function required<T>({ bucket }: MachineContext, key: string): Promise<T> {
   const value = await bucket.readJson<T>(key);
   if (!value) throw new NotReady(`s3://${bucket.name}/${key} does not exist`);
   return value;

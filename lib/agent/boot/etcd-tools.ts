@@ -9,6 +9,7 @@ import { joinEtcd } from '../etcd/join';
 import type { EtcdMachine } from '../etcd/machine';
 import { clusterToken, writeEtcdPod } from '../etcd/pod';
 import { holdsData, readLabel, setDataAside, writeLabel } from '../etcd/volume';
+import { untilStarted } from './components';
 
 /** Held by machines that have gone. Left alone, they misdirect clients and delay the controllers. */
 const STALE_LEASES = [
@@ -39,6 +40,7 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
       };
       if (backupId) await restoreSnapshot(agent, backupId, paths.etcdData, member);
       await writeEtcdPod(agent, generation, backupId ? 'existing' : 'new');
+      await untilStarted(agent, progress, 'etcd');
     },
     join: (generation) => joinEtcd(agent, machine, generation),
     async dropStaleLeases() {

@@ -1,13 +1,12 @@
 import type { AgentContext } from '../base/context';
 import type { Job } from '../base/host';
 import type { Progress } from '../base/progress';
-import { readPki, readSettings } from '../base/stored';
+import { readSettings } from '../base/stored';
 import { configureOnce } from '../etcd/configure';
 import { claimVolume } from '../etcd/label';
 import { startEtcd } from '../etcd/start';
 import { attachEtcdVolume } from '../etcd/volume';
-import { initPhase, writeControlPlaneFiles } from '../kubernetes/control-plane-files';
-import { isApiReady, pointEndpointAt } from '../kubernetes/endpoint';
+import { pointEndpointAt } from '../kubernetes/endpoint';
 import { startKubelet } from '../kubernetes/kubelet';
 import { markMember } from '../kubernetes/labels';
 import { clearAfterRestore } from '../member/after-restore';
@@ -15,6 +14,7 @@ import { prepareCredentials } from '../member/certificates';
 import { configureNewCluster, ensureKubeletAccess } from '../member/cluster-objects';
 import { ensureJoinToken } from '../member/join-token';
 import { upkeep } from '../member/upkeep';
+import { prepareSettings, startControlPlane } from './components';
 import { etcdMachineOf } from './etcd-tools';
 
 const START_SECONDS = 600;
@@ -25,7 +25,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   const etcd = etcdMachineOf(agent, progress);
   await progress.phase('certificates', async () => {
     await pointEndpointAt(agent, [agent.identity.address]);
-    await writeControlPlaneFiles(agent, await readPki(agent));
+    await prepareSettings(agent);
     await prepareCredentials(agent);
   });
 
@@ -40,10 +40,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   await progress.phase('etcd', () => startEtcd(etcd, settings));
 
   // Not sooner: without etcd the API server crashes, and the kubelet then waits longer and longer to start it.
-  await progress.phase('api-server', async () => {
-    await initPhase(agent, ['control-plane', 'all']);
-    await progress.wait('the API server', START_SECONDS, () => isApiReady(agent, agent.identity.address));
-  });
+  await progress.phase('api-server', () => startControlPlane(agent, progress));
 
   await progress.phase('cluster', async () => {
     await configureOnce(etcd, settings.generation, () =>

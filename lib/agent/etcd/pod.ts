@@ -1,5 +1,5 @@
-import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
 import type { AgentContext } from '../base/context';
+import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
 import { initPhase } from '../kubernetes/control-plane-files';
@@ -22,12 +22,14 @@ export async function writeEtcdPod(
   const own = { name: memberName(agent), address: identity.address };
   const args = {
     name: own.name,
-    'quota-backend-bytes': String((config.controlPlane?.etcdQuotaMiB ?? DEFAULT_ETCD_QUOTA_MIB) * 2 ** 20),
     'initial-cluster': [own, ...peers].map(({ name, address }) => `${name}=${peerUrl(address)}`).join(','),
     'initial-cluster-state': state,
     'initial-cluster-token': clusterToken(agent, generation),
   };
   const path = `${paths.kubernetes}/kubeadm-etcd.yaml`;
-  await files.write(path, kubeadmConfig(config, identity, { imageTag: host.etcdImageTag, args }));
+  await files.write(
+    path,
+    kubeadmConfig(config, await ownSettings(agent), identity, { imageTag: host.etcdImageTag, args }),
+  );
   await initPhase(agent, ['etcd', 'local'], path);
 }

@@ -1,7 +1,7 @@
 import type { Pki } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
+import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
-import { controlPlaneOf } from '../base/stored';
 import { apiServerFiles, kubeadmConfig } from './kubeadm-config';
 import { toYaml } from './objects';
 
@@ -14,7 +14,9 @@ function encryptionConfiguration(secret: string): string {
 }
 
 /** All that kubeadm's phases start from. They keep the authorities that they find. */
-export async function writeControlPlaneFiles({ config, identity, host, files }: AgentContext, pki: Pki): Promise<void> {
+export async function writeControlPlaneFiles(agent: AgentContext, pki: Pki): Promise<void> {
+  const { config, identity, host, files } = agent;
+  const settings = await ownSettings(agent);
   const contents = {
     [paths.ca]: pki.ca.certificate,
     [`${paths.pki}/ca.key`]: pki.ca.key,
@@ -27,8 +29,8 @@ export async function writeControlPlaneFiles({ config, identity, host, files }: 
     // Only the API server trusts the user CA. Kubelets and etcd do not.
     [apiServerFiles.clientAuthorities]: `${pki.ca.certificate.trim()}\n${pki.userCaCertificate.trim()}\n`,
     [apiServerFiles.encryption]: encryptionConfiguration(pki.secretsKey),
-    [apiServerFiles.auditPolicy]: controlPlaneOf(config).auditPolicy,
-    [paths.kubeadmConfig]: kubeadmConfig(config, identity, { imageTag: host.etcdImageTag }),
+    [apiServerFiles.auditPolicy]: settings.values.auditPolicy,
+    [paths.kubeadmConfig]: kubeadmConfig(config, settings, identity, { imageTag: host.etcdImageTag }),
   };
   for (const [path, content] of Object.entries(contents)) {
     if (content !== undefined) await files.write(path, content, path.endsWith('.crt') ? 0o644 : 0o600);

@@ -1,7 +1,13 @@
+import {
+  type Component,
+  type ComponentSettings,
+  type SettingValues,
+  settingsOf,
+} from '../../protocol/component-settings';
 import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
 import type { Identity } from '../base/host';
 import { ENDPOINT_NAME, paths } from '../base/paths';
-import { type ControlPlaneConfig, controlPlaneOf } from '../base/stored';
+import { controlPlaneOf } from '../base/stored';
 import { CRI_SOCKET } from './kubelet';
 import { toYaml } from './objects';
 
@@ -29,13 +35,15 @@ function flagList(flags: Flags): { name: string; value: string }[] {
   );
 }
 
-function apiServerFlags({ issuerUrl, oidc, auditPolicy, extraArgs }: ControlPlaneConfig): Flags {
+function apiServerFlags(issuerUrl: string, { oidc, auditPolicy, apiServerArgs }: SettingValues): Flags {
   return {
     'client-ca-file': apiServerFiles.clientAuthorities,
     'encryption-provider-config': apiServerFiles.encryption,
     'service-account-issuer': issuerUrl,
     'service-account-jwks-uri': `${issuerUrl}/openid/v1/jwks`,
     profiling: 'false',
+    // Without it, open watches keep a stopping API server, which no longer listens, for the kubelet's whole 30 seconds.
+    'shutdown-watch-termination-grace-period': '3s',
     'oidc-issuer-url': oidc?.issuerUrl,
     'oidc-client-id': oidc?.clientId,
     'oidc-username-claim': oidc?.usernameClaim,
@@ -47,32 +55,49 @@ function apiServerFlags({ issuerUrl, oidc, auditPolicy, extraArgs }: ControlPlan
       'audit-log-maxbackup': '10',
       'audit-log-maxsize': '100',
     }),
-    ...extraArgs,
+    ...apiServerArgs,
   };
 }
 
-function apiServerVolumes(config: MachineConfig): object[] {
-  const { auditPolicy, extraArgs } = controlPlaneOf(config);
-  const volume = (name: string, path: string, pathType: string, readOnly: boolean): object => ({
-    name,
-    hostPath: path,
-    mountPath: path,
-    pathType,
-    readOnly,
-  });
-  // A flag that names one of the user's files is of no use unless the pod can see it.
-  const named = config.files.filter(({ path }) => Object.values(extraArgs).includes(path));
+function volume(name: string, path: string, pathType: string, readOnly: boolean): object {
+  return { name, hostPath: path, mountPath: path, pathType, readOnly };
+}
+
+/** A flag that names one of the user's files is of no use unless the pod can see it. */
+function namedFiles({ files }: MachineConfig, flags: Record<string, string>): object[] {
+  const named = files.filter(({ path }) => Object.values(flags).includes(path));
+  return named.map(({ path }, index) => volume(`file-${index}`, path, 'File', true));
+}
+
+function apiServerVolumes(config: MachineConfig, { auditPolicy, apiServerArgs }: SettingValues): object[] {
   return [
     volume('slipway', paths.apiServerFiles, 'DirectoryOrCreate', true),
     ...(auditPolicy === undefined ? [] : [volume('audit-logs', AUDIT_LOGS, 'DirectoryOrCreate', false)]),
-    ...named.map(({ path }, index) => volume(`file-${index}`, path, 'File', true)),
+    ...namedFiles(config, apiServerArgs),
   ];
 }
 
-/** Each member builds its control plane from its own configuration, so replacing it is all that a change takes. */
-export function kubeadmConfig(config: MachineConfig, identity: Identity, etcd: EtcdOptions = {}): string {
+/** It makes the manifest change, and so the pod restart, also for a setting that is only in a file. */
+function revisionVariable({ revisions }: ComponentSettings, component: Component): object[] {
+  return [
+    {
+      name: 'SLIPWAY_SETTINGS',
+      value: settingsOf(component)
+        .map((name) => revisions[name])
+        .join('-'),
+    },
+  ];
+}
+
+/** Each member builds its control plane from its machine's configuration and its own settings, and from nothing else. */
+export function kubeadmConfig(
+  config: MachineConfig,
+  settings: ComponentSettings,
+  identity: Identity,
+  etcd: EtcdOptions = {},
+): string {
   const { cluster } = config;
-  const controlPlane = controlPlaneOf(config);
+  const { values } = settings;
   return toYaml(
     {
       apiVersion: API_VERSION,
@@ -90,14 +115,29 @@ export function kubeadmConfig(config: MachineConfig, identity: Identity, etcd: E
       controlPlaneEndpoint: `${ENDPOINT_NAME}:${API_PORT}`,
       encryptionAlgorithm: 'ECDSA-P256',
       networking: { podSubnet: cluster.podCidr, serviceSubnet: cluster.serviceCidr },
-      etcd: { local: { dataDir: paths.etcdData, imageTag: etcd.imageTag, extraArgs: flagList(etcd.args ?? {}) } },
-      apiServer: {
-        certSANs: [...new Set([...controlPlane.certSans, 'localhost', '127.0.0.1'])],
-        extraArgs: flagList(apiServerFlags(controlPlane)),
-        extraVolumes: apiServerVolumes(config),
+      etcd: {
+        local: {
+          dataDir: paths.etcdData,
+          imageTag: etcd.imageTag,
+          extraArgs: flagList({ ...etcd.args, 'quota-backend-bytes': String(values.etcdQuotaMiB * 2 ** 20) }),
+        },
       },
-      controllerManager: { extraArgs: flagList({ 'cloud-provider': 'external', profiling: 'false' }) },
-      scheduler: { extraArgs: flagList({ profiling: 'false' }) },
+      apiServer: {
+        certSANs: [...new Set([...values.certSans, 'localhost', '127.0.0.1'])],
+        extraArgs: flagList(apiServerFlags(controlPlaneOf(config).issuerUrl, values)),
+        extraVolumes: apiServerVolumes(config, values),
+        extraEnvs: revisionVariable(settings, 'kube-apiserver'),
+      },
+      controllerManager: {
+        extraArgs: flagList({ 'cloud-provider': 'external', profiling: 'false', ...values.controllerManagerArgs }),
+        extraVolumes: namedFiles(config, values.controllerManagerArgs),
+        extraEnvs: revisionVariable(settings, 'kube-controller-manager'),
+      },
+      scheduler: {
+        extraArgs: flagList({ profiling: 'false', ...values.schedulerArgs }),
+        extraVolumes: namedFiles(config, values.schedulerArgs),
+        extraEnvs: revisionVariable(settings, 'kube-scheduler'),
+      },
     },
     { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration', mode: 'iptables' },
   );

@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../../failure';
 import type { MachineConfig, MachineSeed } from '../../protocol/machine-config';
 import { log } from '../base/context';
 import { Files } from '../base/files';
-import type { Host, Identity, Job, KubeletLaunch, Tool } from '../base/host';
+import type { Host, Identity, Job, KubeletLaunch, StaticPodState, Tool } from '../base/host';
 import { paths } from '../base/paths';
 import { runProgram } from '../base/program';
 import { ETCD_DEVICE } from '../etcd/volume';
@@ -14,6 +14,7 @@ import { deviceByName, deviceBySerial, isMounted, mountDevice } from './disks';
 import { installIptables, resolvConf } from './distribution';
 import { installArtifact } from './download';
 import { readIdentity } from './metadata';
+import { readStaticPod } from './pod-logs';
 import { BIN, CREDENTIAL_PROVIDER_CONFIG, type System } from './system';
 import { KERNEL_MODULES, SYSCTLS, systemFiles } from './system-files';
 import { containerdUnit, jobUnits, kubeletUnit, UNITS } from './units';
@@ -156,6 +157,10 @@ export class LinuxHost implements Host {
     if (!files.exists('/run/containerd/containerd.sock')) return;
     const ids = (await run(`${BIN}/crictl`, ['ps', '--quiet', `--name=^${name}$`])).split('\n').filter(Boolean);
     if (ids.length > 0) await run(`${BIN}/crictl`, ['stop', '--timeout=30', ...ids]);
+  }
+
+  staticPod(name: string): Promise<StaticPodState | undefined> {
+    return readStaticPod(this.system, name);
   }
 
   async startJobs(jobs: Job[]): Promise<void> {

@@ -1,12 +1,18 @@
 import { messageOf } from '../../failure';
+import type { Revisions } from '../../protocol/component-settings';
 import { instanceArn, keys } from '../../protocol/layout';
 import type { MemberStatus } from '../../protocol/reports';
 import { redact } from '../../redact';
 import { backupProblems } from '../backup/schedule';
 import type { AgentContext } from '../base/context';
 import { sendLogs } from '../base/logs';
+import { ownSettings } from '../base/member-settings';
+import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
 import { newestBackup } from '../base/stored-backups';
+import { componentStatuses } from '../components/health';
+import { SETTINGS_LOCK } from '../components/reconfigure';
+import { takeWayBack } from '../components/way-back';
 import { etcdStatus } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
 import { isApiReady } from '../kubernetes/endpoint';
@@ -24,7 +30,8 @@ export function upkeep(agent: AgentContext): Promise<MemberStatus> {
   return agent.alone('upkeep', async () => {
     const status = await readStatus(agent);
     await agent.bucket.writeJson(keys.status(agent.config.cluster.id, status.member), status);
-    if (!status.apiReady || !status.etcd?.quorum || status.problems.length > 0) {
+    const isAiling = status.components?.some(({ healthy }) => !healthy);
+    if (isAiling || !status.apiReady || !status.etcd?.quorum || status.problems.length > 0) {
       const { host, bucket, config } = agent;
       const arn = instanceArn(config.cluster, status.instanceId);
       await sendLogs(host, { bucket, clusterId: config.cluster.id, instanceArn: arn });
@@ -33,16 +40,28 @@ export function upkeep(agent: AgentContext): Promise<MemberStatus> {
   });
 }
 
+type Attempt = <T>(what: string, work: () => Promise<T>) => Promise<T | undefined>;
+
+/** Waits for a change of settings that is under way, takes back one whose agent died, and gives what is in force. */
+async function settleFiles(agent: AgentContext, attempt: Attempt): Promise<Revisions | undefined> {
+  if (!agent.files.exists(paths.settingsServed)) return undefined;
+  return agent.alone(SETTINGS_LOCK, async () => {
+    await attempt('take back an unfinished change of settings', () => takeWayBack(agent));
+    await attempt('renew the certificates', () => renewCertificates(agent));
+    return (await ownSettings(agent)).revisions;
+  });
+}
+
 async function readStatus(agent: AgentContext): Promise<MemberStatus> {
   const takenAt = new Date().toISOString();
   const problems: string[] = [];
-  const attempt = <T>(what: string, work: () => Promise<T>): Promise<T | undefined> =>
+  const attempt: Attempt = (what, work) =>
     work().catch((error: unknown) => {
       problems.push(redact(`Could not ${what}: ${messageOf(error)}`));
       return undefined;
     });
 
-  await attempt('renew the certificates', () => renewCertificates(agent));
+  const revisions = await settleFiles(agent, attempt);
   const generation = (await volumeGeneration(agent)) ?? 0;
   const settings = await attempt("read the control plane's settings", () => applyFence(agent));
   const backup = settings?.backup;
@@ -50,6 +69,9 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
   // First and alone: on a machine that is short of processor, the programs below would make these time out.
   const apiReady = await isApiReady(agent, agent.identity.address);
   const etcd = await attempt('list the members of etcd', () => etcdStatus(agent));
+  const components = await attempt('check the components', () =>
+    componentStatuses(agent, { 'kube-apiserver': apiReady, etcd: etcd?.quorum }),
+  );
   const [nodes, workloads, certificates, newest, joinInfo] = await Promise.all([
     attempt('list the nodes', () => listNodes(agent)),
     attempt("list the system's workloads", () => unreadyWorkloads(agent)),
@@ -71,6 +93,8 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
     generation,
     takenAt,
     apiReady,
+    components,
+    settings: revisions,
     nodes: nodes?.map(nodeStatus),
     etcd,
     unreadyWorkloads: workloads,

@@ -12,6 +12,7 @@ import type { ResolvedNetwork } from '../../store/table/records';
 import { examine, preflightPermissions } from '../preflight';
 import { keyPermissions } from '../preflight/keys';
 import type { Findings, PreflightInput } from '../preflight/types';
+import { awaitingAgent } from '../validation/components';
 import type { Asker } from './machines';
 import { decideMachines, type MachineDecision, NO_MACHINES } from './machines';
 
@@ -49,6 +50,7 @@ export async function decide({ now, isBuilt, spec, asker, ...images }: Question)
   });
   const next = resolved && { cluster: { ...cluster, spec, resolved }, state, lifecycle, bucket };
   const machines = next && isBuilt ? await decideMachines(next, found, asker) : NO_MACHINES;
+  for (const { message } of next ? awaitingAgent(next.cluster) : []) found.notes.push(`Note that ${message}.`);
   return { ...found, ...machines, next };
 }
 

@@ -1,11 +1,17 @@
 // What an operation will do to the machines of a cluster that exists, and whether their replacements can be launched.
+
 import type { Run } from '../../engine/task';
 import { APPLYING } from '../../engine/work';
+import type { Component } from '../../protocol/component-settings';
+import { componentsOf, inWords } from '../../protocol/component-settings';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
+import type { Group } from '../../resources/compute/instances';
 import type { ReadContext } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import { type DueMachine, dueMachines } from '../machines/due';
 import { groupNamed } from '../machines/instances';
+import { readStatuses } from '../machines/reports';
+import { memberSettings } from '../machines/restarts';
 import { isInRoll } from '../machines/selection';
 import { stuckMachines } from '../machines/stuck';
 import { tryCheck } from '../preflight/findings';
@@ -19,9 +25,18 @@ export interface DecidedMachine extends Omit<DueMachine, 'cause'> {
   cause: DueMachine['cause'] | 'surplus' | 'stuck';
 }
 
+export interface Restart {
+  id: string;
+  group: string;
+  components: Component[];
+  reason: string;
+}
+
 export interface MachineDecision {
   /** Those that run now, and will not afterwards. */
   machines: DecidedMachine[];
+  /** The members that stay, and take other settings in place. */
+  restarts: Restart[];
   work: GroupWork[];
   /** See `Prediction`. */
   lost: string[];
@@ -29,7 +44,7 @@ export interface MachineDecision {
 
 export type Asker = Pick<Run, 'operation' | 'work'>;
 
-export const NO_MACHINES: MachineDecision = { machines: [], work: [], lost: [] };
+export const NO_MACHINES: MachineDecision = { machines: [], restarts: [], work: [], lost: [] };
 
 /** What has gone stands in the way only of a group that has to launch a machine, or be given a template. */
 async function checkLaunches(
@@ -70,6 +85,18 @@ function machinesOf({ wanted, surplus, stuck, standby, rolled }: GroupWork, due:
   return [...surplus.map(removed), ...[...stuck, ...standby, ...rolled].map(replaced)];
 }
 
+async function restartsAmong(context: ReadContext, groups: Group[], going: DecidedMachine[]): Promise<Restart[]> {
+  return memberSettings(context, groups, await readStatuses(context))
+    .filter(({ id }) => !going.some((each) => each.id === id))
+    .flatMap(({ id, group, status, differing }) => {
+      if (!status?.settings)
+        return [{ id, group, components: [], reason: 'if it turns out to run other settings: it has not said yet' }];
+      const components = componentsOf(differing);
+      const reason = `a change of ${inWords(differing)}`;
+      return differing.length > 0 ? [{ id, group, components, reason }] : [];
+    });
+}
+
 /** `context` has the spec that is asked for, and the state as it is. What stands in the way is added to `findings`. */
 export async function decideMachines(
   context: ReadContext,
@@ -100,5 +127,6 @@ export async function decideMachines(
     await checkRoom(work, findings);
   }
   const leavers = due.filter(({ action }) => action === 'remove');
-  return { lost, work, machines: [...work.flatMap((each) => machinesOf(each, allDue)), ...leavers] };
+  const machines = [...work.flatMap((each) => machinesOf(each, allDue)), ...leavers];
+  return { lost, work, machines, restarts: await restartsAmong(predicted, groups, machines) };
 }

@@ -11,7 +11,19 @@ import { lacksMachines } from './gather';
 /** These say that an operation stopped, but not why. */
 const SYMPTOMS = new Set<ErrorCode>(['TimedOut', 'StepFailed', 'ExecutionFailed', 'Cancelled', 'Stopped']);
 /** Kinds of validation failure, each before those that it can bring about. */
-const DEPTH = ['Key', 'Image', 'Etcd', 'ApiServer', 'Status', 'InstanceGroup', 'Target', 'Machine', 'Node', 'Workload'];
+const DEPTH = [
+  'Key',
+  'Image',
+  'ControlPlane',
+  'Etcd',
+  'ApiServer',
+  'Status',
+  'InstanceGroup',
+  'Target',
+  'Machine',
+  'Node',
+  'Workload',
+];
 const MAX_SUSPECTS = 8;
 
 const named = ({ id, group, boot }: MachineEvidence): string => `Machine ${id} of ${group ?? boot?.group}`;

@@ -83,11 +83,14 @@ function refusalsOf({ spec, stack, record }: PlanInput): Problem[] {
 }
 
 /** Members go one at a time, so only an only member takes the API with it. A restore stops them all. */
-function isOutage(now: ReadContext, { cluster, lifecycle }: ReadContext, machines: PlannedMachine[]): boolean {
+function isOutage(now: ReadContext, { cluster, lifecycle }: ReadContext, { machines, restarts }: Decision): boolean {
   if (lifecycle.kubernetes?.version === undefined) return false;
   if (movesFront(now.cluster, cluster)) return true;
-  const replacesMember = machines.some(({ group }) => isMemberName(group));
-  return isRestorePending({ ...cluster, lifecycle }) || (replacesMember && cluster.spec.controlPlane.count === 1);
+  const stopsApi = restarts.some(
+    ({ components }) => components.includes('etcd') || components.includes('kube-apiserver'),
+  );
+  const stopsMember = stopsApi || machines.some(({ group }) => isMemberName(group));
+  return isRestorePending({ ...cluster, lifecycle }) || (stopsMember && cluster.spec.controlPlane.count === 1);
 }
 
 async function effectsOn(
@@ -107,7 +110,7 @@ async function effectsOn(
   const newMachines = decision.work.flatMap(({ wanted, lacking }) =>
     lacking > 0 ? [{ group: wanted.name, count: lacking }] : [],
   );
-  return { changes, machines, newMachines, apiOutage: isOutage(now, next, machines), addons, takenAway: losses };
+  return { changes, machines, newMachines, apiOutage: isOutage(now, next, decision), addons, takenAway: losses };
 }
 
 /** The rule by which the Apply workflow stores a spec and does nothing else. */

@@ -6,7 +6,9 @@ import type { DecidedMachine, MachineDecision } from '../decision/machines';
 import type { Change } from '../validation/changes';
 import { type Difference, differences } from './differences';
 
-export type PlannedMachine = Omit<DecidedMachine, 'cause'>;
+export interface PlannedMachine extends Omit<DecidedMachine, 'cause' | 'action'> {
+  action: DecidedMachine['action'] | 'restart';
+}
 
 /** The parts of a launch template and of a machine's configuration. One that is not here is shown by its own name. */
 const WORDS: [RegExp, string][] = [
@@ -80,5 +82,11 @@ export function explain(
     const effect = rolls ? "so the group's machines are replaced" : 'for machines that are launched later';
     return { ...change, detail: `${changed.get(group) ?? 'a new version'}, ${effect}` };
   };
-  return { machines, changes: changes.map(reworded) };
+  const restarts = decision.restarts.map(({ id, group, reason }) => ({
+    id,
+    group,
+    action: 'restart' as const,
+    reason,
+  }));
+  return { machines: [...restarts, ...machines], changes: changes.map(reworded) };
 }

@@ -16,6 +16,7 @@ import type { ClusterRecord, Validation, ValidationFailure } from '../../store/t
 import { dueMachines } from '../machines/due';
 import { describeInstances } from '../machines/instances';
 import { machinePermissions, readStatuses } from '../machines/reports';
+import { memberSettings } from '../machines/restarts';
 import { changesOf } from './changes';
 import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './dependencies';
 import { judge } from './judge';
@@ -99,6 +100,7 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
     outsiders,
     statuses,
     drill,
+    settings: own && statuses && memberSettings(context, own, statuses),
     findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies?.failures ?? []), ...unchecked],
   });
   return { ...verdict, warnings: [...verdict.warnings, ...(dependencies?.warnings ?? [])] };

@@ -8,8 +8,10 @@ import type { ClusterRecord, Validation, ValidationFailure } from '../../store/t
 import { type DueMachine, holdsOnTo, isMisfit } from '../machines/due';
 import { groupNamed, isServing } from '../machines/instances';
 import { isFresh } from '../machines/reports';
+import type { MemberSettings } from '../machines/restarts';
 import { pendingOf } from '../record/pending';
 import { versionOfNode } from '../record/versions';
+import { agentWarnings, awaitingAgent, componentFailures, restartFailures } from './components';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { dueFailures, rollWarnings, upgradeFailures, versionFailures } from './pending';
 import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
@@ -24,6 +26,7 @@ export interface Facts {
   /** Newest first. */
   statuses?: MemberStatus[];
   drill?: DrillReport;
+  settings?: MemberSettings[];
   /** Instances that run, and have a node, but are in none of the cluster's groups. */
   outsiders?: string[];
   /** Unhealthy targets, drift, and checks that could not be made. */
@@ -109,6 +112,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
   const failures = [
     ...(groups ? groupFailures(machineGroups(spec), groups) : []),
     ...memberFailures(record, facts, current),
+    ...current.flatMap(componentFailures),
     ...insideFailures(record, facts, view),
     // In an unfinished upgrade, the apply that finishes it is the remedy for every node.
     ...(groups && facts.due && upgrade.length === 0 ? versionFailures(record, groups, view?.nodes ?? [], due) : []),
@@ -116,6 +120,8 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     ...pendingOf(record),
     ...upgrade,
     ...dueFailures(due),
+    ...restartFailures(facts.settings ?? []),
+    ...awaitingAgent(record),
     ...drillFailures(record, facts.drill, now),
     ...expiring.failures,
   ];
@@ -140,7 +146,13 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
       version: versionOfNode({ kubeletVersion }),
     })),
     failures,
-    warnings: [...expiring.warnings, ...ageWarnings(record, now), ...rollWarnings(due), ...outsiderWarnings(facts)],
+    warnings: [
+      ...expiring.warnings,
+      ...ageWarnings(record, now),
+      ...rollWarnings(due),
+      ...outsiderWarnings(facts),
+      ...agentWarnings(record),
+    ],
     newestBackupAt: view?.newestBackup?.takenAt,
   };
 }

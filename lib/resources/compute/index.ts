@@ -1,4 +1,5 @@
 import type { Resource } from '../shared/resource';
+import { componentSettings } from './component-settings';
 import { controlPlaneSettings } from './control-plane-settings';
 import { etcdVolume } from './etcd-volume';
 import { instanceGroup } from './instance-group';
@@ -13,6 +14,7 @@ export const memberAddressResources: Resource[] = [networkInterface, memberAddre
 export const machineResources: Resource[] = [
   etcdVolume,
   controlPlaneSettings,
+  componentSettings,
   machineConfig,
   launchTemplate,
   instanceGroup,

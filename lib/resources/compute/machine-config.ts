@@ -1,19 +1,19 @@
 import { isUtf8 } from 'node:buffer';
-import { Missing } from '../../failure';
+import { agentCan } from '../../protocol/agent-features';
 import { clusterPrefix, keys } from '../../protocol/layout';
 import type { MachineConfig } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
-import { uploadedSha256 } from '../../spec/files';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
-import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
 import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
 import { existing, removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
 import { schemesOf } from '../shared/endpoints';
 import { storedIds } from '../shared/keys';
-import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource, ref } from '../shared/resource';
+import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource } from '../shared/resource';
+import { COMPONENT_SETTINGS, settingValuesOf } from './component-settings';
 import { memberNeeds, memberOf, placed } from './placement';
+import { readUpload } from './uploads';
 import { type WithRefs, withValues } from './with-refs';
 
 const KIND = 'machine-config';
@@ -25,10 +25,17 @@ export function extraDevice(index: number): string {
   return `/dev/sd${String.fromCharCode('g'.charCodeAt(0) + index)}`;
 }
 
+/** An agent that cannot change the API server's settings in place finds them here, so a change replaces its machine. */
+function controlPlaneOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConfig>['controlPlane'] {
+  const fixed = { member: memberOf(cluster, group), issuerUrl: cluster.resolved.issuerUrl };
+  if (agentCan(cluster, 'reconfigure')) return fixed;
+  const { certSans, oidc, apiServerArgs, auditPolicy } = settingValuesOf(cluster);
+  return { ...fixed, certSans, oidc, extraArgs: apiServerArgs, auditPolicy };
+}
+
 /** Holds nothing of sizes, other members or backups: a change of it replaces the group's machines. */
 function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConfig> {
   const { spec, resolved, stack } = cluster;
-  const { quotaMiB } = spec.controlPlane.etcd;
   return {
     formatVersion: 1,
     cluster: {
@@ -52,33 +59,10 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
     files: group.files,
     userData: group.userData,
     volumes: group.volumes.map((volume, index) => ({ ...volume, device: extraDevice(index) })),
-    controlPlane:
-      group.role === 'worker'
-        ? undefined
-        : {
-            member: memberOf(cluster, group),
-            certSans: [
-              ...(resolved.dns ? [resolved.dns.name] : []),
-              ...schemesOf(spec).map((scheme) => ref(`load-balancer/${scheme}`, 'dnsName')),
-            ],
-            issuerUrl: resolved.issuerUrl,
-            oidc: spec.api.oidc,
-            extraArgs: spec.api.extraArgs,
-            auditPolicy: spec.api.auditPolicy,
-            etcdQuotaMiB: quotaMiB === DEFAULT_ETCD_QUOTA_MIB ? undefined : quotaMiB,
-          },
+    controlPlane: group.role === 'worker' ? undefined : controlPlaneOf(cluster, group),
   };
 }
 
-async function readUpload({ bucket, cluster }: ReadContext, url: string, what: string): Promise<Buffer> {
-  const hash = uploadedSha256(url);
-  const body = hash ? (await bucket.read(keys.upload(cluster.name, hash)))?.body : undefined;
-  if (body && sha256(body) === hash) return body;
-  const hint = 'Apply the spec with the CLI, which uploads the files that it names.';
-  throw new Missing('UploadMissing', `The upload for ${what}, ${url}, is missing or damaged.`, hint);
-}
-
-/** Machines cannot read uploads, so their contents go into the configuration. */
 async function withUploads(context: ReadContext, config: MachineConfig): Promise<MachineConfig> {
   const files: MachineConfig['files'] = [];
   for (const { source, ...file } of config.files) {
@@ -121,7 +105,10 @@ export const machineConfig: Resource<WithRefs<MachineConfig>, SeenObjects> = {
     placed(cluster, machineGroups(cluster.spec)).map((group) => ({
       key: `${KIND}/${group.name}`,
       label: `machine configuration of ${group.name}`,
-      needs: group.role === 'worker' ? [] : memberNeeds(group),
+      needs:
+        group.role === 'worker'
+          ? []
+          : [...memberNeeds(group), ...(agentCan(cluster, 'reconfigure') ? [COMPONENT_SETTINGS] : [])],
       needsId: group.role === 'worker' ? [] : schemesOf(cluster.spec).map((scheme) => `load-balancer/${scheme}`),
       props: configOf(cluster, group),
     })),

@@ -11,7 +11,15 @@ export type WithRefs<Value> = Value extends string
     : Value;
 
 /** Maps of the user's own keys, which could look like a `Ref` by chance. */
-const USER_MAPS = new Set(['labels', 'tags', 'extraArgs', 'kubeletExtraArgs']);
+const USER_MAPS = new Set([
+  'labels',
+  'tags',
+  'extraArgs',
+  'kubeletExtraArgs',
+  'apiServerArgs',
+  'controllerManagerArgs',
+  'schedulerArgs',
+]);
 
 /** The value with its `Ref`s replaced, or nothing while one of them is not stored yet. */
 export function withValues<Value>(context: Pick<ReadContext, 'state'>, value: WithRefs<Value>): Value | undefined {

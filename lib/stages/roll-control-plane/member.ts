@@ -8,10 +8,11 @@ import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
-import { controlPlaneWell, othersVote } from '../shared/control-plane-health';
+import { controlPlaneSteady, controlPlaneWell, othersVote } from '../shared/control-plane-health';
 import { drain, terminateDrained } from '../shared/drain';
 import type { TaskPhase } from '../shared/phases';
 import { inPhases } from '../shared/phases';
+import { restartReplacement } from '../shared/restart';
 
 type Found = Exclude<Outcome, { status: 'done' }> | { status: 'done'; due: DueMachine[] };
 
@@ -62,14 +63,19 @@ export async function rollMember(
       ? phase
       : { ...phase, doing: `not ${phase.doing}, as the only member`, poll: async () => done };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
-    { name: 'well', doing: 'checking the control plane', poll: () => controlPlaneWell(context) },
+    { name: 'well', doing: 'checking the control plane', poll: () => controlPlaneWell(context, old) },
     withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
     withPeers({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
     withPeers({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
     withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: () => othersVote(context, member, old) }),
     { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, [old]) },
     { name: 'boot', doing: 'booting its replacement', poll: () => replacementBooted(context, member, old) },
+    {
+      name: 'settings',
+      doing: "checking its replacement's settings",
+      poll: () => restartReplacement(context, member.name),
+    },
     withPeers({ name: 'register', doing: 'registering its replacement', poll: () => register(true) }),
-    { name: 'wellAgain', doing: 'checking the control plane again', poll: () => controlPlaneWell(context) },
+    { name: 'wellAgain', doing: 'checking the control plane again', poll: () => controlPlaneSteady(context) },
   ]);
 }

@@ -6,7 +6,9 @@ import { bootProgress, readBoot } from '../../inspect/machines/reports';
 import { isBegun } from '../../inspect/record/marks';
 import { groupFailures } from '../../inspect/validation/machines';
 import { few } from '../../phrases';
+import { differingSettings, settingsOf } from '../../protocol/component-settings';
 import type { BootReport } from '../../protocol/reports';
+import { wantedRevisions } from '../../resources/compute/component-settings';
 import { type Group, launchFailure } from '../../resources/compute/instances';
 import { secondsSince } from '../../resources/shared/create-once';
 import type { Memo } from '../../resources/shared/resource';
@@ -86,6 +88,12 @@ function bootFailure({ cluster }: TaskContext, { group, id }: Machine, report: B
   );
 }
 
+/** The member boots again by itself, and then tries the settings that the user has given since. */
+function isMendedSince(context: TaskContext, { error, settings }: BootReport): boolean {
+  if (error?.code !== 'ComponentFailed' || !settings) return false;
+  return differingSettings(settings, wantedRevisions(context), settingsOf('kube-apiserver')).length > 0;
+}
+
 export interface Boots {
   failure?: Outcome;
   booted: Machine[];
@@ -101,7 +109,8 @@ export async function readBoots(context: TaskContext, machines: Machine[]): Prom
   machines.forEach((machine, index) => {
     const report = reports[index];
     if (report?.status === 'done') boots.booted.push(machine);
-    else if (report?.status === 'failed') boots.failure ??= bootFailure(context, machine, report);
+    else if (report?.status === 'failed' && !isMendedSince(context, report))
+      boots.failure ??= bootFailure(context, machine, report);
     else boots.waits.push(bootProgress(machine.group, machine.id, report));
   });
   return boots;

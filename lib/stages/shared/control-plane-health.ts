@@ -1,22 +1,70 @@
 // What a roll or a restart waits for, before it takes a member away and after it is back.
+
 import type { TaskContext } from '../../engine/task';
+import { groupsOf } from '../../inspect/machines/instances';
+import { readStatuses } from '../../inspect/machines/reports';
 import { targetFailures } from '../../inspect/validation';
+import { componentFailures } from '../../inspect/validation/components';
 import { etcdFailures } from '../../inspect/validation/machines';
 import { few } from '../../phrases';
 import type { MemberStatus } from '../../protocol/reports';
-import { done, type Outcome, pending } from '../../resources/shared/resource';
+import { done, type Memo, type Outcome, pending } from '../../resources/shared/resource';
 import { type MachineGroup, memberGroups } from '../../spec/groups';
+import { servingMachines } from './boots';
 import { untilStatus } from './command';
+import { exitingComponent } from './exiting-components';
 import { nodesReady } from './nodes';
 
-/** Every member votes, is a Ready node, and serves through the load balancer. */
-export function controlPlaneWell(context: TaskContext): Promise<Outcome> {
+/** A component that exits soon after each start can pass one check. */
+const PASSES = 3;
+const SECONDS_BETWEEN_PASSES = 5;
+
+interface HealthMemo extends Memo {
+  /** Who answered each of the checks that have passed in a row, and when the last did. */
+  passedOn?: string[];
+  passedAt?: number;
+}
+
+async function judgeControlPlane(context: TaskContext, status: MemberStatus, leaving?: string): Promise<Outcome> {
   const members = memberGroups(context.cluster.spec);
-  return untilStatus(context, async (status) => {
-    const failures = [...etcdFailures(members, status), ...(await targetFailures(context))];
-    if (failures.length === 0) return nodesReady(context, members, status);
-    return pending(`a healthy control plane: ${few(failures.map(({ message }) => message))}`);
-  });
+  const serving = servingMachines(members, await groupsOf(context)).map(({ id }) => id);
+  // Only a member itself can check its controller manager and scheduler.
+  const own = (await readStatuses(context)).filter(
+    ({ instanceId }) => serving.includes(instanceId) && instanceId !== leaving,
+  );
+  const exiting = own.map((each) => exitingComponent(context, each)).find(Boolean);
+  if (exiting) return exiting;
+  const failures = [
+    ...etcdFailures(members, status),
+    ...own.flatMap(componentFailures),
+    ...(await targetFailures(context)),
+  ];
+  if (failures.length === 0) return nodesReady(context, members, status);
+  return pending(`a healthy control plane: ${few(failures.map(({ message }) => message))}`);
+}
+
+/** Every member votes, is a Ready node, and serves through the load balancer. Each but `leaving` has all its components. */
+export function controlPlaneWell(context: TaskContext, leaving?: string): Promise<Outcome> {
+  return untilStatus(context, (status) => judgeControlPlane(context, status, leaving));
+}
+
+/** The same, several times in a row. The members take turns to answer, so that each one's own checks are fresh. */
+export async function controlPlaneSteady(context: TaskContext<HealthMemo>): Promise<Outcome> {
+  const { memo, clock } = context;
+  const passes = (): number => memo.passedOn?.length ?? 0;
+  const wait = (seconds: number): Outcome =>
+    pending(`check ${passes() + 1} of ${PASSES} of the control plane`, seconds);
+  const pause = (memo.passedAt ?? -Infinity) + SECONDS_BETWEEN_PASSES - clock;
+  if (pause > 0) return wait(pause);
+  const count = async (status: MemberStatus): Promise<Outcome> => {
+    const outcome = await judgeControlPlane(context, status);
+    memo.passedOn = outcome.status === 'done' ? [...(memo.passedOn ?? []), status.instanceId] : undefined;
+    return outcome;
+  };
+  const outcome = await untilStatus(context, count, memo.passedOn);
+  if (outcome.status !== 'done' || passes() >= PASSES) return outcome;
+  memo.passedAt = clock;
+  return wait(SECONDS_BETWEEN_PASSES);
 }
 
 /** The other members keep the quorum without this one. */

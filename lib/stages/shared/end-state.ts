@@ -7,9 +7,11 @@ import { isInScope, machinesToGo } from '../../inspect/machines/selection';
 import { isUpgrading } from '../../inspect/record/versions';
 import { versionFailures } from '../../inspect/validation/pending';
 import { few } from '../../phrases';
+import { inWords } from '../../protocol/component-settings';
 import type { MemberStatus } from '../../protocol/reports';
 import { SETTLE_SECONDS, secondsSince } from '../../resources/shared/create-once';
 import { done, failed, type Outcome, pending } from '../../resources/shared/resource';
+import { settingsToGive } from './restart';
 
 export const stillThere = ({ id, group, reason }: DueMachine): string =>
   `${id} of ${group} is still there, though ${reason}`;
@@ -34,6 +36,13 @@ export async function endStateSeen(context: TaskContext, { member, nodes, proble
   if (!work.replacesDueMachines) return done;
   const due = await machinesToGo(context);
   if (due.length > 0) return noneLeft(context, due.map(stillThere));
+  const behind = (await settingsToGive(context)).filter(({ differing }) => differing.length > 0);
+  if (behind.length > 0) {
+    return noneLeft(
+      context,
+      behind.map(({ group, differing }) => `${group} has not taken the change of ${inWords(differing)}`),
+    );
+  }
   const version = cluster.resolved.kubernetesVersion;
   if (isUpgrading(context)) return noneLeft(context, [`the control plane has not been upgraded to ${version}`]);
   if (!nodes) return pending(`${member} to list the nodes: ${few(problems)}`);

@@ -10,6 +10,7 @@ import type { MachineGroup } from '../../spec/groups';
 import type { StackSettings } from '../../stack-settings';
 import { launched, sampleBoots, servingMachines } from './boots';
 import { runCommandPermissions } from './command';
+import { exitingComponent } from './exiting-components';
 
 /** Done when each of these groups has its instances, and each instance but those in `except` is a Ready node. */
 export async function nodesReady(
@@ -18,6 +19,9 @@ export async function nodesReady(
   status: MemberStatus,
   except: string[] = [],
 ): Promise<Outcome> {
+  // In a cluster that has been ready, the operation may be the very one that replaces that member.
+  const exiting = context.record.readyAt ? undefined : exitingComponent(context, status);
+  if (exiting) return exiting;
   for (const group of wanted) {
     const outcome = await launched(context, group);
     if (outcome.status !== 'done') return outcome;

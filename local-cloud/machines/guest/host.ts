@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { log } from '../../../lib/agent/base/context';
-import type { Host, Identity, Job, KubeletLaunch, Tool } from '../../../lib/agent/base/host';
+import type { Host, Identity, Job, KubeletLaunch, StaticPodState, Tool } from '../../../lib/agent/base/host';
 import { paths } from '../../../lib/agent/base/paths';
 import { runProgram } from '../../../lib/agent/base/program';
 import { runAgent } from '../../../lib/agent/main';
@@ -78,6 +78,10 @@ export class LocalHost implements Host {
 
   restartStaticPod(name: string): Promise<void> {
     return this.staticPods.restart(name);
+  }
+
+  async staticPod(name: string): Promise<StaticPodState | undefined> {
+    return this.staticPods.stateOf(name);
   }
 
   async startJobs(jobs: Job[]): Promise<void> {

@@ -1,9 +1,11 @@
 // Runs the control plane's static pods as plain processes, from the manifests that kubeadm wrote.
+
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { parse } from 'yaml';
 import { log } from '../../../lib/agent/base/context';
+import type { StaticPodState } from '../../../lib/agent/base/host';
 import { paths } from '../../../lib/agent/base/paths';
 import { messageOf } from '../../../lib/failure';
 import { sha256 } from '../../../lib/sha256';
@@ -19,10 +21,14 @@ export interface StaticPod {
   gone?: Promise<void>;
   notBefore: number;
   quickExits: number;
+  /** As a real kubelet's log files tell it: an exit shows once the next run has begun. */
+  state?: StaticPodState;
+  lastExit?: StaticPodState['lastExit'];
 }
 
 const POLL_MS = 400;
 const GRACE_MS = 5_000;
+const LAST_BYTES = 64_000;
 
 const PATIENT_LEADER = ['--leader-elect-lease-duration=30s', '--leader-elect-renew-deadline=25s'];
 /** Several members share a few cores here, so time-outs are longer. A manifest's own flags come later, and win. */
@@ -76,6 +82,10 @@ export class StaticPods {
     if (pod) await end(pod);
   }
 
+  stateOf(name: string): StaticPodState | undefined {
+    return this.all().find(({ manifest }) => manifest.metadata.name === name)?.state;
+  }
+
   private async follow(): Promise<void> {
     const files = existsSync(paths.manifests) ? readdirSync(paths.manifests).filter((file) => file[0] !== '.') : [];
     for (const file of new Set([...this.pods.keys(), ...files])) {
@@ -106,8 +116,10 @@ export class StaticPods {
     }
     linkMounts(pod.manifest, container);
     const variables = (container.env ?? []).map((variable) => [variable.name, variable.value]);
-    const output = openSync(join(inside.logs, `${name}.log`), 'a');
-    const startedAt = Date.now();
+    const logFile = join(inside.logs, `${name}.log`);
+    const output = openSync(logFile, 'a');
+    const [startedAt, firstByte] = [Date.now(), fstatSync(output).size];
+    pod.state = { id: pod.hash, restarts: (pod.state?.restarts ?? -1) + 1, startedAt, lastExit: pod.lastExit };
     pod.child = spawn(program, [...patience, ...args], {
       env: { GOMAXPROCS: '2', ...Object.fromEntries(variables) },
       stdio: ['ignore', output, output],
@@ -115,6 +127,8 @@ export class StaticPods {
     closeSync(output);
     pod.gone = ended(pod.child).then(() => {
       log(`The static pod ${name} ended (${pod.child?.exitCode ?? pod.child?.signalCode}).`);
+      const printed = readFileSync(logFile).subarray(firstByte).subarray(-LAST_BYTES).toString();
+      pod.lastExit = { startedAt, endedAt: Date.now(), output: printed };
       pod.quickExits = Date.now() - startedAt < 10_000 ? pod.quickExits + 1 : 0;
       pod.notBefore = Date.now() + Math.min(10, pod.quickExits) * 1000;
       pod.child = undefined;

@@ -1,14 +1,18 @@
 // How a modelled machine comes to be part of its cluster.
 
 import { readSettings } from '../../../lib/agent/base/stored';
+import { ComponentFailed } from '../../../lib/agent/components/exits';
+import { firstSettings, startApiServer } from '../../../lib/agent/components/first-settings';
 import { configureOnce } from '../../../lib/agent/etcd/configure';
 import { claimVolume } from '../../../lib/agent/etcd/label';
 import { startEtcd } from '../../../lib/agent/etcd/start';
 import { isError } from '../../../lib/aws/errors';
+import type { ComponentSettings } from '../../../lib/protocol/component-settings';
 import { keys } from '../../../lib/protocol/layout';
 import type { Member } from '../../../lib/protocol/machine-config';
 import type { JoinInfo } from '../../../lib/protocol/reports';
 import type { ModelledCluster } from './cluster';
+import { exitOf } from './components';
 import { etcdMachineOf } from './etcd';
 import type { Progress } from './progress';
 import { publishStatus } from './status';
@@ -35,8 +39,33 @@ async function register(self: Self, progress: Progress, cluster: ModelledCluster
   cluster.register(self.instance.id, self.config);
 }
 
+/** The agent's boot fails, and starts again. Here the failure is reported, and other settings are waited for. */
+async function startComponents(self: Self, progress: Progress, first: ComponentSettings): Promise<void> {
+  const start = async (settings: ComponentSettings): Promise<void> => {
+    progress.report.settings = settings.revisions;
+    const exit = exitOf(self, 'kube-apiserver', settings);
+    if (exit) throw new ComponentFailed('kube-apiserver', `keeps exiting: ${exit}`);
+    self.settings = settings;
+  };
+  await progress.wait('the API server', async () => {
+    try {
+      await startApiServer(self, first, start);
+    } catch (error) {
+      if (!(error instanceof ComponentFailed)) throw error;
+      await progress.fail(error);
+      return false;
+    }
+    Object.assign(progress.report, { status: 'running', error: undefined });
+    return true;
+  });
+}
+
 async function bootMember(self: Self, progress: Progress, member: Member): Promise<void> {
   progress.begin('certificates');
+  // A configuration that holds the API server's settings is for the first release's agent.
+  const first = self.config.controlPlane?.certSans
+    ? undefined
+    : await progress.until("the components' settings", () => firstSettings(self));
   self.reached = 'credentials';
 
   progress.begin('etcd-volume');
@@ -56,6 +85,7 @@ async function bootMember(self: Self, progress: Progress, member: Member): Promi
   announce(self);
 
   progress.begin('api-server');
+  if (first) await startComponents(self, progress, first);
   self.reached = 'api-server';
   const cluster = await progress.until('the API server', () => served(self));
 

@@ -1,11 +1,14 @@
 // What modelled members publish: their status, and the token with which workers join.
+
 import { randomBytes } from 'node:crypto';
 import { backupProblems } from '../../../lib/agent/backup/schedule';
 import { newestBackup } from '../../../lib/agent/base/stored-backups';
+import { SETTINGS_LOCK } from '../../../lib/agent/components/reconfigure';
 import { readJoinInfo } from '../../../lib/agent/kubernetes/join-info';
 import { keys } from '../../../lib/protocol/layout';
 import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';
 import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
+import { componentStatuses } from './components';
 import { applyFence } from './fence';
 import { now, type Self, served } from './world';
 
@@ -39,6 +42,7 @@ export function publishStatus(self: Self): Promise<MemberStatus> {
 
 async function look(self: Self): Promise<MemberStatus> {
   const { config, instance } = self;
+  if (self.settings) await self.alone(SETTINGS_LOCK, async () => {});
   const takenAt = now();
   const settings = await applyFence(self);
   const [join, newest, problems = []] = await Promise.all([
@@ -54,6 +58,8 @@ async function look(self: Self): Promise<MemberStatus> {
     generation: self.volume?.label?.generation ?? 0,
     takenAt,
     apiReady: api !== undefined,
+    components: self.settings && componentStatuses(self),
+    settings: self.settings?.revisions,
     nodes: api?.nodes(),
     etcd: self.cluster?.etcd() ?? { quorum: false, members: [] },
     unreadyWorkloads: api ? [] : undefined,

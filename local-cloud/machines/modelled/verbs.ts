@@ -1,16 +1,19 @@
 // The agent's verbs, on a modelled member. Receiving and answering a command is the agent's own work.
+
 import { naming } from '../../../lib/agent/addons';
 import { storedManifest } from '../../../lib/agent/addons/sources';
 import { drill } from '../../../lib/agent/backup/drill';
 import { snapshotNow } from '../../../lib/agent/backup/schedule';
 import type { VerbTable } from '../../../lib/agent/base/commands';
 import { NotReady } from '../../../lib/agent/base/errors';
+import { reconfigure } from '../../../lib/agent/components/reconfigure';
 import { timedOut } from '../../../lib/agent/drain';
 import { type Holdout, refusedBecause } from '../../../lib/agent/drain/pods';
 import { requireVersion } from '../../../lib/agent/member/cluster-objects';
 import { backupMachineOf } from './backups';
 import { persistentVolumes } from './claims';
 import type { ModelledCluster } from './cluster';
+import { settingsMachineOf } from './components';
 import { olderDrill } from './older-agent';
 import { publishStatus } from './status';
 import { hasOlderAgent, type Self, served } from './world';
@@ -83,6 +86,8 @@ export const verbs: Table = {
     const { volumeIds, deletableIds } = persistentVolumes(self.world, api(self));
     return hasOlderAgent(self) ? { volumeIds } : { volumeIds, deletableIds };
   },
+  reconfigure: (self, args, checkLease) =>
+    reconfigure(settingsMachineOf(self), args, checkLease).finally(() => publishStatus(self).catch(() => undefined)),
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};

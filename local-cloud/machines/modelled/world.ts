@@ -1,5 +1,6 @@
 import type { MachineContext } from '../../../lib/agent/base/context';
 import type { VolumeLabel } from '../../../lib/agent/etcd/machine';
+import type { ComponentSettings } from '../../../lib/protocol/component-settings';
 import type { RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';
 import type { Instance } from '../instances';
@@ -38,6 +39,10 @@ export interface Self extends MachineContext {
   reached: 'nothing' | 'credentials' | 'api-server';
   /** A restore has superseded it, so its API server is stopped. */
   fenced: boolean;
+  /** What its components run with, once its API server has started. */
+  settings?: ComponentSettings;
+  /** Its API server is down for a change of them. */
+  restarting?: boolean;
   /** The etcd volume, once it is mounted. */
   volume?: ModelledVolume;
   /** Set while its etcd runs. */
@@ -45,8 +50,8 @@ export interface Self extends MachineContext {
 }
 
 /** The etcd behind this member's API server, if that is ready. */
-export function served({ reached, fenced, cluster }: Self): ModelledCluster | undefined {
-  return reached === 'api-server' && !fenced && cluster?.hasQuorum() ? cluster : undefined;
+export function served({ reached, fenced, restarting, cluster }: Self): ModelledCluster | undefined {
+  return reached === 'api-server' && !fenced && !restarting && cluster?.hasQuorum() ? cluster : undefined;
 }
 
 /** The etcd that a client of the API reaches. If two generations serve it is the older, which is the worse case. */

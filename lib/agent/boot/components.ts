@@ -1,0 +1,76 @@
+// The phases of a member's boot that start its components.
+import {
+  COMPONENTS,
+  type Component,
+  type ComponentSettings,
+  settingsOf,
+  withSettings,
+} from '../../protocol/component-settings';
+import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
+import { ownSettings } from '../base/member-settings';
+import { paths } from '../base/paths';
+import type { Progress } from '../base/progress';
+import { ComponentFailed, lastWords } from '../components/exits';
+import { ensureServingCertificate, writeManifest, writeSettings } from '../components/files';
+import { firstSettings, startApiServer } from '../components/first-settings';
+import { answers, keepsExitingWith } from '../components/health';
+import { SETTINGS_LOCK } from '../components/reconfigure';
+import { noteStartTime } from '../components/restart';
+import { takeWayBack } from '../components/way-back';
+
+const START_SECONDS = 600;
+
+/** After a reboot the member keeps the settings that it served with. A boot that failed chooses afresh, but for etcd. */
+async function settingsToBootWith(agent: AgentContext): Promise<ComponentSettings> {
+  if (agent.files.exists(paths.settingsServed)) return ownSettings(agent);
+  const first = await firstSettings(agent);
+  if (!agent.files.exists(paths.etcdManifest)) return first;
+  return withSettings(first, await ownSettings(agent), settingsOf('etcd'));
+}
+
+export function prepareSettings(agent: AgentContext): Promise<void> {
+  return agent.alone(SETTINGS_LOCK, async () => {
+    await takeWayBack(agent);
+    await writeSettings(agent, await settingsToBootWith(agent));
+  });
+}
+
+/** Fails, with the component's own words, as soon as it keeps exiting. `replaced` is a pod that is on its way out. */
+export async function untilStarted(
+  agent: AgentContext,
+  progress: Progress,
+  component: Component,
+  replaced?: string,
+): Promise<void> {
+  const since = Date.now();
+  await progress.wait(component === 'etcd' ? 'etcd' : 'the API server', START_SECONDS, async () => {
+    if (await answers(agent, component)) return true;
+    const pod = await agent.host.staticPod(component);
+    // Logs outlast a reboot.
+    if (!pod?.lastExit || pod.id === replaced || pod.lastExit.startedAt < since) return false;
+    const words = keepsExitingWith(pod);
+    if (words) throw new ComponentFailed(component, `keeps exiting: ${words}`);
+    throw new NotReady(`it exited: ${lastWords(pod.lastExit.output)}`);
+  });
+}
+
+export function startControlPlane(agent: AgentContext, progress: Progress): Promise<void> {
+  const { files, host } = agent;
+  const start = async (settings: ComponentSettings): Promise<void> => {
+    const [manifest, pod] = [await files.textIfAny(paths.apiServerManifest), await host.staticPod('kube-apiserver')];
+    if (JSON.stringify(settings) !== JSON.stringify(await ownSettings(agent))) {
+      await writeSettings(agent, settings);
+      await ensureServingCertificate(agent);
+    }
+    await Promise.all(COMPONENTS.filter((each) => each !== 'etcd').map((each) => writeManifest(agent, each)));
+    progress.tries(settings.revisions);
+    const isReplaced = manifest !== (await files.text(paths.apiServerManifest));
+    await untilStarted(agent, progress, 'kube-apiserver', isReplaced ? pod?.id : undefined);
+  };
+  return agent.alone(SETTINGS_LOCK, async () => {
+    await startApiServer(agent, await ownSettings(agent), start);
+    await noteStartTime(agent);
+    await files.write(paths.settingsServed, '');
+  });
+}

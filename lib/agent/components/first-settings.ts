@@ -1,0 +1,39 @@
+// Which settings a new member starts with.
+import {
+  type ComponentSettings,
+  differingSettings,
+  OWN_SETTINGS,
+  settingsOf,
+  withSettings,
+} from '../../protocol/component-settings';
+import type { MachineContext } from '../base/context';
+import { readProvenSettings, readWantedSettings, writeProvenSettings } from '../base/member-settings';
+import { ComponentFailed } from './exits';
+
+/** Those that have served, if any have. A change that was refused or cancelled must not come in with a replacement. */
+export async function firstSettings(machine: MachineContext): Promise<ComponentSettings> {
+  const [wanted, proven] = await Promise.all([readWantedSettings(machine), readProvenSettings(machine)]);
+  return proven ? withSettings(proven, wanted, OWN_SETTINGS) : wanted;
+}
+
+/**
+ * Starts the API server. If it keeps exiting and the spec has other settings for it, those are tried too: a new version
+ * may have dropped a flag, a file may have left the spec, or the user may have mended a mistake meanwhile.
+ */
+export async function startApiServer(
+  machine: MachineContext,
+  first: ComponentSettings,
+  start: (settings: ComponentSettings) => Promise<void>,
+): Promise<void> {
+  try {
+    await start(first);
+  } catch (error) {
+    if (!(error instanceof ComponentFailed)) throw error;
+    const wanted = await readWantedSettings(machine);
+    const names = differingSettings(first.revisions, wanted.revisions, settingsOf('kube-apiserver'));
+    if (names.length === 0) throw error;
+    machine.log(`${error.message}. Trying the spec's settings.`);
+    return startApiServer(machine, withSettings(first, wanted, names), start);
+  }
+  if (!(await readProvenSettings(machine))) await writeProvenSettings(machine, first);
+}

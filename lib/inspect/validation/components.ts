@@ -1,0 +1,54 @@
+// The health and the settings of the members' own components. Pure.
+import { agentCan, newerAgentHint } from '../../protocol/agent-features';
+import { inWords, type SettingName } from '../../protocol/component-settings';
+import type { MemberStatus } from '../../protocol/reports';
+import type { Blueprint } from '../../resources/shared/resource';
+import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
+import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
+import type { MemberSettings } from '../machines/restarts';
+
+/** etcd and the API server have failures of their own, so they are named here only to quote why they keep exiting. */
+export function componentFailures({ member, components = [] }: MemberStatus): ValidationFailure[] {
+  return components
+    .filter(
+      ({ name, healthy, keepsExiting }) => !healthy && (keepsExiting || !['etcd', 'kube-apiserver'].includes(name)),
+    )
+    .map(({ name, problem }) => ({
+      kind: 'ControlPlane',
+      name: `${member}/${name}`,
+      message: `${name} on ${member} ${problem}`,
+    }));
+}
+
+export function restartFailures(members: MemberSettings[]): ValidationFailure[] {
+  return members
+    .filter(({ differing }) => differing.length > 0)
+    .map(({ group, differing }) => ({
+      kind: 'Pending',
+      name: `${group}/settings`,
+      message: `${group} has not taken the change of ${inWords(differing)}; \`slipway apply\` restarts it with the spec's`,
+    }));
+}
+
+type Described = Pick<ClusterRecord | Blueprint, 'name' | 'spec' | 'resolved'>;
+
+/** What the spec asks for, and the cluster's agent cannot do at all. */
+export function awaitingAgent(cluster: Described): ValidationFailure[] {
+  if (!cluster.resolved || agentCan(cluster, 'reconfigure')) return [];
+  const { etcd, controllerManager, scheduler } = cluster.spec.controlPlane;
+  const asked: Partial<Record<SettingName, boolean>> = {
+    etcdQuotaMiB: etcd.quotaMiB !== DEFAULT_ETCD_QUOTA_MIB,
+    controllerManagerArgs: Object.keys(controllerManager.extraArgs).length > 0,
+    schedulerArgs: Object.keys(scheduler.extraArgs).length > 0,
+  };
+  const names = (Object.keys(asked) as SettingName[]).filter((name) => asked[name]);
+  if (names.length === 0) return [];
+  const message = `the cluster's agent is too old for ${inWords(names)}, which is NOT in force; ${newerAgentHint(cluster.name)}`;
+  return [{ kind: 'Pending', name: 'agent', message }];
+}
+
+export function agentWarnings(cluster: Described): ValidationFailure[] {
+  if (!cluster.resolved || agentCan(cluster, 'reconfigure')) return [];
+  const message = `the cluster's agent does not check the controller manager, the scheduler or etcd's space; ${newerAgentHint(cluster.name)}`;
+  return [{ kind: 'Agent', name: 'agent', message }];
+}

@@ -1,0 +1,14 @@
+import { Missing } from '../../failure';
+import { keys } from '../../protocol/layout';
+import { sha256 } from '../../sha256';
+import { uploadedSha256 } from '../../spec/files';
+import type { ReadContext } from '../shared/resource';
+
+/** Machines cannot read uploads, so the contents go into what is stored for them. */
+export async function readUpload({ bucket, cluster }: ReadContext, url: string, what: string): Promise<Buffer> {
+  const hash = uploadedSha256(url);
+  const body = hash ? (await bucket.read(keys.upload(cluster.name, hash)))?.body : undefined;
+  if (body && sha256(body) === hash) return body;
+  const hint = 'Apply the spec with the CLI, which uploads the files that it names.';
+  throw new Missing('UploadMissing', `The upload for ${what}, ${url}, is missing or damaged.`, hint);
+}
