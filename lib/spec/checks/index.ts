@@ -3,10 +3,11 @@
 import type { Finding } from '../problems';
 import type { ClusterSpec } from '../schema';
 import { seconds } from '../values/durations';
+import { DEFAULT_ETCD_QUOTA_MIB } from '../values/limits';
 import { endOfLifeWarning, isAcceptedVersion, NEWEST_VERSION, OLDEST_VERSION } from '../versions';
 import { accessFindings } from './access';
 import { addonFindings, addonWarnings } from './addons';
-import { flagFindings } from './flags';
+import { flagFindings, flagWarnings } from './flags';
 import { machineFindings } from './machines';
 import { networkFindings } from './network';
 import { rangeFindings } from './ranges';
@@ -67,6 +68,13 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
       finding(['lifecycle', 'ttl'], 'has no effect while deletionProtection is on'),
     workers.every(({ max }) => max === 0) &&
       finding(['workers'], 'there are no workers, so ordinary pods have nowhere to run'),
+    spec.controlPlane.etcd.quotaMiB > DEFAULT_ETCD_QUOTA_MIB &&
+      spec.controlPlane.etcdVolume.size * 1024 < 2 * spec.controlPlane.etcd.quotaMiB &&
+      finding(
+        ['controlPlane', 'etcd', 'quotaMiB'],
+        'is over half of etcdVolume.size, and defragmenting needs room for a second copy',
+      ),
+    ...flagWarnings(spec),
     ...addonWarnings(spec),
   ].filter((each) => typeof each === 'object' && each !== null);
 }
