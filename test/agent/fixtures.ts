@@ -49,12 +49,7 @@ export function workerConfig(more: Partial<MachineConfig> = {}): MachineConfig {
 
 export function memberConfig(more: Partial<NonNullable<MachineConfig['controlPlane']>> = {}): MachineConfig {
   const member = { name: 'control-plane-1', zone: identity.zone, address: identity.address, etcdVolumeId: 'vol-1' };
-  const controlPlane = {
-    member,
-    certSans: ['api.example.com'],
-    issuerUrl: 'https://issuer.example.com/demo',
-    extraArgs: {},
-  };
+  const controlPlane = { member, issuerUrl: 'https://issuer.example.com/demo' };
   return workerConfig({ role: 'control-plane', group: member.name, controlPlane: { ...controlPlane, ...more } });
 }
 
@@ -88,6 +83,7 @@ export function fakeHost(more: Partial<Host> = {}): Host {
     runScript: nothing,
     startKubelet: nothing,
     restartStaticPod: nothing,
+    staticPod: async () => undefined,
     startJobs: nothing,
     logs: async () => ({}),
     ...more,

@@ -1,4 +1,5 @@
 // The real kubeadm judges what a member writes. It runs in namespaces of its own, with a folder as its root.
+
 import { spawnSync } from 'node:child_process';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { lstatSync } from 'node:fs';
@@ -6,8 +7,10 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { agentContext } from '../../lib/agent/base/context';
 import { paths } from '../../lib/agent/base/paths';
+import { ensureServingCertificate, writeManifest, writeSettings } from '../../lib/agent/components/files';
+import { keepWayBack, takeWayBack } from '../../lib/agent/components/way-back';
 import { writeEtcdPod } from '../../lib/agent/etcd/pod';
-import { initPhase, writeControlPlaneFiles } from '../../lib/agent/kubernetes/control-plane-files';
+import { initPhase } from '../../lib/agent/kubernetes/control-plane-files';
 import { certificateExpiries, prepareCredentials, renewCertificates } from '../../lib/agent/member/certificates';
 import { newPki, newUserCa } from '../../lib/pki/cluster-pki';
 import type { Pki } from '../../lib/protocol/machine-config';
@@ -21,12 +24,17 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
 (hasNamespaces ? describe : describe.skip)('a member (needs user namespaces)', () => {
   const restartStaticPod = jest.fn();
   const host = fakeHost({ restartStaticPod, toolPath: (tool) => join(host.root, tool) });
-  const config = memberConfig({
+  const values = {
+    etcdQuotaMiB: 2048,
+    certSans: ['api.example.com'],
+    controllerManagerArgs: {},
+    schedulerArgs: {},
     oidc: { issuerUrl: 'https://id.example.com', clientId: 'no' },
     auditPolicy: 'apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata}]\n',
-    extraArgs: { 'event-ttl': '168h', profiling: 'true', 'oidc-username-prefix': AWKWARD },
-  });
-  const agent = agentContext(host, identity, config, new Bucket('unused'));
+    apiServerArgs: { 'event-ttl': '168h', profiling: 'true', 'oidc-username-prefix': AWKWARD },
+  };
+  const settings = { formatVersion: 1, values, revisions: { certSans: 'first', auditPolicy: 'first' } };
+  const agent = agentContext(host, identity, memberConfig(), new Bucket('unused'));
   const commandOf = async (pod: string) =>
     parse(await agent.files.text(`${paths.manifests}/${pod}.yaml`)).spec.containers[0].command;
   let pki: Pki;
@@ -36,7 +44,8 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
     const script = `#!/bin/sh\nexec unshare -Urn ${await ensureKubernetes()}/kubeadm "$@"\n`;
     await agent.files.write('/kubeadm', script, 0o755);
     pki = await newPki((await newUserCa()).certificate);
-    await writeControlPlaneFiles(agent, pki);
+    agent.bucket.readJson = async () => pki;
+    await writeSettings(agent, settings);
     await prepareCredentials(agent);
   }, 600_000);
 
@@ -112,6 +121,32 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
     expect(await renewCertificates(agent, new Date(Date.now() + days * DAY))).toBe(true);
     expect((await read()).filter((text) => before.includes(text))).toEqual([]);
     expect(restartStaticPod).toHaveBeenCalledWith('kube-apiserver');
+  });
+
+  test('a change makes a new certificate and restarts the pod, and one that was never proven is put back whole', async () => {
+    await writeManifest(agent, 'kube-apiserver');
+    const watched = [
+      paths.apiServerManifest,
+      `${paths.pki}/apiserver.crt`,
+      `${paths.pki}/apiserver.key`,
+      `${paths.apiServerFiles}/audit-policy.yaml`,
+      paths.kubeadmConfig,
+      paths.componentSettings,
+    ];
+    const read = () => Promise.all(watched.map((path) => agent.files.text(path)));
+    const before = await read();
+
+    await keepWayBack(agent);
+    const changed = { ...values, certSans: ['new.example.com'], auditPolicy: 'other' };
+    await writeSettings(agent, { ...settings, values: changed, revisions: { certSans: 'next', auditPolicy: 'next' } });
+    await ensureServingCertificate(agent);
+    await writeManifest(agent, 'kube-apiserver');
+    const after = await read();
+    expect(after.filter((text) => before.includes(text))).toEqual([]);
+    expect(new X509Certificate(after[1]).subjectAltName).toContain('new.example.com');
+
+    await takeWayBack(agent);
+    expect(await read()).toEqual(before);
   });
 
   test('after a reboot it keeps its certificates', async () => {

@@ -43,6 +43,7 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
     update: change(({ moves }) => ({ moves: moves + 1 }), { created: { moves: 1 } }),
     upgrade: change(() => ({ version: '1.34' }), { from: { version: '1.33' }, oneWay: true }),
     growth: change(() => ({ members: 3, workers: 2 }), { from: { members: 1, workers: 1 }, oneWay: true }),
+    settings: change(({ hours }) => ({ hours: hours + 1 }), { created: { members: 3 } }),
     'group removal': change(() => ({ spare: false }), { from: { spare: true } }),
   },
   roll: { roll: plain({ send: 'roll' }) },

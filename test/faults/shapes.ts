@@ -8,12 +8,14 @@ export interface Shape {
   moves: number;
   /** There is a second worker group. */
   spare: boolean;
+  /** The value of one of the API server's flags, which members take in place. */
+  hours: number;
 }
 
-export const SMALLEST: Shape = { version: '1.34', members: 1, workers: 1, moves: 0, spare: false };
+export const SMALLEST: Shape = { version: '1.34', members: 1, workers: 1, moves: 0, spare: false, hours: 1 };
 
 /** It names all that the observer compares with the machines. */
-export function specOf({ version, members, workers, moves, spare }: Shape) {
+export function specOf({ version, members, workers, moves, spare, hours }: Shape) {
   const group = (name: string, size: number, move: number) => ({
     name,
     min: size,
@@ -30,6 +32,7 @@ export function specOf({ version, members, workers, moves, spare }: Shape) {
   return {
     kubernetesVersion: version,
     network: { egress: 'public', subnets },
+    api: { extraArgs: { 'event-ttl': `${hours}h` } },
     controlPlane: { count: members, instanceType: 't3.medium', subnets: ['subnet-0'] },
     workers: [group('default', workers, moves), ...(spare ? [group('spare', 1, 0)] : [])],
     lifecycle: { drift: 'repair' },

@@ -2,7 +2,7 @@
 
 import { keys } from '../../lib/protocol/layout';
 import { GUEST_MIRROR_URL } from '../../local-cloud/machines/vm/support';
-import { instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
+import { exits, instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
 import { type Cloud, startCloud } from '../support/cloud';
 import { sharedSetUp, step } from '../support/story';
 import { accountOf, clusterNow, expectAccount, until } from '../support/workflows';
@@ -12,6 +12,24 @@ jest.setTimeout(45 * MINUTES);
 const NAME = 'guests';
 const MEMBER = 'control-plane-1';
 const PATIENCE_SECONDS = 20 * 60;
+
+const SPEC = {
+  network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
+  workers: [
+    {
+      name: 'default',
+      min: 1,
+      max: 1,
+      volumes: [{ size: 1, mountPath: '/data' }],
+      files: [{ path: '/etc/greeting', content: 'hello' }],
+      userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
+    },
+  ],
+  // Neither is what guests are for, and both would take minutes of their processors.
+  backup: { enabled: false },
+  addons: [{ name: 'ebs-csi', enabled: false }],
+  timeouts: { bootstrap: '30m' },
+};
 
 let cloud: Cloud;
 let before;
@@ -23,6 +41,14 @@ const nodeOf = async (name) => JSON.parse(await kubectl(`get node ${name} --outp
 const consoleOf = async (InstanceId) => atob((await cloud.clients.ec2.getConsoleOutput({ InstanceId })).Output);
 const kept = (name) => kubectl(`get secret ${name} --output=jsonpath={.data.key}`).then(atob);
 const valid = () => slipway(cloud, 'validate', NAME, '--wait', '20m');
+
+const applyFlags = (status, extraArgs) =>
+  exits(status, cloud, 'apply', '-f', specFile(cloud, NAME, { ...SPEC, api: { extraArgs } }));
+/** The command of the API server's pod, as the kubelet reports it. */
+const apiServerOn = (node) =>
+  until(() =>
+    kubectl(`get pod kube-apiserver-${node} --namespace=kube-system --output=jsonpath={.spec.containers[0].command}`),
+  );
 
 /** The machine's report, once a boot that began after this moment is done. */
 async function bootAfter(instanceId, moment) {
@@ -39,24 +65,7 @@ const setUp = sharedSetUp(
   async () => {
     cloud = await startCloud({ machines: 'vm', progress: (line) => process.stderr.write(`${line}\n`) });
     before = await accountOf(cloud);
-    const spec = {
-      network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
-      workers: [
-        {
-          name: 'default',
-          min: 1,
-          max: 1,
-          volumes: [{ size: 1, mountPath: '/data' }],
-          files: [{ path: '/etc/greeting', content: 'hello' }],
-          userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
-        },
-      ],
-      // Neither is what guests are for, and both would take minutes of their processors.
-      backup: { enabled: false },
-      addons: [{ name: 'ebs-csi', enabled: false }],
-      timeouts: { bootstrap: '30m' },
-    };
-    await slipway(cloud, 'create', '-f', specFile(cloud, NAME, spec));
+    await slipway(cloud, 'create', '-f', specFile(cloud, NAME, SPEC));
     kubectl = await kubectlOf(cloud, NAME);
     [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
   },
@@ -97,9 +106,26 @@ test('a third instance is refused', async () => {
 });
 
 test(
-  'the member keeps its data through a reboot and a replacement, and a purge leaves nothing',
+  'the member changes a flag in place, keeps that and its data through a reboot and a replacement, and a purge leaves nothing',
   async () => {
     setUp.useUp();
+    await step('a flag changes in place', async () => {
+      await applyFlags(0, { 'event-ttl': '2h' });
+      await until(async () => (await apiServerOn(member)).includes('--event-ttl=2h'));
+      expect(await instancesOf(cloud, NAME, MEMBER)).toEqual([member]);
+    });
+
+    await step("a mistyped one is taken back, in the API server's own words", async () => {
+      const { error } = await applyFlags(1, { 'event-tll': '2h' });
+      expect(error).toMatchObject({
+        code: 'SettingsTakenBack',
+        message: expect.stringContaining('unknown flag: --event-tll'),
+        hint: expect.stringContaining('Its earlier settings serve again'),
+      });
+      await until(async () => (await apiServerOn(member)).includes('--event-ttl=2h'));
+      await applyFlags(0, { 'event-ttl': '2h' });
+    });
+
     await step('the member survives a reboot', async () => {
       await kubectl('create secret generic first --from-literal=key=before-reboot');
       const { bootID } = (await nodeOf(member)).status.nodeInfo;
@@ -122,6 +148,7 @@ test(
       expect(await until(() => Promise.all(['first', 'second'].map(kept)))).toEqual(['before-reboot', 'before-loss']);
       expect(await valid()).toMatchObject({ valid: true });
       expect(await namesOf(kubectl, 'nodes')).toEqual([replacement, worker].sort());
+      expect(await apiServerOn(replacement)).toContain('--event-ttl=2h');
     });
 
     await step('a purge leaves the account as it was', async () => {

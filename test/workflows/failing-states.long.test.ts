@@ -29,6 +29,7 @@ const CALLS = {
   'Instance groups': 'ec2:DescribeLaunchTemplates',
   'Machines launched': GROUPS,
   'etcd and API up': GROUPS,
+  'Restart control plane': GROUPS,
   'Members joined': GROUPS,
   'Network plugin and cloud controller': COMMAND,
   'Nodes ready': COMMAND,
@@ -144,7 +145,9 @@ test.concurrent(
   'Restore fails in the state whose call was refused',
   withCluster(async (fleet) => {
     const backup = await backupOf(fleet);
-    await expectBlamed(fleet, statesOf(restoreWorkflow), (state) =>
+    // A restore's members are all new, so it restarts none.
+    const states = statesOf(restoreWorkflow).filter((state) => state !== 'Restart control plane');
+    await expectBlamed(fleet, states, (state) =>
       operate(fleet, 'POST', `/clusters/a/${state === 'Drill' ? 'drill' : 'restore'}`, { backup }),
     );
   }),

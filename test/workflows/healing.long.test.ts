@@ -85,20 +85,23 @@ describe('with events', () => {
   });
 
   // Alone, since its sweep would call the other clusters degraded while they heal.
-  test('a repair that makes a new load balancer replaces the member, whose certificate names it', async () => {
+  test('a repair that makes a new load balancer restarts the member, whose certificate names it', async () => {
     const spec = withWorkers([{ name: 'default' }], { lifecycle: { drift: 'repair' } });
     await apply(fleet, 'moved', spec);
     const [{ endpoint }, before] = [await clusterNow(fleet, 'moved'), await fleet.ids('moved')];
-    const workers = await fleet.ids('moved', 'default');
     const { LoadBalancers } = await fleet.aws.elbv2.describeLoadBalancers({});
     const { LoadBalancerArn } = LoadBalancers.find(({ DNSName }) => DNSName === new URL(endpoint).hostname);
     await fleet.aws.elbv2.deleteLoadBalancer({ LoadBalancerArn });
     await fleet.sweep();
     await until(async () => (await fleet.operations('moved'))[0].status !== 'running');
 
-    expect((await fleet.operations('moved'))[0]).toMatchObject({ kind: 'repair', status: 'succeeded' });
+    expect((await fleet.operations('moved'))[0]).toMatchObject({
+      kind: 'repair',
+      status: 'succeeded',
+      notes: expect.arrayContaining(['kube-apiserver on control-plane-1 restarted with new settings.']),
+    });
     expect((await clusterNow(fleet, 'moved')).endpoint).not.toBe(endpoint);
-    expect(shared(before, await fleet.ids('moved'))).toEqual(workers);
+    expect(await fleet.ids('moved')).toEqual(before);
     await expectSettled(fleet, 'moved', spec);
   });
 });

@@ -89,7 +89,7 @@ test('a plan names the machines and why, the outage and the change in cost, and 
   });
   expect(answer).toMatchObject({
     machines: [
-      { id: member, group: 'control-plane-1', action: 'replace', reason: 'a change of api.extraArgs' },
+      { id: member, group: 'control-plane-1', action: 'restart', reason: 'a change of api.extraArgs' },
       { id: worker, group: 'default', action: 'replace', reason: 'a change of instance type (t3.medium to t3.large)' },
     ],
     newMachines: [{ group: 'default', count: 1 }],

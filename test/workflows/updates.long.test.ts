@@ -143,7 +143,7 @@ describe('mending a control plane that failed to boot', () => {
   test('in a create, and in a roll of the only member', async () => {
     const broken = async (value) => {
       await fleet.machineFaults('flag', [{ kind: 'phase-fails', group: 'control-plane-1', phase: 'api-server' }]);
-      const { error } = await fleet.tryApply('flag', one({ api: { extraArgs: { 'no-such-flag': value } } }));
+      const { error } = await fleet.tryApply('flag', one({ controlPlane: { labels: { try: value } } }));
       expect(error.message).toMatch(/control-plane-1 failed in its boot phase api-server/);
       await fleet.machineFaults('flag');
     };

@@ -12,7 +12,7 @@ import { keys } from '../../../lib/protocol/layout';
 import type { Member } from '../../../lib/protocol/machine-config';
 import type { JoinInfo } from '../../../lib/protocol/reports';
 import type { ModelledCluster } from './cluster';
-import { exitOf } from './components';
+import { exitOf, runWith } from './components';
 import { etcdMachineOf } from './etcd';
 import type { Progress } from './progress';
 import { publishStatus } from './status';
@@ -45,7 +45,7 @@ async function startComponents(self: Self, progress: Progress, first: ComponentS
     progress.report.settings = settings.revisions;
     const exit = exitOf(self, 'kube-apiserver', settings);
     if (exit) throw new ComponentFailed('kube-apiserver', `keeps exiting: ${exit}`);
-    self.settings = settings;
+    runWith(self, settings);
   };
   await progress.wait('the API server', async () => {
     try {

@@ -45,6 +45,12 @@ export function componentStatuses(self: Self): ComponentStatus[] {
   });
 }
 
+/** Tests read the console to learn, apart from any status, what a member runs. */
+export function runWith(self: Self, settings: ComponentSettings): void {
+  self.settings = settings;
+  self.log(`The API server runs with ${JSON.stringify(settings.values.apiServerArgs)}`);
+}
+
 async function restart(self: Self, component: Component): Promise<void> {
   const { clock, duration } = self.world.context;
   self.restarting = component === 'etcd' || component === 'kube-apiserver';
@@ -75,7 +81,7 @@ export function settingsMachineOf(self: Self): SettingsMachine {
         await restart(self, component);
         throw new ComponentFailed(component, `exited: ${exit}`);
       }
-      self.settings = settings;
+      runWith(self, settings);
     },
     recovers: async () => served(self) !== undefined,
   };

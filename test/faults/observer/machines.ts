@@ -8,6 +8,8 @@ export interface Machine {
   version: string;
   type: string;
   subnet: string;
+  /** Of a member's API server, as its console last told them. */
+  flags?: string;
 }
 
 const tagOf = ({ Tags = [] }, key: string) => Tags.find(({ Key }) => Key === key)?.Value;
@@ -29,7 +31,13 @@ export class Machines {
     const { Reservations = [] } = await this.site.aws.ec2.describeInstances({ Filters });
     const instances = Reservations.flatMap(({ Instances }) => Instances);
     for (const each of instances) if (!this.known.has(each.InstanceId)) await this.learn(each);
-    return instances.map(({ InstanceId }) => this.known.get(InstanceId));
+    return Promise.all(instances.map(({ InstanceId }) => this.withFlags(this.known.get(InstanceId))));
+  }
+
+  private async withFlags(machine: Machine): Promise<Machine> {
+    if (machine.pool !== 'control-plane') return machine;
+    const { Output = '' } = await this.site.aws.ec2.getConsoleOutput({ InstanceId: machine.id });
+    return { ...machine, flags: [...atob(Output).matchAll(/runs with (.*)/g)].at(-1)?.[1] };
   }
 
   private async learn({ InstanceId, InstanceType, SubnetId }) {
@@ -51,20 +59,21 @@ export class Machines {
 }
 
 /** How the machines differ from a spec that names each group's size, types and subnets. */
-export function differences(machines: Machine[], { kubernetesVersion, controlPlane, workers }): string[] {
+export function differences(machines: Machine[], { kubernetesVersion, api, controlPlane, workers }): string[] {
   const { count, instanceType, subnets } = controlPlane;
   const pools = [{ name: 'control-plane', min: count, max: count, instanceTypes: [instanceType], subnets }, ...workers];
   const sizes = pools.flatMap(({ name, min, max }) => {
     const { length } = machines.filter(({ pool }) => pool === name);
     return length < min || length > max ? [`${name} has ${length} machines, not ${min} to ${max}`] : [];
   });
-  const settings = machines.flatMap(({ id, pool, version, type, subnet }) => {
+  const settings = machines.flatMap(({ id, pool, version, type, subnet, flags }) => {
     const wanted = pools.find(({ name }) => name === pool);
     if (!wanted) return [`${id} is in ${pool}, which the spec does not have`];
     return [
       !`${version}.`.startsWith(`${kubernetesVersion}.`) && `${id} runs ${version}, not ${kubernetesVersion}`,
       !wanted.instanceTypes.includes(type) && `${id} is a ${type}, not a ${wanted.instanceTypes}`,
       !wanted.subnets.includes(subnet) && `${id} is in the subnet ${subnet}, not in ${wanted.subnets}`,
+      flags && flags !== JSON.stringify(api.extraArgs) && `${id} runs with ${flags}, not the spec's flags`,
     ].filter(Boolean);
   });
   return [...sizes, ...settings];

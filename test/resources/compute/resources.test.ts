@@ -98,7 +98,7 @@ describe('one cluster through its life', () => {
     expect(data.BlockDeviceMappings).toMatchObject([{ Ebs: { Encrypted: true, VolumeSize: 40 } }]);
     const member = { address, etcdVolumeId: record.state['etcd-volume/control-plane-1'].id };
     expect(await configOf(record, 'control-plane-1')).toMatchObject({
-      controlPlane: { member, certSans: ['api.elb.test'] },
+      controlPlane: { member },
     });
     await eventually(async () =>
       expect((await groupOf(record, 'control-plane-1')).instances).toMatchObject([{ template: { version: '1' } }]),
