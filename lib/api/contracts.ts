@@ -28,7 +28,7 @@ const paging = z.strictObject({
 const fromBackup = z.string().min(1).max(1024).optional().describe("A backup's id, or the s3:// URL of its folder.");
 const machineFlags = {
   updateImage: flag("Move to each image's newest release."),
-  force: flag('Replace a machine even if its drain does not end in time.'),
+  force: flag('Replace a machine even if its drain does not end in time, and give a restarted component five minutes.'),
 };
 const ttl = z
   .union([z.literal('none'), duration('1s', '3650d')], 'must be a duration from 1s to 3650d, such as 8h, or none')
