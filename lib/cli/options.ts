@@ -9,7 +9,10 @@ export const nameOption = (): Option => new Option('--name <name>', 'instead of 
 export const updateImageOption = (): Option => new Option('--update-image', "move to each image's newest release");
 
 export const forceOption = (): Option =>
-  new Option('--force', 'replace a machine even if a disruption budget holds its pods, and let a component start slowly');
+  new Option(
+    '--force',
+    'replace a machine even if a disruption budget holds its pods, and let a component start slowly',
+  );
 
 export function duration(text: string): string {
   if (!isDuration(text)) throw new InvalidArgumentError('Give a duration such as 90s, 10m, 8h or 7d.');

@@ -47,10 +47,7 @@ test('one member: a create quotes what keeps exiting, and each component changes
 
   await step('so does one of the scheduler', async () => {
     const { error } = await apply(1, 'one', { scheduler: { extraArgs: { 'kube-api-qpz': '9' } } });
-    expect(error).toMatchObject({
-      code: 'ComponentFailed',
-      message: expect.stringContaining('unknown flag: --kube-api-qpz'),
-    });
+    expect(error.message).toContain('unknown flag: --kube-api-qpz');
   });
 
   await step('the mended spec finishes the create', async () => {

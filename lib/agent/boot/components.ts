@@ -1,4 +1,5 @@
 // The phases of a member's boot that start its components.
+import { isDeepStrictEqual } from 'node:util';
 import {
   COMPONENTS,
   type Component,
@@ -55,22 +56,25 @@ export async function untilStarted(
   });
 }
 
-export function startControlPlane(agent: AgentContext, progress: Progress): Promise<void> {
+async function startWith(agent: AgentContext, progress: Progress, settings?: ComponentSettings): Promise<void> {
   const { files, host } = agent;
-  const start = async (settings: ComponentSettings): Promise<void> => {
-    const [manifest, pod] = [await files.textIfAny(paths.apiServerManifest), await host.staticPod('kube-apiserver')];
-    if (JSON.stringify(settings) !== JSON.stringify(await ownSettings(agent))) {
+  const [manifest, pod] = [await files.textIfAny(paths.apiServerManifest), await host.staticPod('kube-apiserver')];
+  await agent.alone(SETTINGS_LOCK, async () => {
+    if (settings && !isDeepStrictEqual(settings, await ownSettings(agent))) {
       await writeSettings(agent, settings);
       await ensureServingCertificate(agent);
     }
     await Promise.all(COMPONENTS.filter((each) => each !== 'etcd').map((each) => writeManifest(agent, each)));
-    progress.tries(settings.revisions);
-    const isReplaced = manifest !== (await files.text(paths.apiServerManifest));
-    await untilStarted(agent, progress, 'kube-apiserver', isReplaced ? pod?.id : undefined);
-  };
-  return agent.alone(SETTINGS_LOCK, async () => {
-    await startApiServer(agent, await ownSettings(agent), start);
-    await noteStartTime(agent);
-    await files.write(paths.settingsServed, '');
   });
+  if (settings) progress.tries(settings.revisions);
+  const isReplaced = manifest !== (await files.text(paths.apiServerManifest));
+  await untilStarted(agent, progress, 'kube-apiserver', isReplaced ? pod?.id : undefined);
+}
+
+/** A machine that has served never tries other settings by itself. */
+export async function startControlPlane(agent: AgentContext, progress: Progress): Promise<void> {
+  if (agent.files.exists(paths.settingsServed)) return startWith(agent, progress);
+  await startApiServer(agent, await ownSettings(agent), (settings) => startWith(agent, progress, settings));
+  await noteStartTime(agent);
+  await agent.files.write(paths.settingsServed, '');
 }

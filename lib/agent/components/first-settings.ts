@@ -13,7 +13,10 @@ import { ComponentFailed } from './exits';
 /** Those that have served, if any have. A change that was refused or cancelled must not come in with a replacement. */
 export async function firstSettings(machine: MachineContext): Promise<ComponentSettings> {
   const [wanted, proven] = await Promise.all([readWantedSettings(machine), readProvenSettings(machine)]);
-  return proven ? withSettings(proven, wanted, OWN_SETTINGS) : wanted;
+  if (!proven) return wanted;
+  // A larger quota can do no harm, and a restore has checked its backup against the spec's.
+  const isRoomier = wanted.values.etcdQuotaMiB > proven.values.etcdQuotaMiB;
+  return withSettings(proven, wanted, [...OWN_SETTINGS, ...(isRoomier ? settingsOf('etcd') : [])]);
 }
 
 /**

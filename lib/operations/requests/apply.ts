@@ -1,10 +1,12 @@
 // Requests that bring a spec.
+
 import { Refusal } from '../../failure';
 import { acceptSpec } from '../../inspect/accept';
 import { checkCompatible } from '../../inspect/backups/check';
 import { findBackup } from '../../inspect/backups/find';
 import { requireMatch } from '../../inspect/record/etag';
 import { chooseTtl, onlyLiftsSafeguards } from '../../inspect/record/safeguards';
+import { withoutLaterDefaults } from '../../spec/later-fields';
 import { newClusterId } from '../../spec/names';
 import type { Cluster } from '../../spec/schema';
 import { minorOf } from '../../spec/versions';
@@ -32,10 +34,13 @@ function operationOptions({ spec }: Cluster, asked: ApplyOptions, existing?: Clu
   return { backup, force, updateImage, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
 }
 
-/** What an Idempotency-Key stands for. Stored keys were hashed from a spec with each default, in this order. */
-function withDefaultTtl(cluster: Cluster): Cluster {
+/** What an Idempotency-Key stands for. Stored keys were hashed from a spec with the first release's defaults, in this order. */
+function asFirstHashed(cluster: Cluster): object {
   const { deletionProtection, ttl = null, ...rest } = cluster.spec.lifecycle;
-  return { ...cluster, spec: { ...cluster.spec, lifecycle: { deletionProtection, ttl, ...rest } } };
+  return {
+    ...cluster,
+    spec: withoutLaterDefaults({ ...cluster.spec, lifecycle: { deletionProtection, ttl, ...rest } }),
+  };
 }
 
 async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, last?: ClusterRecord): Promise<Intent> {
@@ -74,7 +79,7 @@ export function createCluster(
   options: Pick<ApplyOptions, 'backup' | 'ttl' | 'ifMatch'> = {},
 ): Promise<OperationRecord> {
   const { name } = cluster.metadata;
-  return beginOperation(name, ['create', withDefaultTtl(cluster), options], requester, async (last) => {
+  return beginOperation(name, ['create', asFirstHashed(cluster), options], requester, async (last) => {
     requireMatch(name, exists(last) ? last : undefined, options.ifMatch);
     if (!exists(last)) return creation(cluster, requester.caller, options, last);
     const hint = 'Choose another name, or use `slipway apply` to resume or update it.';
@@ -89,7 +94,7 @@ export function updateCluster(
   options: Omit<ApplyOptions, 'backup'> = {},
 ): Promise<OperationRecord> {
   const { name } = cluster.metadata;
-  return beginOperation(name, ['apply', withDefaultTtl(cluster), options], requester, async (last) => {
+  return beginOperation(name, ['apply', asFirstHashed(cluster), options], requester, async (last) => {
     requireMatch(name, exists(last) ? last : undefined, options.ifMatch);
     if (!exists(last)) return creation(cluster, requester.caller, options, last);
     if (last.leaseHolder) return clearLease(last, 'update');
