@@ -25,12 +25,14 @@ let cloud;
 let aws;
 let emptyAccount;
 let oldCli;
+let keyed;
 const running = {};
 const machines = {};
 const backups = {};
 
 const specOf = (name) => user.specOf(name, { ...user.SMALL, workers: [{ name, min: 1, max: 1 }] });
 const apply = (name) => succeed(cloud, 'PUT', `/clusters/${name}`, specOf(name));
+const applyWithKey = () => http(cloud, 'PUT', '/clusters/flags', specOf('flags'), { 'idempotency-key': 'once' });
 const keysOf = async (name) => {
   const { id } = await clusterNow(cloud, name);
   return Object.keys(await until(() => readData(aws.ssm, id), 60)).sort();
@@ -76,7 +78,8 @@ async function useRelease() {
   const blocked = { kind: 'drain-blocked', group: 'rolling', pod: 'shop/db-0', budget: 'shop/db' } as const;
   await setMachineFaults(aws.ssm, [OLDER_AGENT, blocked]);
   emptyAccount = await user.accountOf(cloud);
-  await Promise.all(['ready', 'rolling', 'armed', 'gone'].map(makeUsed));
+  await Promise.all(['ready', 'rolling', 'armed', 'gone', 'flags'].map(makeUsed));
+  keyed = await ended(cloud, (await applyWithKey()).body);
 
   const throttled = { service: 'autoscaling', action: 'CreateAutoScalingGroup', error: 'Throttling', status: 400 };
   const noTemplate = { service: 'ec2', action: 'CreateLaunchTemplateVersion', caller: 'Slipway-restore' };
@@ -146,6 +149,25 @@ async function useRelease() {
 
     expect(await oldCli('restore', 'ready', '--backup', backups.ready, '--yes')).toMatchObject({ status: 0 });
     expect(await keysOf('ready')).toEqual(['before']);
+  });
+
+  test('a request that is repeated with its Idempotency-Key still gives its first operation', async () => {
+    expect((await applyWithKey()).body.id).toBe(keyed.id);
+  });
+
+  test("on its agent, the API server's flags replace the member, and the scheduler's wait for a newer agent", async () => {
+    const { metadata, spec } = specOf('flags');
+    const api = { extraArgs: { 'event-ttl': '2h' } };
+    const asked = { metadata, spec: { ...spec, api, controlPlane: { scheduler: { extraArgs: { v: '2' } } } } };
+    expect((await http(cloud, 'POST', '/clusters/flags/plan', asked)).body).toMatchObject({
+      machines: [{ group: 'control-plane-1', action: 'replace', reason: 'a change of api.extraArgs' }],
+      notes: expect.arrayContaining([
+        expect.stringMatching(/scheduler.extraArgs, which is NOT in force.*--update-image/),
+      ]),
+    });
+    await succeed(cloud, 'PUT', '/clusters/flags', asked);
+    expect((await clusterNow(cloud, 'flags')).phase).toBe('degraded');
+    expect((await machinesOf('flags')).filter((id) => machines.flags.includes(id))).toHaveLength(1);
   });
 
   test(
