@@ -39,13 +39,17 @@ export function errorOfReply(status: number, text: string): ApiError {
       hint: "Check your AWS credentials, and that they have the stack's viewer or operator policy.",
     });
   }
-  // How API Gateway says that Lambda did not take the request.
-  if (status === 500 && body.title === 'API_CONFIGURATION_ERROR') {
+  // How API Gateway says that Lambda did not take the request: the first for throttling, the second for its permission.
+  if (status >= 500 && (body.title === 'INTEGRATION_FAILURE' || body.title === 'API_CONFIGURATION_ERROR')) {
+    const throttled = "The account's Lambda concurrency is probably used up. Try again, or raise the quota L-B99A9384.";
     return new ApiError({
       status,
       code: 'Busy' satisfies ErrorCode,
-      detail: "API Gateway could not start the API's function.",
-      hint: "The account's Lambda concurrency is probably used up. Try again, or raise the quota L-B99A9384.",
+      detail: `API Gateway could not start the API's function (${body.title}).`,
+      hint:
+        body.title === 'INTEGRATION_FAILURE'
+          ? throttled
+          : 'A deploy may be under way. If this lasts, check that the function exists and that the API may invoke it.',
     });
   }
   return new ApiError({ status, code: `Http${status}`, detail: `The API answered ${status}: ${said}` });

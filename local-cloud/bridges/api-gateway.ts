@@ -97,7 +97,9 @@ export function gateway(deployed: () => Promise<DeployedApi>, stage: string, fun
     const answer = await functions.invoke(match.route.functionArn, eventOf(api, stage, match, url, request, body));
     if (answer.kind === 'refused') {
       if (answer.status === 413) return problem(413, 'REQUEST_TOO_LARGE', 'Request Too Long');
-      return problem(500, 'API_CONFIGURATION_ERROR', 'Internal server error');
+      // A throttled function shows as a failed integration in others' access logs: Stack Overflow 36363280.
+      const type = answer.status === 404 ? 'API_CONFIGURATION_ERROR' : 'INTEGRATION_FAILURE';
+      return problem(500, type, 'Internal server error');
     }
     const reply = answer.kind === 'returned' && replyOf(answer.payload);
     return reply || problem(502, 'DEFAULT_5XX', 'Internal server error');

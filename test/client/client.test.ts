@@ -75,8 +75,12 @@ test('gives up after its attempts, and never repeats a refusal', async () => {
   expect(api.requests).toHaveLength(4);
 });
 
-test('outlasts its attempts while Lambda has no room for the request', async () => {
-  const busy = [500, { title: 'API_CONFIGURATION_ERROR', detail: 'Internal server error' }];
+test.each([
+  [500, 'INTEGRATION_FAILURE'],
+  [504, 'INTEGRATION_FAILURE'],
+  [500, 'API_CONFIGURATION_ERROR'],
+])('outlasts its attempts while Lambda has no room for the request: %s %s', async (status, title) => {
+  const busy = [status, { title, detail: 'Internal server error' }];
   api.answer = inTurn(busy, busy, [202, operationOf()]);
   const impatient = new SlipwayClient({ apiUrl: api.url, credentials: 'unsigned', attempts: 1 });
   expect((await impatient.delete('demo')).id).toBe('op-1');
