@@ -27,6 +27,9 @@ export const SPANS = {
   loadBalancerDelete: published(40, 43.5, 47, 0.4),
   // kubernetes-sigs/aws-load-balancer-controller#1834 gives the range; health checks come on top.
   targetRegistration: published(90, 135, 180, 0.3),
+  // aws/containers-roadmap#470: new connections go on for this long after a deregistration, and after a failed check.
+  deregisteredTraffic: published(120, 120, 120, 0.6),
+  unhealthyTraffic: published(30, 35, 40, 0),
   // 5 Terraform logs, which include ending the group's machines.
   groupDelete: published(81, 300, 397, 0.3),
   // daemonology.net, "EC2 boot time benchmarking", one run: running after 6 s, and SSH open 23 s later.

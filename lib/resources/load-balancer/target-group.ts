@@ -62,10 +62,16 @@ const OLDER_HEALTH_CHECK = {
   UnhealthyThresholdCount: 2,
 };
 
+const DRAINING = 'deregistration_delay.timeout_seconds';
+/** Of release 0.1.0, and no drift either. Every roll sets the attributes before it takes a member out. */
+const OLDER_DRAINING = '30';
+
 const ATTRIBUTES: Attributes = {
   // With its own address preserved, a member that is routed to itself never gets an answer.
   'preserve_client_ip.enabled': 'false',
-  'deregistration_delay.timeout_seconds': '30',
+  // New connections come for about two minutes after a deregistration (aws/containers-roadmap#470), whatever this says.
+  // A roll waits for as long as its member is draining, so this has to outlast them.
+  [DRAINING]: '130',
   // Watches stay open for long. Closing them sends their clients to another member.
   'deregistration_delay.connection_termination.enabled': 'true',
 };
@@ -152,7 +158,9 @@ export const targetGroup: Resource<TargetGroupProps, Seen> = {
   diff: (context, { props }, { item, tags, attributes }) => [
     ...changes(
       ...(wrongHealthCheck(OLDER_HEALTH_CHECK, item).length > 0 ? wrongHealthCheck(props.healthCheck, item) : []),
-      ...wrongAttributes(props.attributes, attributes).map(({ Key, Value }) => `${Key} is not ${Value}`),
+      ...wrongAttributes(props.attributes, attributes)
+        .filter(({ Key }) => Key !== DRAINING || attributes[Key] !== OLDER_DRAINING)
+        .map(({ Key, Value }) => `${Key} is not ${Value}`),
     ),
     ...tagDifferences(context, props.tags, tags),
   ],

@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import type { TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { RESOURCE_TAG, tagMap } from '../../../lib/resources/shared/tags';
 import { type Call, structures } from '../../endpoint/call';
+import { SPANS } from '../../endpoint/durations';
 import { editXml } from '../../endpoint/reply';
 import { afterSuccess, type Rule, type RuleContext } from '../../endpoint/rule';
 import { elements, text, type Xml } from '../../endpoint/xml';
@@ -14,6 +15,15 @@ interface Target {
   registeredAt?: number;
   passes: number;
   failures: number;
+  /** Model time until which it gets connections although it has failed its checks. */
+  usedUntil?: number;
+}
+
+/** A deregistered target. The model times at which it stops being listed, and at which its connections stop. */
+interface Leaver {
+  port?: string;
+  drainsUntil: number;
+  usedUntil: number;
 }
 
 interface Watched {
@@ -26,10 +36,16 @@ interface Watched {
   active: boolean;
   stale: boolean;
   targets: Map<string, Target>;
+  leavers: Map<string, Leaver>;
 }
 
 // SDK TargetHealth: the states and their reasons.
-const HEALTH: Record<Target['state'] | 'unused', Xml> = {
+const HEALTH: Record<Target['state'] | 'unused' | 'draining', Xml> = {
+  draining: {
+    State: 'draining',
+    Reason: 'Target.DeregistrationInProgress',
+    Description: 'Target deregistration is in progress',
+  },
   unused: {
     State: 'unused',
     Reason: 'Target.NotInUse',
@@ -44,6 +60,9 @@ const HEALTH: Record<Target['state'] | 'unused', Xml> = {
   unhealthy: { State: 'unhealthy', Reason: 'Target.FailedHealthChecks', Description: 'Health checks failed' },
 };
 
+/** SDK TargetGroupAttribute. */
+const DELAY = { attribute: 'deregistration_delay.timeout_seconds', byDefault: 300 };
+
 const CHANGES = ['CreateListener', 'ModifyListener', 'DeleteListener', 'DeleteLoadBalancer', 'ModifyTargetGroup'];
 
 export class TargetHealth {
@@ -56,14 +75,17 @@ export class TargetHealth {
 
   /**
    * What is behind the targets that a load balancer sends connections to. With no healthy target, that is all of them.
-   * A machine that has gone keeps its share until the checks notice.
+   * A machine that has gone keeps its share until the checks notice, and a target for a while after it is taken out.
    */
   targetsOf(balancerArn: string): (Machine | undefined)[] {
-    const targets = [...this.groups.values()]
-      .filter((group) => group.active && group.balancers.includes(balancerArn))
-      .flatMap((group) => [...group.targets].map(([address, { state }]) => ({ group, address, state })));
-    const healthy = targets.filter(({ state }) => state === 'healthy');
-    const chosen = healthy.length ? healthy : targets.filter(({ state }) => state === 'unhealthy');
+    const now = this.context.clock.now();
+    const groups = [...this.groups.values()].filter((group) => group.active && group.balancers.includes(balancerArn));
+    const targets = groups.flatMap((group) => [
+      ...[...group.targets].map(([address, { state, usedUntil = 0 }]) => ({ group, address, state, usedUntil })),
+      ...[...group.leavers].map(([address, { usedUntil }]) => ({ group, address, state: 'draining', usedUntil })),
+    ]);
+    const used = targets.filter(({ state, usedUntil }) => state === 'healthy' || now < usedUntil);
+    const chosen = used.length ? used : targets.filter(({ state }) => state === 'unhealthy');
     return chosen.map(({ group, address }) => this.machines.at(group.settings.VpcId ?? '', address));
   }
 
@@ -74,9 +96,7 @@ export class TargetHealth {
     const addressesIn = (call: Call): string[] => structures(call.params, 'Targets.member').map(({ Id }) => Id ?? '');
     return [
       after(['RegisterTargets'], (call) => this.register(arnIn(call), addressesIn(call))),
-      after(['DeregisterTargets'], (call) => {
-        for (const address of addressesIn(call)) this.groups.get(arnIn(call))?.targets.delete(address);
-      }),
+      after(['DeregisterTargets'], (call) => this.deregister(arnIn(call), addressesIn(call))),
       after(['DeleteTargetGroup'], (call) => this.groups.delete(arnIn(call))),
       after(CHANGES, () => {
         for (const group of this.groups.values()) group.stale = true;
@@ -96,6 +116,7 @@ export class TargetHealth {
               else if (isIP(id) && text(description, 'TargetHealth.State') === 'healthy')
                 description.TargetHealth = HEALTH.initial;
             }
+            if (group) this.showDraining(group, addressesIn(call), result);
           });
         },
       },
@@ -114,13 +135,61 @@ export class TargetHealth {
     let group = this.groups.get(arn);
     if (!group) {
       const name = tagMap(TagDescriptions?.[0]?.Tags)[RESOURCE_TAG] ?? settings.TargetGroupName ?? '';
-      group = { arn, name, settings, balancers: [], active: false, stale: true, targets: new Map() };
+      group = {
+        arn,
+        name,
+        settings,
+        balancers: [],
+        active: false,
+        stale: true,
+        targets: new Map(),
+        leavers: new Map(),
+      };
       this.groups.set(arn, group);
       this.schedule(group, 0);
     }
     for (const address of addresses) {
+      group.leavers.delete(address);
       if (!group.targets.has(address)) group.targets.set(address, { state: 'initial', passes: 0, failures: 0 });
     }
+  }
+
+  /** How long it drains is the group's setting. How long it gets new connections is not. */
+  private async deregister(arn: string, addresses: string[]): Promise<void> {
+    const group = this.groups.get(arn);
+    if (!group) return;
+    const { clock, duration, moto } = this.context;
+    const traffic = duration('deregisteredTraffic', group.name);
+    const leaving = addresses.flatMap((address) => {
+      const target = group.targets.get(address);
+      if (!target) return [];
+      const since = clock.now();
+      const usedUntil = target.state === 'healthy' ? since + traffic : (target.usedUntil ?? since);
+      const leaver: Leaver = { port: group.settings.Port?.toString(), drainsUntil: Infinity, usedUntil };
+      group.targets.delete(address);
+      group.leavers.set(address, leaver);
+      return [{ leaver, since }];
+    });
+    const { Attributes } = await moto.elbv2
+      .describeTargetGroupAttributes({ TargetGroupArn: arn })
+      .catch(() => ({ Attributes: [] }));
+    const delay = Number(Attributes?.find(({ Key }) => Key === DELAY.attribute)?.Value ?? DELAY.byDefault);
+    // Without modelled latency, both times shrink by the same factor.
+    const factor = traffic / SPANS.deregisteredTraffic.aws[1];
+    for (const { leaver, since } of leaving) leaver.drainsUntil = since + delay * factor;
+  }
+
+  /** moto drops a deregistered target at once. */
+  private showDraining(group: Watched, asked: string[], result: Xml): void {
+    const now = this.context.clock.now();
+    const draining = [...group.leavers]
+      .filter(([address, { drainsUntil }]) => now < drainsUntil && (asked.length === 0 || asked.includes(address)))
+      .map(([Id, { port }]) => ({ Target: { Id, Port: port }, TargetHealth: HEALTH.draining }));
+    if (draining.length === 0) return;
+    const others = elements(result, 'TargetHealthDescriptions.member').filter(
+      (each) => !draining.some(({ Target }) => Target.Id === text(each, 'Target.Id')),
+    );
+    result.TargetHealthDescriptions = { member: [...others, ...draining] };
   }
 
   private async refresh(group: Watched): Promise<void> {
@@ -177,7 +246,9 @@ export class TargetHealth {
       target.passes = passed ? target.passes + 1 : 0;
       target.failures = passed ? 0 : target.failures + 1;
       if (target.passes >= HealthyThresholdCount) target.state = 'healthy';
-      if (target.failures >= UnhealthyThresholdCount) target.state = 'unhealthy';
+      if (target.failures < UnhealthyThresholdCount) return;
+      if (target.state === 'healthy') target.usedUntil = clock.now() + duration('unhealthyTraffic', group.name);
+      target.state = 'unhealthy';
     });
     await Promise.all(checks);
   }
