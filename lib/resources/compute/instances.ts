@@ -46,9 +46,12 @@ export interface Group {
 
 export const instancePermissions: Permission[] = [
   {
-    actions: ['DescribeAutoScalingGroups', 'DescribeLifecycleHooks', 'DescribeScalingActivities'].map(
-      (action) => `autoscaling:${action}`,
-    ),
+    actions: [
+      'DescribeAutoScalingGroups',
+      'DescribeAutoScalingInstances',
+      'DescribeLifecycleHooks',
+      'DescribeScalingActivities',
+    ].map((action) => `autoscaling:${action}`),
     resources: ['*'],
   },
 ];
