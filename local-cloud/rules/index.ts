@@ -2,6 +2,7 @@ import type { Rule, RuleContext, RuleSet } from '../endpoint/rule';
 import { Catalogue } from './ec2/catalogue';
 import { clientTokens } from './ec2/client-tokens';
 import { dependencies } from './ec2/dependencies';
+import { endedInstances } from './ec2/ended-instances';
 import { launches } from './ec2/launches';
 import { ManagedInterfaces } from './ec2/managed-interfaces';
 import { natGateways } from './ec2/nat-gateways';
@@ -47,6 +48,7 @@ export const strictRules: RuleSet = (context) => {
     // What a reader sees of the states below.
     ...pages(context),
     ...readLag(context),
+    ...endedInstances(context),
     ...iamListings(context),
     // Refusals.
     ...dependencies(context, managed),

@@ -1,4 +1,6 @@
+import { DescribeAutoScalingInstancesCommand } from '@aws-sdk/client-auto-scaling';
 import { DescribeInstancesCommand, type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
+import { autoScaling } from '../../aws/auto-scaling';
 import { ec2 } from '../../aws/ec2';
 import { unless } from '../../aws/errors';
 import type { Run } from '../../engine/task';
@@ -42,21 +44,31 @@ export async function describeInstances(ids: string[]): Promise<Instance[]> {
   return found;
 }
 
-/** One that a listing lacks is asked for again, by its id. */
-export async function findInstance(id: string): Promise<Instance | undefined> {
-  const [listed] = await describeInstances([id]);
-  if (listed) return listed;
+async function askById(id: string): Promise<Instance | undefined> {
   const asked = ec2().send(new DescribeInstancesCommand({ InstanceIds: [id] }));
   return (await unless(asked, 'InvalidInstanceID.NotFound'))?.Reservations?.[0]?.Instances?.[0];
 }
 
-/** Those that EC2 calls terminated, or, asked by id, says that it does not know. */
+/** One that a listing lacks is asked for again, by its id. */
+export async function findInstance(id: string): Promise<Instance | undefined> {
+  return (await describeInstances([id]))[0] ?? askById(id);
+}
+
+async function isInGroup(id: string): Promise<boolean> {
+  const reply = await autoScaling().send(new DescribeAutoScalingInstancesCommand({ InstanceIds: [id] }));
+  return reply.AutoScalingInstances?.some(({ InstanceId }) => InstanceId === id) ?? false;
+}
+
+/**
+ * Those that EC2 calls terminated, and those that it has forgotten. Of one that ended long ago it gives an empty answer,
+ * or says "not found". A lagging read does the same, so Auto Scaling must not know the instance either.
+ */
 export async function goneInstances(ids: string[]): Promise<string[]> {
-  const states = new Map((await describeInstances(ids)).map((each) => [each.InstanceId, each.State?.Name]));
-  const gone = ids.filter((id) => states.get(id) === 'terminated');
-  for (const id of ids.filter((each) => !states.has(each))) {
-    const asked = paginateDescribeInstances({ client: ec2() }, { InstanceIds: [id] }).next();
-    if (!(await unless(asked, 'InvalidInstanceID.NotFound'))) gone.push(id);
+  const listed = await describeInstances(ids);
+  const gone: string[] = [];
+  for (const id of ids) {
+    const instance = listed.find(({ InstanceId }) => InstanceId === id) ?? (await askById(id));
+    if (instance ? instance.State?.Name === 'terminated' : !(await isInGroup(id))) gone.push(id);
   }
   return gone;
 }
