@@ -23,6 +23,8 @@ export interface Call {
   url: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
+  /** Set by a fault: the call succeeds, and what it makes then fails for this reason. */
+  failsLater?: { code: string; message: string };
 }
 
 /** The fields under `prefix`, without it: `under(params, 'LaunchTemplate').Version`. */

@@ -28,13 +28,17 @@ const faultSchema = z
     skip: z.int().min(0).default(0),
     /** Strikes every nth matching call. */
     every: z.int().min(1).default(1),
-    when: z.enum(['before', 'after', 'crash', 'empty', 'altered', 'hold']).default('before'),
+    when: z.enum(['before', 'after', 'crash', 'empty', 'altered', 'hold', 'later']).default('before'),
     /** For `altered`: a text of the real answer, and what the caller gets in its place. */
     replace: z.tuple([pattern, z.string()]).optional(),
   })
   .refine(({ when, replace }) => (when === 'altered') === (replace !== undefined), {
     path: ['replace'],
     message: 'must be given with "when": "altered", and only then',
+  })
+  .refine(({ when, action }) => when !== 'later' || action === 'CreateNatGateway', {
+    path: ['when'],
+    message: 'can be "later" only for the action CreateNatGateway',
   })
   .transform((fault) => ({ ...fault, status: fault.status ?? usualStatus(fault.error) }));
 
@@ -65,7 +69,8 @@ export async function faultReply(call: Call, fault: Fault, effect: () => Promise
     const reply = await effect();
     return { ...reply, body: Buffer.from(reply.body.toString().replaceAll(replace[0], () => replace[1])) };
   }
-  if (when === 'hold') return effect();
+  if (when === 'later') call.failsLater = { code: error, message };
+  if (when === 'hold' || when === 'later') return effect();
   if (when === 'empty') return emptyReply(call, message);
   if (when === 'after' || when === 'crash') await effect();
   return errorReply(call, new AwsError(error, message, status));

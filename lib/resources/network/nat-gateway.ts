@@ -1,16 +1,17 @@
 import { CreateNatGatewayCommand, DeleteNatGatewayCommand, type NatGateway } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
-import { createOnce, secondsSince, startNewAttempt } from '../shared/create-once';
+import { createOnce, secondsSince } from '../shared/create-once';
 import { changes } from '../shared/differences';
 import { type Ec2Kind, type Ec2Seen, ec2Creation, lookUp, observeEc2, tagSpecifications } from '../shared/ec2-kind';
 import { anywhere, createsTagged, ec2Tagging, onEc2Types, onOwned } from '../shared/permissions';
 import { keysOf, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
-import { type Context, done, failed, type Outcome, pending, type Ref, type Resource, ref } from '../shared/resource';
+import { type Context, done, type Outcome, pending, type Ref, type Resource, ref } from '../shared/resource';
 import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { ownerTags } from '../shared/tags';
 import { natGateways } from './kinds';
 import { natHosts, ownsInternetGateway } from './layout';
+import { afterFailure, takeOverRoutes } from './nat-retry';
 import { subnetRef } from './refs';
 
 export interface NatGatewayProps {
@@ -56,7 +57,7 @@ export const natGateway: Resource<NatGatewayProps, Ec2Seen<NatGateway>> = {
   ],
 
   ensure(context, desired) {
-    const { key, label, props } = desired;
+    const { key, props } = desired;
     const creation = ec2Creation(context, natGateways, { key, tags: props.tags, repeatable: true }, async (token) => {
       const command = new CreateNatGatewayCommand({
         SubnetId: requiredValue(context, props.subnetId),
@@ -67,13 +68,10 @@ export const natGateway: Resource<NatGatewayProps, Ec2Seen<NatGateway>> = {
       return (await ec2().send(command)).NatGateway;
     });
     return createOnce(context, desired, { ...creation, byId: (id) => lookUp(withFailed, id) }, async (seen) => {
-      const { State, FailureCode, FailureMessage } = seen.item;
-      if (State === 'failed') {
-        await startNewAttempt(context, key);
-        const message = `The ${label} (${seen.id}) failed: ${FailureCode}: ${FailureMessage}`;
-        return failed('NatGatewayFailed', message, 'Mend the cause, then apply again: that makes a new gateway.');
-      }
+      const { State } = seen.item;
+      if (State === 'failed') return afterFailure(context, desired, seen);
       if (State !== 'available') return stillComing(context, seen);
+      await takeOverRoutes(context, seen.id);
       await syncEc2Tags(context, props.tags, seen);
       return done;
     });
@@ -91,7 +89,8 @@ export const natGateway: Resource<NatGatewayProps, Ec2Seen<NatGateway>> = {
     ensure: [
       createsTagged(stack, 'ec2:CreateNatGateway'),
       onEc2Types(stack, ['vpc', 'subnet'], 'ec2:CreateNatGateway'),
-      onOwned(stack, 'ec2:CreateNatGateway'),
+      onOwned(stack, 'ec2:CreateNatGateway', 'ec2:ReplaceRoute'),
+      anywhere('ec2:DescribeRouteTables'),
       ...ec2Tagging(stack),
     ],
     remove: [onOwned(stack, 'ec2:DeleteNatGateway')],

@@ -42,7 +42,8 @@ export function natGateways(context: RuleContext, managed: ManagedInterfaces): R
   }
 
   /** Why a gateway will fail after its create has succeeded, if it will. */
-  async function failureOf({ params }: Call, vpcId?: string): Promise<Xml | undefined> {
+  async function failureOf({ params, failsLater }: Call, vpcId?: string): Promise<Xml | undefined> {
+    if (failsLater) return { failureCode: failsLater.code, failureMessage: failsLater.message };
     if (params.ConnectivityType === 'private') return undefined;
     const id = params.AllocationId;
     const [address] = (await moto.ec2.describeAddresses(where('allocation-id', id))).Addresses ?? [];
