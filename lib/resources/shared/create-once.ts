@@ -8,7 +8,7 @@ export const SETTLE_SECONDS = 30;
 /** How long an id that AWS has just returned may stay unknown to it. */
 const APPEAR_SECONDS = 300;
 /** Our rights go by tag, so a call on a resource made a moment ago may be denied for this long. */
-const TAGS_SPREAD_SECONDS = 10;
+export const TAGS_SPREAD_SECONDS = 10;
 
 export interface Creation<Seen extends { id: string }> {
   /** `gone` if AWS itself says so, such as a NAT gateway in state `deleted`; `undefined` if it knows no such id. */
