@@ -2,6 +2,7 @@ import { combined, outcomeOfError } from '../../engine/causes';
 import { LeaseLost } from '../../engine/errors';
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { few } from '../../phrases';
+import { ensureWhileTagsSpread } from '../../resources/shared/new-tags';
 import { chunks } from '../../resources/shared/pages';
 import { ofResources } from '../../resources/shared/permissions';
 import type { Memo } from '../../resources/shared/resource';
@@ -15,7 +16,7 @@ export function ensureTasks(resources: Resource[], { cluster }: Run): Task[] {
       label: desired.label,
       needs: desired.needs,
       needsId: desired.needsId,
-      poll: (context: TaskContext) => resource.ensure(context, desired),
+      poll: (context: TaskContext) => ensureWhileTagsSpread(context, resource, desired),
     })),
   );
 }
