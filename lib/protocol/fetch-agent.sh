@@ -20,22 +20,40 @@ field() { sed -n "s/.*\"$1\" *: *\"\([^\"]*\)\".*/\1/p" <<<"$2"; }
 
 # As in AWS's SDKs, keys in the environment come before the role's.
 credentials() {
-  local role keys form='user = "%s:%s"\nheader = "x-amz-security-token: %s"\n'
-  # shellcheck disable=SC2059
-  if [ -n "${AWS_ACCESS_KEY_ID-}" ]; then
-    printf "$form" "$AWS_ACCESS_KEY_ID" "$AWS_SECRET_ACCESS_KEY" "${AWS_SESSION_TOKEN-}"
-  else
-    role=$(metadata meta-data/iam/security-credentials/) &&
-      keys=$(metadata "meta-data/iam/security-credentials/$role") &&
-      printf "$form" "$(field AccessKeyId "$keys")" "$(field SecretAccessKey "$keys")" "$(field Token "$keys")"
-  fi
+  local role keys
+  id=${AWS_ACCESS_KEY_ID-} secret=${AWS_SECRET_ACCESS_KEY-} session=${AWS_SESSION_TOKEN-}
+  [ -z "$id" ] || return 0
+  role=$(metadata meta-data/iam/security-credentials/) &&
+    keys=$(metadata "meta-data/iam/security-credentials/$role") &&
+    id=$(field AccessKeyId "$keys") secret=$(field SecretAccessKey "$keys") session=$(field Token "$keys")
 }
 
-# The keys go by standard input, where no process list shows them.
+sha() { sha256sum | cut -c-64; }
+
+# HEX-KEY TEXT
+hmac() {
+  local i byte inner='' outer=''
+  for ((i = 0; i < 128; i += 2)); do
+    byte=$((16#0${1:i:2}))
+    printf -v inner '%s\\x%02x' "$inner" $((byte ^ 54))
+    printf -v outer '%s\\x%02x' "$outer" $((byte ^ 92))
+  done
+  printf %b "$outer$(printf %b%s "$inner" "$2" | sha | sed 's/../\\x&/g')" | sha
+}
+
+# METHOD KEY: signed here, since curl 7.81 signs wrongly. No process list shows a key.
 s3() {
-  local keys
-  keys=$(credentials) && printf '%s\n' "$keys" |
-    get -K - --aws-sigv4 "aws:amz:$AWS_REGION:s3" -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "${@:2}" "$BUCKET_URL/$1"
+  local id secret session now scope headers names key part url=$BUCKET_URL/$2 n=$'\n'
+  local at=${url#*://}
+  credentials || return
+  now=$(date -u +%Y%m%dT%H%M%SZ)
+  scope=${now::8}/$AWS_REGION/s3/aws4_request
+  headers=host:${at%%/*}${n}x-amz-content-sha256:UNSIGNED-PAYLOAD${n}x-amz-date:$now${session:+${n}x-amz-security-token:$session}
+  names=$(cut -d: -f1 <<<"$headers" | paste -sd';')
+  key=$(printf %s "AWS4$secret" | od -An -vtx1 | tr -d ' \n')
+  part=$(printf %s "$1$n/${at#*/}$n$n$headers$n$n$names${n}UNSIGNED-PAYLOAD" | sha)
+  for part in ${scope//\// } "AWS4-HMAC-SHA256$n$now$n$scope$n$part"; do key=$(hmac "$key" "$part"); done
+  get -X "$1" -H @- "${@:3}" "$url" <<<"$headers${n}authorization:AWS4-HMAC-SHA256 Credential=$id/$scope,SignedHeaders=$names,Signature=$key"
 }
 
 # STATUS STEP: tells the workflow, if the bucket can be reached.
@@ -49,12 +67,12 @@ report() {
   detail="\"waitingFor\":\"$text\""
   [ "$1" = running ] ||
     detail="\"error\":{\"code\":\"DownloadFailed\",\"message\":\"Failed at $text\",\"hint\":\"Check the subnet's way out, the mirror and the machine's role.\"}"
-  s3 "$MACHINES_PREFIX$arn/boot.json" -X PUT -H 'content-type: application/json' --data-binary \
+  s3 PUT "$MACHINES_PREFIX$arn/boot.json" -H 'content-type: application/json' --data-binary \
     "{\"formatVersion\":1,\"instanceId\":\"$id\",\"role\":\"$MACHINE_ROLE\",\"group\":\"\",\"status\":\"$1\",\"phases\":[{\"name\":\"fetch-agent\",\"startedAt\":\"$started\"}],$detail,\"updatedAt\":\"$now\"}" || true
 }
 
 fetch_agent() {
-  s3 "$AGENT_KEY" -o agent.js && sha256sum --quiet -c - <<<"$AGENT_SHA256  agent.js" >&2
+  s3 GET "$AGENT_KEY" -o agent.js && sha256sum --quiet -c - <<<"$AGENT_SHA256  agent.js" >&2
 }
 
 fetch_node() {

@@ -53,7 +53,9 @@ export function imageOf(field: Field): string | undefined {
   if (given === undefined) return undefined;
   if (/^ami-[0-9a-f]{8,17}$/.test(given)) {
     if (field.conversion.moves) return field.change('becomes al2023: an image id holds only in its own region');
-    field.change('is kept, but must be built on Amazon Linux 2023 or Ubuntu. Remove `image` to use the default');
+    field.change(
+      'is kept, but must be built on Amazon Linux 2023, or Ubuntu 22.04 or later. Remove `image` to use the default',
+    );
     return given;
   }
   const ubuntu = /26\.?04|resolute/i.test(given) ? 'ubuntu-26.04' : 'ubuntu-24.04';
