@@ -1,7 +1,12 @@
 // Reads what a live cluster has in AWS, so that only what exists is imported.
-import { paginateDescribeSecurityGroupRules, type SecurityGroupRule } from '@aws-sdk/client-ec2';
+import {
+  DescribeLaunchTemplateVersionsCommand,
+  paginateDescribeSecurityGroupRules,
+  type SecurityGroupRule,
+} from '@aws-sdk/client-ec2';
 import { ec2 } from '../aws/ec2';
 import type { Permission } from '../aws/permission';
+import { ifFound } from '../resources/shared/create-once';
 import { storedIds } from '../resources/shared/keys';
 import { chunks, together } from '../resources/shared/pages';
 import { anywhere } from '../resources/shared/permissions';
@@ -13,6 +18,8 @@ export interface Live {
   /** By resource key. */
   seen: Map<string, Observed>;
   securityRules: SecurityGroupRule[];
+  /** Of each launch template's version in use, by resource key. An earlier release may have written another script. */
+  userData?: Map<string, string>;
 }
 
 /** To stay well within AWS's rate limits. */
@@ -30,6 +37,18 @@ async function listSecurityRules(context: ReadContext): Promise<SecurityGroupRul
   return rules;
 }
 
+async function readUserData(context: ReadContext, seen: Live['seen']): Promise<Map<string, string>> {
+  const scripts = new Map<string, string>();
+  for (const [LaunchTemplateId, key] of storedIds(context, 'launch-template')) {
+    const version = context.state[key]?.version;
+    if (!version || seen.get(key)?.id !== LaunchTemplateId) continue;
+    const ask = new DescribeLaunchTemplateVersionsCommand({ LaunchTemplateId, Versions: [String(version)] });
+    const encoded = (await ifFound(ec2().send(ask)))?.LaunchTemplateVersions?.[0]?.LaunchTemplateData?.UserData;
+    if (encoded) scripts.set(key, Buffer.from(encoded, 'base64').toString());
+  }
+  return scripts;
+}
+
 export async function readLive(context: ReadContext): Promise<Live> {
   const seen = new Map<string, Observed>();
   for (const batch of chunks(renderers, KINDS_AT_ONCE)) {
@@ -39,8 +58,16 @@ export async function readLive(context: ReadContext): Promise<Live> {
       if (each.key && (!seen.has(each.key) || each.id === context.state[each.key]?.id)) seen.set(each.key, each);
     }
   }
-  return { state: context.state, seen, securityRules: await listSecurityRules(context) };
+  return {
+    state: context.state,
+    seen,
+    securityRules: await listSecurityRules(context),
+    userData: await readUserData(context, seen),
+  };
 }
 
 /** Beyond what a plan needs. */
-export const exportPermission: Permission = anywhere('ec2:DescribeSecurityGroupRules');
+export const exportPermission: Permission = anywhere(
+  'ec2:DescribeSecurityGroupRules',
+  'ec2:DescribeLaunchTemplateVersions',
+);

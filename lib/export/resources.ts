@@ -67,6 +67,7 @@ export class Resources {
       cluster: this.cluster,
       seen: this.live?.seen.get(desired.key),
       securityRules: this.live?.securityRules ?? [],
+      userData: this.live?.userData?.get(desired.key),
       value: (value) => {
         if (!isRef(value)) return value;
         referred.add(value.ref);

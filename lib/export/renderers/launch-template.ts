@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { keys } from '../../protocol/layout';
 import type { MachineSeed } from '../../protocol/machine-config';
-import { userData } from '../../protocol/user-data';
+import { seedOf, userData } from '../../protocol/user-data';
 import { launchTemplate } from '../../resources/compute/launch-template';
 import { isRef } from '../../resources/shared/refs';
 import { ref } from '../../resources/shared/resource';
@@ -44,11 +45,14 @@ export const launchTemplateRenderer: Renderer = renderer(launchTemplate, {
     const key = tags[RESOURCE_TAG] ?? '';
     const group = restOfKey(key);
     const role = memberGroups(cluster.spec).some((member) => member.name === group) ? 'control-plane' : 'worker';
-    const script = userData({
+    const written = userData({
       ...(bootParams as MachineSeed),
       configKey: known(bootParams.configKey) ?? keys.machineConfig(cluster.id, role, NOT_WRITTEN),
       configSha256: known(bootParams.configSha256) ?? NOT_WRITTEN,
     });
+    // As in an apply, only another seed is a change.
+    const script =
+      scope.userData && isDeepStrictEqual(seedOf(scope.userData), seedOf(written)) ? scope.userData : written;
 
     const [launched, latest] = [known(ref(key, 'version')), seen?.item.LatestVersionNumber];
     if (latest && String(latest) !== launched) {

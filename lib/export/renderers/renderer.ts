@@ -31,6 +31,8 @@ export interface Scope<Seen> {
   seen?: Seen;
   /** Of the live cluster's security groups. */
   securityRules: SecurityGroupRule[];
+  /** Of a live launch template. */
+  userData?: string;
   /** A reference for a `Ref`. A literal stands for itself. */
   value(value: Ref | string): Expression | string;
   /** What the live cluster has stored for a `Ref`. */
