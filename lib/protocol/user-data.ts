@@ -1,6 +1,7 @@
 import fetchAgent from './fetch-agent.sh';
 import { controlPlanePrefix, machinesPrefix } from './layout';
 import type { MachineRole, MachineSeed } from './machine-config';
+import { partitionOf } from './partitions';
 import stub from './user-data.sh';
 
 /** Later majors need a library that the images lack. */
@@ -10,11 +11,6 @@ export const NODE_URL = `https://nodejs.org/dist/v${NODE_VERSION}`;
 /** A mirror serves `https://HOST/PATH` as `MIRROR/HOST/PATH`. */
 export function mirrored(url: string, mirror: string | undefined): string {
   return mirror ? `${mirror.replace(/\/+$/, '')}/${url.replace(/^https:\/\//, '')}` : url;
-}
-
-export function partitionOf(region: string): { name: string; domain: string } {
-  if (region.startsWith('cn-')) return { name: 'aws-cn', domain: 'amazonaws.com.cn' };
-  return { name: region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws', domain: 'amazonaws.com' };
 }
 
 /** Known before the machine's configuration is, by the folder that holds it. */

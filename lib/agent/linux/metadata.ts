@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { instanceArn } from '../../protocol/layout';
-import { partitionOf } from '../../protocol/user-data';
+import { partitionOf } from '../../protocol/partitions';
 import { NotReady } from '../base/errors';
 import type { Identity } from '../base/host';
 

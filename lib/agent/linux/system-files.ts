@@ -1,5 +1,7 @@
 // The settings of the kernel and the container runtime, as plain data.
+
 import type { MachineConfig } from '../../protocol/machine-config';
+import { AWS_DOMAINS } from '../../protocol/partitions';
 import { mirrored } from '../../protocol/user-data';
 import { CRI_SOCKET } from '../kubernetes/kubelet';
 import { toYaml } from '../kubernetes/objects';
@@ -40,7 +42,7 @@ function credentialProviders(): string {
       {
         name: 'ecr-credential-provider',
         apiVersion: 'credentialprovider.kubelet.k8s.io/v1',
-        matchImages: ['*.dkr.ecr.*.amazonaws.com', '*.dkr.ecr.*.amazonaws.com.cn', '*.dkr.ecr-fips.*.amazonaws.com'],
+        matchImages: [...AWS_DOMAINS.map((domain) => `*.dkr.ecr.*.${domain}`), '*.dkr.ecr-fips.*.amazonaws.com'],
         defaultCacheDuration: '6h',
       },
     ],
