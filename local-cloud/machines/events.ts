@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { partitionOf } from '../../lib/protocol/partitions';
 import { ACCOUNT_ID } from '../moto';
 
 /** An event as EventBridge hands it to a rule. */
@@ -16,13 +17,8 @@ export interface CloudEvent {
 
 export type Emit = (source: string, type: string, resources: string[], detail: Record<string, unknown>) => void;
 
-function partitionOf(region: string): string {
-  if (region.startsWith('cn-')) return 'aws-cn';
-  return region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
-}
-
 export function arnOf(service: string, region: string, resource: string): string {
-  return `arn:${partitionOf(region)}:${service}:${region}:${ACCOUNT_ID}:${resource}`;
+  return `arn:${partitionOf(region).name}:${service}:${region}:${ACCOUNT_ID}:${resource}`;
 }
 
 /** Delivery is best effort, as on AWS: a listener that fails does not disturb what sent the event. */
