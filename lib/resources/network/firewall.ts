@@ -25,39 +25,28 @@ const EVERYTHING: Traffic = { protocol: '-1', description: 'cluster traffic' };
 const API = ports('tcp', 'Kubernetes API', API_PORT);
 const ICMP = ports('icmp', 'health probes and path MTU', -1);
 const IP_IN_IP: Traffic = { protocol: '4', description: 'IP in IP' };
-const KUBERNETES = [
-  API,
-  ICMP,
-  ports('tcp', 'kubelet', 10250),
-  ports('tcp', 'node ports', 30000, 32767),
-  ports('udp', 'node ports', 30000, 32767),
-];
 
-/** What workers may send to the control plane. It never includes etcd's ports, 2379 to 2381. */
-const FROM_WORKERS: Record<Blueprint['spec']['network']['cni'], Traffic[]> = {
-  cilium: [
-    ...KUBERNETES,
-    ports('udp', 'Cilium VXLAN', 8472),
-    ports('tcp', 'Cilium health', 4240),
-    ports('tcp', 'Hubble', 4244),
-    ports('udp', 'Cilium WireGuard', 51871),
-  ],
-  calico: [
-    ...KUBERNETES,
-    ports('udp', 'Calico VXLAN', 4789),
-    ports('tcp', 'Calico Typha', 5473),
-    ports('tcp', 'Calico BGP', 179),
-    ports('udp', 'Calico WireGuard', 51820),
-    IP_IN_IP,
-  ],
-  // The user's plugin may use any port.
-  none: [
+type Plugin = Blueprint['spec']['network']['cni'];
+
+/** Workers run whatever scrapes or gossips with members, so only etcd's ports, 2379 to 2381, are closed to them. */
+function fromWorkers(plugin: Plugin): Traffic[] {
+  return [
     ICMP,
-    IP_IN_IP,
+    ...(plugin === 'cilium' ? [] : [IP_IN_IP]),
     ports('tcp', 'all but etcd', 1, 2378),
     ports('tcp', 'all but etcd', 2382, 65535),
     ports('udp', 'any network plugin', 1, 65535),
-  ],
+  ];
+}
+
+const single = (protocol: string, ...numbers: number[]): Traffic[] => numbers.map((port) => ports(protocol, '', port));
+const NODE_PORTS = ['tcp', 'udp'].map((protocol) => ports(protocol, '', 30000, 32767));
+
+/** What release 0.1.0 let workers send. */
+const OLDER_FROM_WORKERS: Record<Plugin, Traffic[]> = {
+  cilium: [API, ICMP, ...NODE_PORTS, ...single('tcp', 10250, 4240, 4244), ...single('udp', 8472, 51871)],
+  calico: [API, ICMP, IP_IN_IP, ...NODE_PORTS, ...single('tcp', 10250, 5473, 179), ...single('udp', 4789, 51820)],
+  none: fromWorkers('none'),
 };
 
 function from(role: SecurityGroupRole, ...traffic: Traffic[]): InboundRule[] {
@@ -83,12 +72,17 @@ function loadBalancerRules(cluster: Blueprint): InboundRule[] {
   ];
 }
 
+function memberRules(ofWorkers: Traffic[]): InboundRule[] {
+  return [...from('control-plane', EVERYTHING), ...from('load-balancer', API), ...from('worker', ...ofWorkers)];
+}
+
 export function inboundRules(cluster: Blueprint, role: SecurityGroupRole): InboundRule[] {
   if (role === 'load-balancer') return loadBalancerRules(cluster);
   if (role === 'worker') return [...from('control-plane', EVERYTHING), ...from('worker', EVERYTHING)];
-  return [
-    ...from('control-plane', EVERYTHING),
-    ...from('load-balancer', API),
-    ...from('worker', ...FROM_WORKERS[cluster.spec.network.cni]),
-  ];
+  return memberRules(fromWorkers(cluster.spec.network.cni));
+}
+
+/** The members' rules as release 0.1.0 made them. */
+export function olderMemberRules(cluster: Pick<Blueprint, 'spec'>): InboundRule[] {
+  return memberRules(OLDER_FROM_WORKERS[cluster.spec.network.cni]);
 }

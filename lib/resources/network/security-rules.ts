@@ -13,7 +13,7 @@ import { anywhere, onEc2Types, onOwned } from '../shared/permissions';
 import { keysOf, knownValue, requiredValue } from '../shared/refs';
 import { removeUnlessBlocked } from '../shared/removal';
 import { done, pending, type ReadContext, type Ref, type Resource } from '../shared/resource';
-import { type InboundRule, inboundRules } from './firewall';
+import { type InboundRule, inboundRules, olderMemberRules } from './firewall';
 import { type FlatRule, flatten, ruleName, toPermission } from './ip-permissions';
 import { securityGroups } from './kinds';
 import { SECURITY_GROUP_ROLES, securityGroupRef } from './refs';
@@ -51,6 +51,13 @@ function compare(
   };
 }
 
+/** That is no drift, so that a redeploy degrades no cluster. The next apply replaces them. */
+function hasOlderRules(context: ReadContext, props: SecurityRulesProps, group: SecurityGroup): boolean {
+  if (props.groupId.ref !== securityGroupRef('control-plane').ref) return false;
+  const { missing, extra } = compare(context, { ...props, rules: olderMemberRules(context.cluster) }, group);
+  return missing.length === 0 && extra.length === 0;
+}
+
 export function revokeRules(GroupId: string, rules: FlatRule[]): Promise<unknown> {
   return ec2().send(new RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions: rules.map(toPermission) }));
 }
@@ -80,6 +87,7 @@ export const securityRules: Resource<SecurityRulesProps, Ec2Seen<SecurityGroup>>
       })),
 
   diff(context, { props }, { item }) {
+    if (hasOlderRules(context, props, item)) return [];
     const { missing, extra } = compare(context, props, item);
     return changes(
       ...missing.map((rule) => `${ruleName(rule)} is missing`),
@@ -97,6 +105,11 @@ export const securityRules: Resource<SecurityRulesProps, Ec2Seen<SecurityGroup>>
       // Add first, so that a changed allow-list never shuts out a caller who is on both.
       const { missing, extra } = compare(context, props, group.item);
       if (missing.length) {
+        if (hasOlderRules(context, props, group.item)) {
+          context.note(
+            "Workers may now reach every port of the control plane but etcd's, so that its metrics can be read.",
+          );
+        }
         const command = new AuthorizeSecurityGroupIngressCommand({ GroupId, IpPermissions: missing.map(toPermission) });
         if (!(await unless(ec2().send(command), 'InvalidPermission.Duplicate')))
           return pending(`the ${label} to appear`);
