@@ -15,7 +15,12 @@ import type { StackSettings } from '../../stack-settings';
 import { regionalArn } from '../shared/permissions';
 import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../shared/tags';
 import { actions, allow, type PolicyDocument, policyDocument, policyVariable, type Statement } from './documents';
-import { autoscalerStatements, cloudControllerStatements, storageStatements } from './kubernetes-statements';
+import {
+  autoscalerStatements,
+  cloudControllerStatements,
+  type Edition,
+  storageStatements,
+} from './kubernetes-statements';
 import { bucketArn, s3Folder } from './names';
 
 export interface PolicySubject {
@@ -34,7 +39,7 @@ export const POLICY_BEFORE_ID =
   'rights to make load balancers for Services. Print it again after the create, and replace it.';
 
 /** Without an id, a pattern stands for it: see `POLICY_BEFORE_ID`. */
-export function machinePolicy(cluster: PolicySubject, role: MachineRole): PolicyDocument {
+export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition: Edition = 'current'): PolicyDocument {
   const { spec, stack } = cluster;
   const id = cluster.id ?? clusterIdPattern(cluster.name);
   return policyDocument([
@@ -57,8 +62,8 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole): Policy
       : [
           ...etcdVolumeStatements(stack, id),
           ...(spec.backup.enabled && spec.backup.copyTo ? copyStatements(stack, id, spec.backup.copyTo) : []),
-          ...cloudControllerStatements(stack, cluster.id),
-          ...storageStatements(stack, id),
+          ...cloudControllerStatements(stack, cluster.id, edition),
+          ...storageStatements(stack, id, edition),
           ...autoscalerStatements(id),
         ]),
   ]);
