@@ -146,6 +146,9 @@ async function useRelease() {
       expect({ command, ...(await oldCli(...command)) }).toMatchObject({ command, status: 0 });
     }
     expect(await machinesOf('ready')).toEqual(machines.ready);
+    const { id } = await clusterNow(cloud, 'ready');
+    const role = await aws.iam.getRolePolicy({ RoleName: `${id}-control-plane`, PolicyName: 'slipway' });
+    expect(role.PolicyDocument).toContain('CopyVolumes');
 
     expect(await oldCli('restore', 'ready', '--backup', backups.ready, '--yes')).toMatchObject({ status: 0 });
     expect(await keysOf('ready')).toEqual(['before']);

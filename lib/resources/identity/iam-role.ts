@@ -38,6 +38,8 @@ export interface RoleProps {
   boundaryArn: string;
   /** The inline policy, named `INLINE_POLICY`. */
   policy?: PolicyDocument;
+  /** What release 0.1.0 wrote. It is no drift, so that a redeploy degrades no cluster. The next apply replaces it. */
+  olderPolicy?: PolicyDocument;
   policyArns: string[];
   tags: Record<string, string>;
 }
@@ -143,7 +145,9 @@ function differences(context: ReadContext, props: RoleProps, seen: SeenRole): Di
     !samePolicy(props.trust, seen.trust) && 'its trust policy differs',
     props.boundaryArn !== seen.boundaryArn &&
       `its boundary is ${seen.boundaryArn ?? 'missing'}, not ${props.boundaryArn}`,
-    props.policy && !samePolicy(props.policy, seen.policy) && 'its policy differs',
+    props.policy &&
+      ![props.policy, props.olderPolicy ?? props.policy].some((each) => samePolicy(each, seen.policy)) &&
+      'its policy differs',
     ...without(props.policyArns, seen.policyArns).map((arn) => `${arn} is not attached`),
     ...without(seen.policyArns, props.policyArns).map((arn) => `${arn} is attached, and not in the spec`),
   ];

@@ -58,6 +58,7 @@ export const machineRole = roleResource({
         ]),
         boundaryArn: boundaryOf(cluster),
         policy: policyDocument([...machinePolicy(cluster, role).Statement, ...guardsOf(cluster, role)]),
+        olderPolicy: policyDocument([...machinePolicy(cluster, role, 'older').Statement, ...guardsOf(cluster, role)]),
         policyArns,
         tags: iamTags(cluster, `role/${part}`, { [ROLE_TAG]: role }),
       },
