@@ -102,3 +102,8 @@ test.each([
   const pattern = new RegExp(`^${clusterIdPattern(name).replaceAll('?', '.')}$`);
   expect([pattern.test(newClusterId(name)), pattern.test(newClusterId(other))]).toEqual([true, false]);
 });
+
+test("a machine can report even if S3 does not fill in its instance's ARN in the bucket's policy", () => {
+  expect(JSON.stringify(bucketOf(stack))).toContain('/machines/');
+  expect(JSON.stringify(bucketOf(stack))).not.toContain('ec2:SourceInstanceARN');
+});

@@ -1,4 +1,5 @@
 // What keeps a cluster's roles from the stack and from other clusters, whatever policies a spec attaches to them.
+import { machinesPrefix } from '../../protocol/layout';
 import type { MachineRole } from '../../protocol/machine-config';
 import type { StackSettings } from '../../stack-settings';
 import { regionalArn } from '../shared/permissions';
@@ -91,7 +92,9 @@ export function bucketPolicyStatements(stack: Pick<StackSettings, 'partition' | 
   const everything = [bucket, bucketArn(stack, stack.bucket, '*')];
   const writes = actions('s3', 'PutObject DeleteObject AbortMultipartUpload');
   const heldTo = (role: MachineRole): Statement[] => {
-    const { prefixes, read, reports, written } = bucketAccess(stack, OWN_CLUSTER, role);
+    const { prefixes, read, written } = bucketAccess(stack, OWN_CLUSTER, role);
+    // AWS does not say that a bucket's policy can name the calling instance. If it could not, no machine could report.
+    const reports = bucketArn(stack, stack.bucket, `${machinesPrefix(OWN_CLUSTER)}*`);
     const Condition = { StringEquals: { [OWN_ROLE]: role } };
     return [
       { ...deny, Action: 's3:GetObject', NotResource: read, Condition },
