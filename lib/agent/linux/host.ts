@@ -3,7 +3,6 @@ import { DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { Failure, messageOf } from '../../failure';
 import type { MachineConfig, MachineSeed } from '../../protocol/machine-config';
-import { log } from '../base/context';
 import { Files } from '../base/files';
 import type { Host, Identity, Job, KubeletLaunch, StaticPodState, Tool } from '../base/host';
 import { paths } from '../base/paths';
@@ -73,8 +72,7 @@ export class LinuxHost implements Host {
         installArtifact(this.system, artifact, config.cluster.mirror),
       ),
       config.role === 'control-plane' && this.installKubeadmAndEtcd(config),
-      // Only pods' host ports need it, so a package repository that is out of reach does not stop the boot.
-      installIptables(this.system).catch((error) => log(`Going on without iptables: ${messageOf(error)}`)),
+      installIptables(this.system),
     ]);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
 
