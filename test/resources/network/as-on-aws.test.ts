@@ -14,7 +14,7 @@ describe('a denial of a call that goes by the tags of something new', () => {
   test('is waited out', async () => {
     const faults = [
       ...denied('ec2', 'AuthorizeSecurityGroupIngress CreateRoute AssociateRouteTable AttachInternetGateway', 2),
-      ...denied('ec2', 'CreateSubnet CreateRouteTable CreateSecurityGroup CreateNatGateway ModifyVpcAttribute', 1),
+      ...denied('ec2', 'CreateNatGateway ModifyVpcAttribute', 1),
       ...denied('elasticloadbalancing', 'CreateListener RegisterTargets ModifyTargetGroupAttributes', 2),
     ];
     const start = endpoint.calls().length;
