@@ -30,7 +30,9 @@ export const CLUSTER_REASONS: Reasons = {
   'gossipConfig dnsControllerGossipConfig': 'Slipway uses no gossip',
   externalDns: "Slipway writes the API's record itself; for other records, add external-dns under spec.addons",
   'clusterDNSDomain kubeDNS': "CoreDNS runs with kubeadm's settings, for cluster.local",
-  'kubeControllerManager kubeScheduler kubeProxy cloudControllerManager': "this component runs with Slipway's settings",
+  kubeControllerManager: 'set its flags in spec.controlPlane.controllerManager.extraArgs',
+  kubeScheduler: 'set its flags in spec.controlPlane.scheduler.extraArgs',
+  'kubeProxy cloudControllerManager': "this component runs with Slipway's settings",
   nodeTerminationHandler: 'Slipway drains a node itself before its machine ends',
   'awsLoadBalancerController certManager karpenter nodeProblemDetector snapshotController': NOT_IN_CATALOGUE,
   'serviceAccountIssuerDiscovery podIdentityWebhook':
