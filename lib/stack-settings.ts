@@ -20,6 +20,8 @@ export interface StackSettings {
   issuerBaseUrl: string;
   /** The hash of the agent that was deployed with the functions. */
   agentSha256?: string;
+  /** The time between sweeps. */
+  sweepMinutes?: number;
   /** Minor or exact. */
   defaultKubernetesVersion: string;
   /** If given, the only exact versions that this stack runs. */

@@ -64,6 +64,7 @@ export class Slipway extends Construct {
       rolePath: `/slipway/${region}/${name}/`,
       boundaryArn: `arn:${partition}:iam::${account}:policy/${boundaryName}`,
       issuerBaseUrl: urlOf(issuerApi),
+      sweepMinutes: sweepInterval.toMinutes(),
       agentSha256: sha256(readFileSync(built('lambdas/apply/agent.js'))),
     };
     const boundary = new ManagedPolicy(this, 'Boundary', {

@@ -1,6 +1,7 @@
 // The items of the table. Times are ISO 8601 in UTC.
 
 import type { Cause } from '../../failure';
+import type { LastFailure } from '../../health';
 import type { Cluster } from '../../spec/schema';
 import type { Workflow } from '../../stack-settings';
 import type { Lifecycle } from './lifecycle';
@@ -92,6 +93,8 @@ export interface EtcdSpace {
 export interface Validation {
   valid: boolean;
   checkedAt: string;
+  /** Of the oldest member's status that was believed. If none was, of the newest that there is. */
+  statusAt?: string;
   instanceGroups: { name: string; role: string; machineType: string; min: number; max: number; subnets: string[] }[];
   nodes: { name: string; role: string; ready: boolean; instanceId?: string; group?: string }[];
   failures: ValidationFailure[];
@@ -150,10 +153,13 @@ export interface ClusterRecord extends Remains {
   /** Set once a delete has begun. From then on, only another delete is accepted. */
   doomed?: boolean;
   /** The last result, without its node table. */
-  validation?: Pick<Validation, 'valid' | 'checkedAt' | 'failures' | 'warnings' | 'etcd'> & {
+  validation?: Pick<Validation, 'valid' | 'checkedAt' | 'statusAt' | 'failures' | 'warnings' | 'etcd'> & {
     driftCheckedAt?: string;
     newestBackupAt?: string;
+    /** An operation has changed the cluster since. */
+    outdated?: boolean;
   };
+  lastFailure?: LastFailure;
 }
 
 export const OPERATION_KINDS = ['create', 'update', 'repair', 'roll', 'delete', 'restore', 'drill'] as const;
@@ -243,6 +249,8 @@ export interface OperationRecord {
   status: OperationStatus;
   options: OperationOptions;
   requestedBy: Caller;
+  /** Why Slipway itself started it. */
+  reason?: string;
   lease: number;
   /** The cluster's phase before it. */
   phaseBefore?: Phase;
