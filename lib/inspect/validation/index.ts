@@ -21,6 +21,7 @@ import { changesOf } from './changes';
 import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './dependencies';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
+import { workerBootFailures } from './worker-boots';
 
 const MAX_STORED = 25;
 
@@ -92,8 +93,9 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
   ]);
   const outsiders = own && statuses && (await attempt('nodes outside the groups', findOutsiders(own, statuses)));
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
+  const workers = own && statuses && (await attempt("workers' boots", workerBootFailures(context, own, statuses)));
   const due = own && (await attempt('machines that await replacement', dueMachines(context, own)));
-  const members = [...lostVolumes(record, drift ?? []), ...(boots ?? [])];
+  const members = [...lostVolumes(record, drift ?? []), ...(boots ?? []), ...(workers ?? [])];
   const verdict = judge(record, {
     groups: own,
     due,
@@ -114,10 +116,11 @@ export function summaryOf(validation: Validation, driftCheckedAt?: string): NonN
       rest > 0 ? [{ kind: 'More', name: '', message: `${rest} more, which \`slipway validate\` lists` }] : [];
     return [...list.slice(0, MAX_STORED).map((each) => ({ ...each, message: shortened(each.message, 500) })), ...more];
   };
-  const { valid, checkedAt, newestBackupAt, failures, warnings, etcd } = validation;
+  const { valid, checkedAt, statusAt, newestBackupAt, failures, warnings, etcd } = validation;
   return {
     valid,
     checkedAt,
+    statusAt,
     newestBackupAt,
     driftCheckedAt,
     etcd,

@@ -129,6 +129,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
   return {
     valid: failures.length === 0,
     checkedAt: now.toISOString(),
+    statusAt: (current.at(-1) ?? facts.statuses?.[0])?.takenAt,
     instanceGroups: machineGroups(spec).map((group) => ({
       name: group.name,
       role: group.role,
@@ -153,6 +154,6 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
       ...outsiderWarnings(facts),
       ...agentWarnings(record),
     ],
-    newestBackupAt: view?.newestBackup?.takenAt,
+    newestBackupAt: (view ?? facts.statuses?.[0])?.newestBackup?.takenAt,
   };
 }
