@@ -3,11 +3,13 @@ import * as z from 'zod';
 import type { ClusterSpec } from '../spec/schema';
 import { OPERATION_KINDS } from '../store/table/records';
 import type { credential } from './credential-contract';
+import { cause, etcdSpace, health, statusAt, time } from './health-schema';
 import { fieldProblem } from './plan-schema';
 
+export { cause } from './health-schema';
 export { type Plan, plan } from './plan-schema';
 
-const time = z.string().meta({ format: 'date-time' });
+const phase = z.enum(['creating', 'ready', 'degraded', 'updating', 'failed', 'deleting', 'deleted']);
 const status = z.enum(['running', 'succeeded', 'failed', 'cancelled']);
 const caller = z.object({ arn: z.string() });
 const finding = z.object({
@@ -16,8 +18,6 @@ const finding = z.object({
   message: z.string(),
   action: z.string().optional().describe('Of drift: what an apply would do about it.'),
 });
-
-export const cause = z.object({ code: z.string(), message: z.string(), hint: z.string() }).meta({ id: 'Cause' });
 
 export const problem = z
   .object({
@@ -46,7 +46,8 @@ export const cluster = z
   .object({
     name: z.string(),
     id: z.string(),
-    phase: z.enum(['creating', 'ready', 'degraded', 'updating', 'failed', 'deleting', 'deleted']),
+    phase,
+    health,
     endpoint: z.string().nullable().describe('The Kubernetes API, by its DNS name if it has one.'),
     loadBalancerEndpoint: z.string().nullable(),
     kubernetesVersion: z.string().optional().describe('The one that is wanted. Exact, once preflight has resolved it.'),
@@ -72,13 +73,15 @@ export const cluster = z
       .object({
         valid: z.boolean(),
         checkedAt: time,
+        statusAt,
         driftCheckedAt: time.optional(),
+        etcd: etcdSpace.optional(),
         newestBackupAt: time.optional(),
         failures: z.array(finding),
         warnings: z.array(finding),
       })
       .optional()
-      .describe('The last stored result.'),
+      .describe('The last stored result. Absent while an operation changes the cluster, and until the next check.'),
     spec: z
       .custom<ClusterSpec & { lifecycle: { ttl: string | null } }>()
       .meta({ type: 'object', description: 'As accepted, with its defaults filled in.' }),
@@ -93,6 +96,7 @@ export const operation = z
     kind: z.enum(OPERATION_KINDS),
     status,
     requestedBy: caller,
+    reason: z.string().optional().describe('Why Slipway itself started it.'),
     startedAt: time,
     endedAt: time.optional(),
     executions: z.array(z.object({ arn: z.string(), consoleUrl: z.string(), status: z.string().optional() })),
@@ -132,7 +136,11 @@ export const validation = z
   .object({
     valid: z.boolean(),
     checkedAt: time,
+    statusAt,
+    phase: phase.describe("The cluster's, with this result."),
+    health,
     newestBackupAt: time.optional(),
+    etcd: etcdSpace.optional(),
     instanceGroups: z.array(
       z.object({
         name: z.string(),

@@ -1,5 +1,8 @@
 // What callers see of the stored records.
+import type { Cause } from '../failure';
+import { completeHint } from '../hints';
 import { etagOf } from '../inspect/record/etag';
+import { healthOf, standingValidation } from '../inspect/record/health';
 import { pendingOf } from '../inspect/record/pending';
 import { expiryOf } from '../inspect/record/safeguards';
 import { runningVersionsOf } from '../inspect/record/versions';
@@ -21,12 +24,13 @@ export function consoleUrl(executionArn: string): string {
 }
 
 export function clusterView(record: ClusterRecord): ClusterView {
-  const { name, id, phase, createdAt, createdBy, readyAt, validation, spec } = record;
+  const { name, id, phase, createdAt, createdBy, readyAt, spec } = record;
   const { endpoint = null, loadBalancerEndpoint = null } = endpointsOf(record);
   return {
     name,
     id,
     phase,
+    health: healthOf(record),
     endpoint,
     loadBalancerEndpoint,
     kubernetesVersion: record.resolved?.kubernetesVersion,
@@ -41,15 +45,34 @@ export function clusterView(record: ClusterRecord): ClusterView {
     operation: record.leaseHolder,
     pending: pendingOf(record),
     cost: record.cost,
-    validation,
+    validation: standingValidation(record),
     spec: { ...spec, lifecycle: { ...spec.lifecycle, ttl: spec.lifecycle.ttl ?? null } },
   };
 }
 
+function causeView(cause: Cause | undefined, cluster: string): Cause | undefined {
+  return cause && { ...cause, hint: completeHint(cause.hint, { cluster }) };
+}
+
 export function operationSummary(record: OperationRecord): Operation {
-  const { id, cluster, clusterId, kind, status, requestedBy, startedAt, endedAt, steps, notes, error } = record;
+  const { id, cluster, clusterId, kind, status, requestedBy, reason, startedAt, endedAt, steps, notes } = record;
+  const error = causeView(record.error, cluster);
   const executions = record.executions.map(({ arn, status }) => ({ arn, consoleUrl: consoleUrl(arn), status }));
-  return { id, cluster, clusterId, kind, status, requestedBy, startedAt, endedAt, executions, steps, notes, error };
+  return {
+    id,
+    cluster,
+    clusterId,
+    kind,
+    status,
+    requestedBy,
+    reason,
+    startedAt,
+    endedAt,
+    executions,
+    steps,
+    notes,
+    error,
+  };
 }
 
 export function operationView(record: OperationRecord): Operation {
@@ -63,7 +86,7 @@ export function operationView(record: OperationRecord): Operation {
     endSeconds: task.endedAt,
     lastLookSeconds: task.lookedAt,
     looks: task.looks,
-    error: task.error,
+    error: causeView(task.error, record.cluster),
     waitingFor: task.waitingFor,
   }));
   return { ...operationSummary(record), tasks: tasks.sort((a, b) => a.startSeconds - b.startSeconds) };

@@ -1,13 +1,16 @@
 import { Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
+import { findsBackupFault } from '../../operations/lifecycle/store-check';
 import * as requests from '../../operations/requests';
 import { keys } from '../../protocol/layout';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
 import * as table from '../../store/table/clusters';
+import { findCluster, newestBackupTime } from '../lookups';
 import { requireOwnBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';
 import type { Handler } from '../request';
+import type { ClusterView } from '../schemas';
 import { clusterView, operationView } from '../views';
 import { requireUploads } from './uploads';
 
@@ -16,8 +19,18 @@ export const listClusters: Handler<'listClusters'> = async ({ query }) => {
   return pageAnswer(await list(pageRequest(query)), clusterView, ({ name }) => name);
 };
 
+async function liveCluster(name: string): Promise<ClusterView> {
+  const record = await findCluster(name);
+  const view = clusterView(record);
+  const { health, validation } = view;
+  const isUntold = health.state !== 'changing' && !(validation && findsBackupFault(validation));
+  if (isUntold) health.newestBackupAt ??= await newestBackupTime(record);
+  return view;
+}
+
 export const getCluster: Handler<'getCluster'> = async ({ params: { name }, query }) => {
-  const cluster = query.deleted ? await table.getDeletedCluster(name) : await requireCluster(name);
+  if (!query.deleted) return liveCluster(name);
+  const cluster = await table.getDeletedCluster(name);
   if (cluster) return clusterView(cluster);
   throw new Refusal(404, 'NoSuchCluster', `No deleted cluster named ${name} is kept.`, 'See `slipway list --deleted`.');
 };

@@ -20,17 +20,17 @@ import type {
 import { mergedStages } from '../../store/table/stages';
 import { onTable } from '../../store/table/table';
 import { kindOf } from '../kinds';
+import { aftermathOf, type Ending } from './aftermath';
 import { announcePermission, announcePhase, count } from './announce';
 import { callOffCommands } from './call-off';
 import { remainsOf } from './remains';
 
 const ATTEMPTS = 6;
 
-export type Ending = { status: 'succeeded' } | { status: 'failed' | 'cancelled'; error: Cause };
-
-function phaseAfter(operation: OperationRecord, { validation }: ClusterRecord, { status }: Ending): Phase {
+function phaseAfter(operation: OperationRecord, { phase, validation }: ClusterRecord, { status }: Ending): Phase {
   if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
-  if (!operation.committed) return operation.phaseBefore ?? 'failed';
+  // A cluster that kept its own phase may have been validated meanwhile.
+  if (!operation.committed) return kindOf(operation).phases.during ? (operation.phaseBefore ?? 'failed') : phase;
   // A validation from before the operation says nothing of what that has done.
   if (status === 'succeeded')
     return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';
@@ -94,7 +94,7 @@ export async function closeOperation(
       steps: closedSteps(operation, ending.status),
       spec: undefined,
     };
-    const fields: Partial<ClusterRecord> = { phase };
+    const fields: Partial<ClusterRecord> = { phase, ...aftermathOf(operation, cluster, result, phase, endedAt) };
     if (phase === 'ready' || phase === 'degraded') fields.readyAt = cluster.readyAt ?? endedAt;
     if (phase === 'deleted') {
       Object.assign(fields, remainsOf(cluster, operation.options.purge === true, endedAt));

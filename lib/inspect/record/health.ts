@@ -1,0 +1,30 @@
+// A cluster's health, from its record alone: a list of clusters needs no other read.
+import { assessHealth, type Health, type HealthFacts, standingCheck } from '../../health';
+import { stackSettings } from '../../stack-settings';
+import type { ClusterRecord } from '../../store/table/records';
+import { pendingOf } from './pending';
+
+export type StoredCheck = NonNullable<ClusterRecord['validation']>;
+
+/** A drill holds the lease too, but changes nothing. */
+export function isChanging({ phase, leaseHolder, changedBy }: ClusterRecord): boolean {
+  if (phase === 'creating' || phase === 'updating' || phase === 'deleting') return true;
+  return leaseHolder !== undefined && changedBy?.id === leaseHolder;
+}
+
+function factsOf(record: ClusterRecord): HealthFacts & { check?: StoredCheck } {
+  const { name, phase, validation, lastFailure } = record;
+  const { sweepMinutes } = stackSettings();
+  const [changing, pending] = [isChanging(record), pendingOf(record)];
+  return { name, phase, changing, pending, check: validation, lastFailure, sweepMinutes };
+}
+
+export const healthOf = (record: ClusterRecord): Health => assessHealth(factsOf(record));
+
+/** The stored validation, unless an operation has outdated it. */
+export const standingValidation = (record: ClusterRecord): StoredCheck | undefined => standingCheck(factsOf(record));
+
+/** For the sweep's count, and so its alarm. That must not clear merely because a repair has begun, or was cancelled. */
+export function countsAsInvalid(record: ClusterRecord): boolean {
+  return healthOf(record).state === 'invalid' || record.validation?.valid === false;
+}
