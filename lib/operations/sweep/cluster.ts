@@ -5,19 +5,17 @@ import { goneInstances, isHeld } from '../../inspect/machines/instances';
 import { ageInSeconds } from '../../inspect/machines/reports';
 import { isRestorePending } from '../../inspect/record/restore';
 import { isExpired } from '../../inspect/record/safeguards';
-import { versionsAmong } from '../../inspect/record/versions';
-import { needsThoroughCheck, summaryOf, validateCluster } from '../../inspect/validation';
+import { needsThoroughCheck, validateCluster } from '../../inspect/validation';
 import { keys } from '../../protocol/layout';
 import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { heldFolder } from '../../stages/shared/held-backup';
-import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationKind, Validation } from '../../store/table/records';
-import { announcePhase } from '../lifecycle/announce';
 import { reconcileLease } from '../lifecycle/reconcile';
 import { startRetiring } from '../lifecycle/retire';
 import type { Requester } from '../lifecycle/start';
+import { storeCheck } from '../lifecycle/store-check';
 import { deleteCluster, startOperation, undoRestore } from '../requests';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
@@ -30,11 +28,6 @@ export interface Turn {
   groups: Promise<Group[]>;
   /** Whether every resource is looked at this time. */
   thorough: boolean;
-}
-
-/** By its last validation. One that failed before it was ever ready, or in its delete, has none. */
-export function isInvalid({ validation, phase, readyAt, doomed }: ClusterRecord): boolean {
-  return validation?.valid === false || (phase === 'failed' && (!readyAt || doomed === true));
 }
 
 /** The same in every sweep of one hour, so that what it names is started once in that hour. */
@@ -77,12 +70,8 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   const thorough = turn.thorough || (last?.failures.some(needsThoroughCheck) ?? false);
   const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
   const settled = record.phase === 'ready' || record.phase === 'degraded';
-  const phase = settled ? (validation.valid ? 'ready' : 'degraded') : record.phase;
-  const summary = summaryOf(validation, thorough ? validation.checkedAt : last?.driftCheckedAt);
-  const runningVersions = versionsAmong(validation.nodes) ?? record.runningVersions;
-  if (!(await updateIdleCluster(record, { phase, validation: summary, runningVersions }))) return validation;
+  if (!(await storeCheck(record, validation, { thorough, yields: true }))) return validation;
 
-  await announcePhase(record, record.phase, phase);
   await retireLeavers(record, validation, turn);
   const drift = validation.failures.filter(({ kind }) => kind === 'Drift');
   if (settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0 && (await mayRetry(record, 'repair'))) {

@@ -3,12 +3,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Permission } from '../../aws/permission';
 import { describeExecution, executionArn, hasEnded, onExecutions } from '../../aws/sfn';
+import { countsAsInvalid } from '../../inspect/record/health';
 import type { StackSettings } from '../../stack-settings';
 import { stackSettings } from '../../stack-settings';
 import { getClusters, listEntries } from '../../store/table/clusters';
 import { startNamed, starts } from '../lifecycle/executions';
 import type { Owned } from './account';
-import { isInvalid } from './cluster';
 
 const PREFIX = 'requested-';
 
@@ -45,7 +45,7 @@ async function invalidClusters(): Promise<string[]> {
       page.items.map(({ name }) => name),
       (name) => names.push(name),
     );
-    names.push(...records.filter(isInvalid).map(({ name }) => name));
+    names.push(...records.filter(countsAsInvalid).map(({ name }) => name));
     after = page.next;
   } while (after);
   return names.sort();

@@ -7,6 +7,7 @@ import { outcomeOfError } from '../../engine/causes';
 import { nameForRetry, StageFailed } from '../../engine/errors';
 import { messageOf } from '../../failure';
 import { ageInSeconds } from '../../inspect/machines/reports';
+import { countsAsInvalid } from '../../inspect/record/health';
 import { log } from '../../log';
 import { listGroups } from '../../resources/compute/instances';
 import { allEntries, getClusters, listEntries, updateIdleCluster } from '../../store/table/clusters';
@@ -15,7 +16,7 @@ import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table
 import { announcePhase, count } from '../lifecycle/announce';
 import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
-import { isInvalid, sweepCluster, type Turn } from './cluster';
+import { sweepCluster, type Turn } from './cluster';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
 import { isRequested, type SweepSummary } from './requested';
 import { enlistDeleted } from './unlisted';
@@ -77,7 +78,8 @@ async function guarded(record: ClusterRecord, turn: Turn): Promise<ClusterRecord
   } catch (error) {
     log.error('The cluster could not be swept', { cluster: record.name, clusterId: record.id, error });
     const failures = [{ kind: 'Unchecked', name: 'sweep', message: `the sweep failed: ${messageOf(error)}` }];
-    const validation = { valid: false, checkedAt: new Date().toISOString(), failures, warnings: [] };
+    const { newestBackupAt } = record.validation ?? {};
+    const validation = { valid: false, checkedAt: new Date().toISOString(), newestBackupAt, failures, warnings: [] };
     const phase = record.phase === 'ready' ? 'degraded' : record.phase;
     if (await updateIdleCluster(record, { phase, validation }).catch(() => false))
       await announcePhase(record, record.phase, phase);
@@ -112,7 +114,7 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
         result.unexpired++;
       });
       const validation = await guarded(record, { execution, groups, thorough: due.has(record) });
-      if (isInvalid({ ...record, validation })) result.invalid++;
+      if (countsAsInvalid({ ...record, validation })) result.invalid++;
       if (validation?.failures.some(({ kind }) => kind === 'Backup' || kind === 'Drill')) result.staleBackups++;
     }
   };
