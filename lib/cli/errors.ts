@@ -2,6 +2,7 @@ import { CommanderError } from 'commander';
 import { ApiError } from '../client/errors';
 import type { ErrorCode } from '../error-codes';
 import { Failure, foreignCode, messageOf } from '../failure';
+import { type Place, withCommands } from '../hints';
 import type { Output } from './output';
 import { oneLine } from './text';
 
@@ -49,7 +50,7 @@ export function problemLine({ file, line, path, message }: FieldProblem): string
 }
 
 /** Tells the user, and gives the exit status. */
-export function report(error: unknown, output: Output): number {
+export function report(error: unknown, output: Output, place: Place = {}): number {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.done;
     // Commander has already written to standard error.
@@ -59,7 +60,7 @@ export function report(error: unknown, output: Output): number {
   }
   const known = error instanceof Failure || error instanceof ApiError;
   const code: ErrorCode = known ? foreignCode(error.code) : 'Unexpected';
-  const hint = known ? error.hint : 'Set SLIPWAY_DEBUG=1 to see where it happened.';
+  const hint = known ? error.hint && withCommands(error.hint, place) : 'Set SLIPWAY_DEBUG=1 to see where it happened.';
   const errors = error instanceof BadInput || error instanceof ApiError ? error.errors : [];
   output.say([`Error: ${messageOf(error)}`, ...errors.map(problemLine), ...(hint ? [hint] : [])].join('\n'));
   if (process.env.SLIPWAY_DEBUG && error instanceof Error) output.say(error.stack ?? '');

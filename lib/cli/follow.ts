@@ -1,7 +1,9 @@
 import { Option } from 'commander';
 import type { Operation } from '../client';
 import { Failure, messageOf } from '../failure';
+import { completeHint } from '../hints';
 import { EXIT } from './errors';
+import { placeOf } from './place';
 import { Progress } from './progress';
 import type { Session } from './session';
 import { elapsed } from './text';
@@ -57,7 +59,8 @@ function failureText(operation: Operation, time: string, session: Session): stri
   const { status, error, executions } = operation;
   const outcome = `${titleOf(operation)} ${status === 'failed' ? 'failed' : 'was cancelled'} after ${time}`;
   const history = session.target === 'aws' && executions.at(-1)?.consoleUrl;
-  return [error ? `${outcome}: ${error.message}` : `${outcome}.`, error?.hint, history && `History: ${history}`]
+  const hint = error?.hint && completeHint(error.hint, placeOf(session, operation.cluster));
+  return [error ? `${outcome}: ${error.message}` : `${outcome}.`, hint, history && `History: ${history}`]
     .filter(Boolean)
     .join('\n');
 }

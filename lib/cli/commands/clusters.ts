@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
 import type { ClusterView } from '../../client';
 import { ApiError } from '../../client/errors';
+import { healthIn, healthWords } from '../../client/health';
 import { versionText } from '../../client/versions';
+import { type Place, withCommands } from '../../hints';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
+import { ago, causesText, etcdText, findingsText, healthFacts, lastFailureText, nextText } from '../health-text';
+import { placeOf } from '../place';
 import type { Session } from '../session';
 import { elapsed, table } from '../text';
-import { findingsText } from './validate';
 
 interface DeleteOptions extends Waiting {
   yes?: boolean;
@@ -24,7 +27,7 @@ export function clusterCommands(program: Command, session: Session): void {
     .action(async (name: string, options: { spec?: boolean; deleted?: boolean }) => {
       const cluster = await (await session.client()).get(name, options);
       if (!options.spec) await session.labelModelled();
-      if (!options.spec) return session.output.result(cluster, clusterText(cluster));
+      if (!options.spec) return session.output.result(cluster, clusterText(cluster, placeOf(session, name)));
       const [{ API_VERSION }, { specYaml }] = await Promise.all([import('../../spec/schema'), import('../spec-file')]);
       const spec = { apiVersion: API_VERSION, kind: 'Cluster', metadata: { name }, spec: cluster.spec };
       session.output.document(spec, specYaml(spec));
@@ -37,16 +40,10 @@ export function clusterCommands(program: Command, session: Session): void {
     .action(async ({ deleted }: { deleted?: boolean }) => {
       const clusters = await (await session.client()).list({ deleted });
       await session.labelModelled();
-      if (deleted) return session.output.result(clusters, deletedText(clusters));
-      const rows = clusters.map((each) => [
-        each.name,
-        each.phase,
-        versionText(each),
-        elapsed(each.createdAt),
-        each.endpoint ?? '',
-      ]);
-      const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'ENDPOINT'];
-      session.output.result(clusters, rows.length > 0 ? table([header, ...rows]) : 'No clusters.');
+      session.output.result(clusters, deleted ? deletedText(clusters) : listText(clusters));
+      // Standard output keeps one line for each cluster.
+      if (!session.output.json)
+        for (const text of causesText(clusters, placeOf(session).flags)) session.output.say(text);
     });
 
   program
@@ -73,17 +70,30 @@ export function clusterCommands(program: Command, session: Session): void {
     });
 }
 
+function listText(clusters: ClusterView[]): string {
+  const rows = clusters.map((each) => {
+    const health = healthIn(each);
+    const checked = health.checkedAt ? ago(health.checkedAt) : '-';
+    const { name, phase, createdAt, endpoint } = each;
+    return [name, phase, versionText(each), elapsed(createdAt), healthWords(health), checked, endpoint ?? ''];
+  });
+  const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'HEALTH', 'CHECKED', 'ENDPOINT'];
+  return rows.length > 0 ? table([header, ...rows]) : 'No clusters.';
+}
+
 function deletedText(clusters: ClusterView[]): string {
   const rows = clusters.map(({ name, id, deletedAt = '', keptUntil = '' }) => [name, id, deletedAt, keptUntil]);
   return rows.length > 0 ? table([['NAME', 'ID', 'DELETED', 'KEPT UNTIL'], ...rows]) : 'No deleted cluster is kept.';
 }
 
-function clusterText(cluster: ClusterView): string {
+function clusterText(cluster: ClusterView, place: Place): string {
+  const health = healthIn(cluster);
   const { spec, validation, pending = [] } = cluster;
   const facts = table([
     ['Name', cluster.name],
     ['Id', cluster.id],
     ['Phase', cluster.operation ? `${cluster.phase} (operation ${cluster.operation})` : cluster.phase],
+    ...(cluster.phase === 'deleted' ? [] : healthFacts(cluster, place)),
     ['Endpoint', cluster.endpoint ?? 'none yet'],
     ['Kubernetes', versionText(cluster)],
     ['Control plane', `${spec.controlPlane.count} × ${spec.controlPlane.instanceType}`],
@@ -97,11 +107,9 @@ function clusterText(cluster: ClusterView): string {
       Deleted: cluster.deletedAt,
       'Kept until': cluster.keptUntil,
     }).flatMap(([fact, time]) => (time ? [[fact, time]] : [])),
-    ...pending.map(({ message }) => ['Pending', message]),
-    [
-      'Last check',
-      validation ? `${validation.valid ? 'valid' : 'not valid'}, ${elapsed(validation.checkedAt)} ago` : 'none',
-    ],
+    ...pending.map(({ message }) => ['Pending', withCommands(message, place)]),
   ]);
-  return [facts, ...(validation ? findingsText(validation) : [])].join('\n\n');
+  const isCurrent = validation && health.checkedAt !== undefined && health.state !== 'unknown';
+  const found = isCurrent ? [...etcdText(validation.etcd), ...findingsText(validation, place)] : [];
+  return [...lastFailureText(health, place), facts, ...found, ...nextText(health, place)].join('\n\n');
 }

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { Operation } from '../../client';
+import { completeHint, type Place } from '../../hints';
 import { BadInput } from '../errors';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import { forceOption, updateImageOption } from '../options';
+import { placeOf } from '../place';
 import type { Session } from '../session';
 import { elapsed, table } from '../text';
 
@@ -46,7 +48,7 @@ export function operationCommands(program: Command, session: Session): void {
         : (await client.call('listOperations', { params: { name }, query: { limit: 1 } })).items[0];
       if (!operation) throw new BadInput('NoOperation', `${name} has no operations.`);
       if (options.follow) return follow(session, operation, { wait: true });
-      session.output.result(operation, operationText(operation));
+      session.output.result(operation, operationText(operation, placeOf(session, name)));
     });
 
   program
@@ -60,21 +62,23 @@ export function operationCommands(program: Command, session: Session): void {
 }
 
 function listText(operations: Operation[]): string {
+  const hasReasons = operations.some(({ reason }) => reason);
   return table([
-    ['ID', 'KIND', 'STATUS', 'STARTED', 'TOOK', 'BY', 'ERROR'],
-    ...operations.map(({ id, kind, status, startedAt, endedAt, requestedBy, error }) => [
+    ['ID', 'KIND', 'STATUS', 'STARTED', 'TOOK', 'BY', ...(hasReasons ? ['REASON'] : []), 'ERROR'],
+    ...operations.map(({ id, kind, status, startedAt, endedAt, requestedBy, reason = '', error }) => [
       id,
       kind,
       status,
       startedAt,
       elapsed(startedAt, endedAt),
       requestedBy.arn,
+      ...(hasReasons ? [reason] : []),
       error?.message ?? '',
     ]),
   ]);
 }
 
-function operationText(operation: Operation): string {
+function operationText(operation: Operation, place: Place): string {
   const steps = operation.steps.map((step) => [
     step.name,
     step.status,
@@ -85,7 +89,7 @@ function operationText(operation: Operation): string {
     listText([operation]),
     table([['STEP', 'STATUS', 'TOOK', 'WAITING FOR'], ...steps]),
     operation.notes.map((note) => `Note: ${note}`).join('\n'),
-    operation.error?.hint,
+    operation.error?.hint && completeHint(operation.error.hint, place),
     operation.executions.map(({ consoleUrl }) => `History: ${consoleUrl}`).join('\n'),
   ]
     .filter(Boolean)

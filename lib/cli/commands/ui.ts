@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import { BadInput } from '../errors';
 import { modelledNote } from '../local-cloud';
+import { placeOf } from '../place';
 import type { Session } from '../session';
 
 function portNumber(text: string): number {
@@ -18,7 +19,7 @@ export function uiCommand(program: Command, session: Session): void {
       const [{ startUi }, client] = await Promise.all([import('../../ui/server'), session.client()]);
       const local = session.target === 'local';
       const modelled = local ? modelledNote((await session.local()).requireLocalState()) : undefined;
-      const flags = session.commandLine('').slice('slipway'.length);
+      const { flags } = placeOf(session);
       const ui = await startUi(client, { local, modelled, flags }, port).catch((error: NodeJS.ErrnoException) => {
         if (error.syscall !== 'listen') throw error;
         throw new BadInput(

@@ -2,9 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Validation } from '../../client';
 import { counted } from '../../counted';
+import { causesFirst } from '../../health';
+import type { Place } from '../../hints';
 import { seconds } from '../../spec/values/durations';
 import { EXIT } from '../errors';
+import { checkedText, etcdText, findingsText, lastFailureText, nextText } from '../health-text';
 import { duration } from '../options';
+import { placeOf } from '../place';
 import type { Session } from '../session';
 import { oneLine, table } from '../text';
 
@@ -31,16 +35,25 @@ export function validateCommand(program: Command, session: Session): void {
       let validation = await poll();
       for (let pause = 1000; !validation.valid && Date.now() < deadline; pause *= 1.5) {
         const { failures } = validation;
-        sayOnce(`Not valid yet, with ${counted(failures.length, 'failure')}: ${failures[0]?.message}`);
+        sayOnce(`Not valid yet, with ${counted(failures.length, 'failure')}: ${causesFirst(failures)[0]?.message}`);
         await delay(Math.min(pause, LONGEST_PAUSE_MS, deadline - Date.now()));
         validation = await poll();
       }
-      session.output.result(validation, validationText(name, validation));
+      session.output.result(validation, validationText(name, validation, placeOf(session, name)));
       if (!validation.valid) session.exitStatus = EXIT.failed;
     });
 }
 
-export function validationText(name: string, validation: Validation): string {
+/** The table of nodes has the columns of kOps' own, which scripts read. So the versions stand apart. */
+function versionsText({ nodes }: Validation): string[] {
+  const [first, ...others] = new Set(nodes.map(({ version }) => version));
+  if (others.length === 0) return first ? [`Every node runs ${first}.`] : [];
+  const rows = nodes.map(({ name, version = 'unknown' }) => [name, version]);
+  return [`NODE VERSIONS\n${table([['NAME', 'VERSION'], ...rows])}`];
+}
+
+function validationText(name: string, validation: Validation, place: Place): string {
+  const { valid, failures, health } = validation;
   const groups = table([
     ['NAME', 'ROLE', 'MACHINETYPE', 'MIN', 'MAX', 'SUBNETS'],
     ...validation.instanceGroups.map((g) => [g.name, g.role, g.machineType, g.min, g.max, g.subnets.join(',')]),
@@ -49,17 +62,20 @@ export function validationText(name: string, validation: Validation): string {
     ['NAME', 'ROLE', 'READY'],
     ...validation.nodes.map((node) => [node.name, node.role, node.ready ? 'True' : 'False']),
   ]);
-  const verdict = validation.valid
-    ? `Cluster ${name} is ready.`
-    : `Cluster ${name} is not valid: ${counted(validation.failures.length, 'failure')}.`;
-  return [`INSTANCE GROUPS\n${groups}`, `NODE STATUS\n${nodes}`, ...findingsText(validation), verdict].join('\n\n');
-}
-
-export function findingsText({ failures, warnings }: Pick<Validation, 'failures' | 'warnings'>): string[] {
-  return Object.entries({ WARNINGS: warnings, 'VALIDATION ERRORS': failures })
-    .filter(([, findings]) => findings.length > 0)
-    .map(([title, findings]) => {
-      const rows = findings.map(({ kind, name, message }) => [kind, name, message]);
-      return `${title}\n${table([['KIND', 'NAME', 'MESSAGE'], ...rows])}`;
-    });
+  const ending = [
+    `Checked ${checkedText(validation)}.`,
+    ...(health?.state === 'changing' ? ['An operation is changing the cluster, so this may not last.'] : []),
+    // A stack of an earlier release gives no health.
+    ...(health ? nextText(health, place) : []),
+    valid ? `Cluster ${name} is ready.` : `Cluster ${name} is not valid: ${counted(failures.length, 'failure')}.`,
+  ];
+  return [
+    ...(health ? lastFailureText(health, place) : []),
+    `INSTANCE GROUPS\n${groups}`,
+    `NODE STATUS\n${nodes}`,
+    ...versionsText(validation),
+    ...etcdText(validation.etcd),
+    ...findingsText(validation, place),
+    ending.join('\n'),
+  ].join('\n\n');
 }
