@@ -4,6 +4,7 @@ import { DEFAULT_STACK_NAME } from '../../deploy/settings';
 import { report } from '../errors';
 import type { LocalCloud } from '../local-cloud';
 import { Output } from '../output';
+import { namedCluster, placeOf } from '../place';
 import { warnOfRepeats } from '../repeated-options';
 import { Session } from '../session';
 import { inert } from '../text';
@@ -63,11 +64,11 @@ export async function runCli(args: string[], local: () => Promise<LocalCloud>): 
   // Read ahead of the parser, whose own errors must come as JSON too.
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   const output = new Output(options.includes('--json'));
+  const { program, session } = buildProgram(output, local);
   try {
-    const { program, session } = buildProgram(output, local);
     await program.parseAsync(args, { from: 'user' });
     return session.exitStatus;
   } catch (error) {
-    return report(error, output);
+    return report(error, output, placeOf(session, namedCluster(program)));
   }
 }
