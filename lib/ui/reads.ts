@@ -25,7 +25,10 @@ const NEWEST_OPERATIONS = 25;
 
 export function read(client: SlipwayClient, name: Read, asked: URLSearchParams): Promise<unknown> {
   const params = { name: asked.get('name') ?? '', id: asked.get('id') ?? '' };
-  if (name === 'listClusters') return client.call(name, { query: { nextToken: asked.get('nextToken') ?? undefined } });
+  const deleted = asked.has('deleted') || undefined;
+  const nextToken = asked.get('nextToken') ?? undefined;
+  if (name === 'listClusters') return client.call(name, { query: { deleted, nextToken } });
+  if (name === 'getCluster') return client.call(name, { params, query: { deleted } });
   if (name === 'listOperations') return client.call(name, { params, query: { limit: NEWEST_OPERATIONS } });
   return client.call(name, { params });
 }

@@ -49,14 +49,16 @@ let answers;
 beforeAll(async () => {
   stub = await startStubApi();
   stub.answer = ({ route, query }) =>
-    answers[route.slice('GET '.length) + (query.nextToken ?? '')] ?? problem(404, 'NoSuchCluster');
+    query.deleted
+      ? [200, { items: [] }]
+      : (answers[route.slice('GET '.length) + (query.nextToken ?? '')] ?? problem(404, 'NoSuchCluster'));
   env = { SLIPWAY_API_URL: stub.url, AWS_REGION: 'us-east-1', AWS_ACCESS_KEY_ID: 'caller', AWS_SECRET_ACCESS_KEY: 'x' };
   cli = startCli(folder, ['ui', '--json'], { env });
   ({ url } = await until(async () => JSON.parse(cli.seen.stdout), 60));
 });
 beforeEach(() => {
   const nodes = [
-    { name: 'i-1', role: 'worker', ready: true, group: 'default' },
+    { name: 'i-1', role: 'worker', ready: true, group: 'default', version: '1.34.3' },
     { name: 'i-2', role: 'worker', ready: false, group: 'default' },
   ];
   const instanceGroups = [
@@ -151,7 +153,7 @@ if (!chromiumPath) console.warn('Skipping the tests of the page in a browser: th
     return (await table.locator('tbody tr').allInnerTexts()).map((row) => row.replace(/\s+/g, ' ').trim());
   };
   async function tabTo(text) {
-    await page.getByRole('link', { name: text, exact: true }).waitFor();
+    await page.getByRole('link', { name: text, exact: true }).first().waitFor();
     for (let presses = 0; (await page.evaluate('document.activeElement.textContent')) !== text; presses++) {
       expect(presses).toBeLessThan(20);
       await page.keyboard.press('Tab');
@@ -163,14 +165,14 @@ if (!chromiumPath) console.warn('Skipping the tests of the page in a browser: th
     await page.goto(url);
     expect(await rows('Clusters')).toEqual([
       expect.stringMatching(/^demo degraded 1 failure checked .* 1.34.3 \$151 \d+ min ago$/),
-      'new creating not checked unknown off',
+      'new creating Unknown unknown off',
     ]);
     await see('over $151');
     expect(page.url()).not.toContain('token');
 
     await tabTo('demo');
     expect(await rows('Groups')).toEqual(['default worker t3.medium 2 to 4 1 a']);
-    expect(await rows('Nodes')).toEqual(['i-2 not ready worker default', 'i-1 ready worker default']);
+    expect(await rows('Nodes')).toEqual(['i-2 not ready unknown worker default', 'i-1 ready 1.34.3 worker default']);
     await see(MARKUP);
     expect(await page.locator('main img').count()).toBe(0);
 

@@ -1,108 +1,66 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ClusterView, Validation } from '../../client';
+import { healthIn } from '../../client/health';
 import { versionText } from '../../client/versions';
-import { read, useLive } from './api';
-import { BackupAge } from './fleet';
-import { capitalized, duration, monthlyCost, operationLink, secondsBetween } from './format';
-import { Ago, Badge, Command, Facts, Heading, Loaded, Prose, Table } from './parts';
+import { type Live, read, useLive } from './api';
+import { Etcd } from './etcd';
+import { monthlyCost, operationLink } from './format';
+import { Ages, BackupAge, Findings, HealthWords, Lead, needsAttention, PhaseBadge } from './health';
+import { Machines } from './machines';
+import { Operations } from './operations';
+import { Ago, Facts, Heading, Loaded } from './parts';
 
-const FIRST_NODES = 50;
-
-function Findings({
-  title,
-  tone,
-  findings,
-}: {
-  title: string;
-  tone: string;
-  findings: Validation['failures'];
-}): VNode | null {
-  if (findings.length === 0) return null;
-  return (
-    <section class={`notice ${tone}`} aria-label={title}>
-      <strong>{title}</strong>
-      <ul>
-        {findings.map(({ kind, message }, index) => (
-          <li key={index}>
-            <span class="quiet">{kind}</span> <Prose text={message} />
-          </li>
-        ))}
-      </ul>
-    </section>
-  );
-}
-
-function Machines({ validation: { instanceGroups, nodes } }: { validation: Validation }): VNode {
-  const [showsAll, showAll] = useState(false);
-  const unreadyFirst = nodes.toSorted((a, b) => Number(a.ready) - Number(b.ready));
-  return (
-    <>
-      <h2>Groups</h2>
-      <Table
-        name="Groups"
-        rows={instanceGroups}
-        keyOf={({ name }) => name}
-        columns={{
-          Name: ({ name }) => name,
-          Role: ({ role }) => role,
-          'Machine type': ({ machineType }) => machineType,
-          Size: ({ min, max }) => (min === max ? min : `${min} to ${max}`),
-          'Ready nodes': ({ name }) => nodes.filter(({ group, ready }) => group === name && ready).length,
-          Subnets: ({ subnets }) => subnets.join(', '),
-        }}
-        empty="No groups yet."
-      />
-      <h2>Nodes</h2>
-      <Table
-        name="Nodes"
-        rows={showsAll ? unreadyFirst : unreadyFirst.slice(0, FIRST_NODES)}
-        keyOf={({ name }) => name}
-        columns={{
-          Name: ({ name }) => name,
-          Status: ({ ready }) => <Badge word={ready ? 'ready' : 'not ready'} />,
-          Role: ({ role }) => role,
-          Group: ({ group }) => group,
-        }}
-        empty="No member has reported any nodes."
-      />
-      {nodes.length > FIRST_NODES && (
-        <button type="button" onClick={() => showAll(!showsAll)}>
-          {showsAll ? `Show the first ${FIRST_NODES}` : `Show all ${nodes.length} nodes`}
-        </button>
-      )}
-    </>
-  );
-}
-
-function Details({ cluster }: { cluster: ClusterView }): VNode {
-  const { name, phase, operation, endpoint, createdAt, cost } = cluster;
-  // A validation reads every resource, so it is asked for far less often than the record.
+/** A validation reads every resource, so it is asked for far less often than the record, and when that changes. */
+function useValidation(name: string, cluster?: ClusterView): Live<Validation> {
+  const epoch = cluster && `${cluster.id} ${cluster.etag} ${cluster.operation}`;
   const live = useLive(
-    () => read('getValidation', { name }),
+    async (left) => (cluster ? { epoch, validation: await read('getValidation', left, { name }) } : undefined),
     () => 30,
-    phase,
+    `${epoch} ${cluster?.phase}`,
   );
-  const settled = !operation;
+  // One from before an operation began or ended says nothing of the cluster now.
+  return { ...live, value: live.value?.epoch === epoch ? live.value?.validation : undefined };
+}
+
+/** The cluster with whichever check is newer, its stored one or the page's own, so that the page never shows both. */
+function withNewest(cluster: ClusterView, fresh?: Validation): ClusterView {
+  if (!fresh || fresh.checkedAt < (cluster.validation?.checkedAt ?? '')) return cluster;
+  // The page's own check grows old too, if no later one succeeds.
+  if (fresh.checkedAt === cluster.validation?.checkedAt && healthIn(cluster).state === 'unknown') return cluster;
+  return { ...cluster, phase: fresh.phase ?? cluster.phase, health: fresh.health, validation: fresh };
+}
+
+function Details({ cluster, checks }: { cluster: ClusterView; checks: Live<Validation> }): VNode {
+  const { name, operation, endpoint, createdAt, cost } = cluster;
+  const health = healthIn(cluster);
+  const isChanging = health.state === 'changing';
+  const check = isChanging || health.state !== 'unknown' ? cluster.validation : undefined;
   return (
     <>
+      {needsAttention(health) && <Lead name={name} health={health} />}
+      {operation && (
+        <p class="notice busy">
+          An operation is running. <a href={operationLink(name, operation)}>Follow it</a>
+        </p>
+      )}
       <Facts
         facts={{
+          Health: (
+            <>
+              <HealthWords health={health} />
+              <Ages health={check ?? health} />
+            </>
+          ),
           Kubernetes: versionText(cluster),
+          'Last backup': <BackupAge cluster={cluster} health={health} />,
           'Monthly estimate': monthlyCost([cluster]),
-          'Last backup': <BackupAge cluster={cluster} takenAt={live.value?.newestBackupAt} />,
-          Created: <Ago time={createdAt} />,
         }}
       />
       <p class="quiet">
+        Created <Ago time={createdAt} />.{' '}
         {endpoint && (
           <>
-            API <code>{endpoint}</code>{' '}
-          </>
-        )}
-        {live.value && (
-          <>
-            Checked <Ago time={live.value.checkedAt} />.
+            API <code>{endpoint}</code>
           </>
         )}
       </p>
@@ -114,91 +72,67 @@ function Details({ cluster }: { cluster: ClusterView }): VNode {
           ))}
         </details>
       )}
-      {operation && (
-        <p class="notice busy">
-          An operation is running. <a href={operationLink(name, operation)}>Follow it</a>
-        </p>
-      )}
-      <Loaded live={live} what="the groups and nodes">
-        {(validation) => (
-          <>
-            <Findings
-              title={settled ? 'Failures' : 'Not valid yet'}
-              tone={settled ? 'bad' : 'warn'}
-              findings={validation.failures}
-            />
-            <Findings title="Warnings" tone="warn" findings={validation.warnings} />
-            {settled && !validation.valid && (
-              <p class="quiet">
-                <Command words={`diagnose ${name}`} /> names the likeliest cause.
-              </p>
-            )}
-            <Machines validation={validation} />
-          </>
-        )}
+      <Findings
+        cluster={name}
+        title={isChanging ? 'Not valid yet' : 'Failures'}
+        tone={isChanging ? 'warn' : 'bad'}
+        findings={check?.failures ?? []}
+      />
+      <Findings cluster={name} title="Warnings" tone="warn" findings={check?.warnings ?? []} />
+      {check?.etcd && <Etcd etcd={check.etcd} />}
+      <Loaded live={checks} what="the groups and nodes">
+        {(validation) => <Machines validation={validation} />}
       </Loaded>
     </>
   );
 }
 
-function Operations({ name }: { name: string }): VNode {
-  const live = useLive(
-    () => read('listOperations', { name }),
-    () => 10,
+/** A create that was rolled back leaves its cause. */
+function Gone({ name }: { name: string }): VNode {
+  const { value } = useLive(
+    (left) => read('getCluster', left, { name, deleted: 'true' }),
+    () => undefined,
   );
+  const rolledBack = value?.health?.lastFailure && value.health;
   return (
-    <Loaded live={live} what="the operations">
-      {({ items, nextToken }) => (
-        <>
-          <Table
-            name="Operations"
-            rows={items}
-            keyOf={({ id }) => id}
-            columns={{
-              Kind: ({ id, kind }) => (
-                <a class="name" href={operationLink(name, id)}>
-                  {capitalized(kind)}
-                </a>
-              ),
-              Status: ({ status }) => <Badge word={status} />,
-              Started: ({ startedAt }) => <Ago time={startedAt} />,
-              Took: ({ startedAt, endedAt }) => duration(secondsBetween(startedAt, endedAt)),
-              By: ({ requestedBy }) => requestedBy.arn.split(':').at(-1),
-              Error: ({ error }) => error?.code,
-            }}
-            empty="No operations are recorded."
-          />
-          {nextToken && (
-            <p class="quiet">
-              These are the newest. <Command words={`operations ${name}`} /> lists all.
-            </p>
-          )}
-        </>
-      )}
-    </Loaded>
+    <>
+      {rolledBack && <Lead name={name} health={rolledBack} />}
+      <p class="card empty">
+        {rolledBack
+          ? 'The create was rolled back, so there is no cluster of this name now.'
+          : 'There is no cluster of this name now. The operations of a deleted one stay readable.'}
+      </p>
+    </>
   );
 }
 
 export function Cluster({ name }: { name: string }): VNode {
   const live = useLive(
-    () => read('getCluster', { name }),
+    (left) => read('getCluster', left, { name }),
     () => 5,
   );
   const gone = live.error?.code === 'NoSuchCluster';
+  const stored = gone ? undefined : live.value;
+  const checks = useValidation(name, stored);
+  const cluster = stored && withNewest(stored, checks.value);
   return (
     <>
       <Heading title={name} trail={[['Clusters', '#/']]}>
-        {live.value && !gone && <Badge word={live.value.phase} />}
+        {cluster && (
+          <span class={live.error && 'stale'}>
+            <PhaseBadge phase={cluster.phase} health={healthIn(cluster)} />
+          </span>
+        )}
       </Heading>
       {gone ? (
-        <p class="card empty">There is no cluster of this name now. The operations of a deleted one stay readable.</p>
+        <Gone name={name} />
       ) : (
-        <Loaded live={live} what="the cluster">
-          {(cluster) => <Details cluster={cluster} />}
+        <Loaded live={{ ...live, value: cluster }} what="the cluster">
+          {(shown) => <Details cluster={shown} checks={checks} />}
         </Loaded>
       )}
       <h2>Operations</h2>
-      <Operations name={name} />
+      <Operations name={name} running={stored?.operation} />
     </>
   );
 }

@@ -18,8 +18,10 @@ export const secondsBetween = (from: string, until?: string): number =>
   ((until ? Date.parse(until) : Date.now()) - Date.parse(from)) / 1000;
 
 export function ago(time: string): string {
-  const minutes = Math.floor(secondsBetween(time) / 60);
-  if (minutes < 1) return 'just now';
+  const seconds = Math.floor(secondsBetween(time));
+  const minutes = Math.floor(seconds / 60);
+  if (seconds < 5) return 'just now';
+  if (minutes < 1) return `${seconds} s ago`;
   if (minutes < 120) return `${minutes} min ago`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }

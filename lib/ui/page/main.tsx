@@ -1,10 +1,11 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { keepToken, read, readSite, useLive } from './api';
+import { keepToken, read, readSite, unansweredSince, useLive } from './api';
+import { useTicking } from './clock';
 import { Cluster } from './cluster';
 import { Fleet } from './fleet';
 import { Operation } from './operation';
-import { Heading, SiteContext } from './parts';
+import { Heading, SiteContext, Took } from './parts';
 
 const never = (): undefined => undefined;
 
@@ -15,6 +16,15 @@ function View({ hash }: { hash: string }): VNode {
   return id ? <Operation name={name} id={id} /> : <Cluster name={name} />;
 }
 
+function Silence({ since }: { since: string }): VNode {
+  return (
+    <p class="silence">
+      <strong role="alert">The API is not answering: what follows may be out of date.</strong> Still asking, after{' '}
+      <Took from={since} />.
+    </p>
+  );
+}
+
 function App(): VNode {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
@@ -23,7 +33,8 @@ function App(): VNode {
     follow();
   }, []);
   const site = useLive(readSite, never).value;
-  const info = useLive(() => read('getInfo'), never).value;
+  const info = useLive((left) => read('getInfo', left), never).value;
+  const silentSince = useTicking(unansweredSince);
   return (
     <SiteContext.Provider value={site}>
       <header class="top">
@@ -44,7 +55,8 @@ function App(): VNode {
           {site.modelled}
         </p>
       )}
-      <main>
+      {silentSince !== undefined && <Silence since={new Date(silentSince).toISOString()} />}
+      <main class={silentSince === undefined ? undefined : 'stale'}>
         <View key={hash} hash={hash} />
       </main>
     </SiteContext.Provider>

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Operation as OperationView } from '../../client';
+import { withoutDiagnose } from '../../hints';
 import { read, useLive } from './api';
-import { capitalized, clusterLink, duration, secondsBetween } from './format';
-import { Ago, Badge, Command, Facts, Heading, Loaded, Problem, Prose, SiteContext } from './parts';
+import { capitalized, clusterLink } from './format';
+import { Ago, Badge, Command, Facts, Heading, Loaded, Problem, Prose, SiteContext, Took } from './parts';
 import { Timeline } from './timeline';
 
 function Executions({ executions }: Pick<OperationView, 'executions'>): VNode {
@@ -32,13 +33,18 @@ function Details({ operation }: { operation: OperationView }): VNode {
       <Facts
         facts={{
           Started: <Ago time={startedAt} />,
-          [(endedAt ? 'Took' : 'Running for') + clock]: duration(secondsBetween(startedAt, endedAt)),
+          [(endedAt ? 'Took' : 'Running for') + clock]: <Took from={startedAt} until={endedAt} />,
           'Tasks done': `${tasks.filter((task) => task.status === 'succeeded').length} of ${tasks.length}${endedAt ? '' : ' begun'}`,
           History: <Executions executions={executions} />,
         }}
       />
+      {operation.reason && (
+        <p class="notice">
+          <strong>Why Slipway started it:</strong> <Prose cluster={cluster} text={operation.reason} />
+        </p>
+      )}
       {error && (
-        <Problem title={`The ${kind} ${outcome}`} cause={error}>
+        <Problem title={`The ${kind} ${outcome}`} cause={{ ...error, hint: withoutDiagnose(error.hint) }}>
           <p class="quiet">
             For the evidence: <Command words={`diagnose ${cluster} --operation ${id}`} />
           </p>
@@ -63,7 +69,7 @@ function Details({ operation }: { operation: OperationView }): VNode {
           <ul>
             {notes.map((note) => (
               <li key={note}>
-                <Prose text={note} />
+                <Prose cluster={cluster} text={note} />
               </li>
             ))}
           </ul>
@@ -78,7 +84,7 @@ function Details({ operation }: { operation: OperationView }): VNode {
 
 export function Operation({ name, id }: { name: string; id: string }): VNode {
   const live = useLive(
-    () => read('getOperation', { name, id }),
+    (left) => read('getOperation', left, { name, id }),
     ({ status }) => (status === 'running' ? 1.5 : undefined),
   );
   const title = live.value ? `${capitalized(live.value.kind)} ${name}` : 'Operation';

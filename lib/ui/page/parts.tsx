@@ -2,9 +2,11 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
 import type { Operation } from '../../client';
+import { completeCommand, withCommands } from '../../hints';
 import type { Site } from '../reads';
 import type { Live } from './api';
-import { ago } from './format';
+import { useTicking } from './clock';
+import { ago, duration, secondsBetween } from './format';
 
 export const SiteContext = createContext<Site | undefined>(undefined);
 
@@ -18,26 +20,36 @@ const WORDS: Record<Tone, string[]> = {
   quiet: [],
 };
 
-export function Badge({ word }: { word: string }): VNode {
-  const tone = Object.entries(WORDS).find(([, words]) => words.includes(word))?.[0] ?? 'quiet';
-  return <span class={`badge ${tone}`}>{word}</span>;
+export function Badge({ word, tone }: { word: string; tone?: Tone }): VNode {
+  const own = Object.entries(WORDS).find(([, words]) => words.includes(word))?.[0] ?? 'quiet';
+  return <span class={`badge ${tone ?? own}`}>{word}</span>;
 }
 
 /** Messages put commands between backquotes. */
-export function Prose({ text }: { text: string }): VNode {
-  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+export function Prose({ text, cluster }: { text: string; cluster?: string }): VNode {
+  const parts = withCommands(text, { cluster, flags: useContext(SiteContext)?.flags }).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
+export function CommandLine({ line }: { line: string }): VNode {
+  return <code class="command">{completeCommand(line, { flags: useContext(SiteContext)?.flags })}</code>;
 }
 
 export function Command({ words }: { words: string }): VNode {
-  return <code>{`slipway ${words}${useContext(SiteContext)?.flags ?? ''}`}</code>;
+  return <CommandLine line={`slipway ${words}`} />;
 }
 
 export function Ago({ time }: { time: string }): VNode {
   return (
     <time dateTime={time} title={new Date(time).toLocaleString()}>
-      {ago(time)}
+      {useTicking(() => ago(time))}
     </time>
   );
+}
+
+/** Without an end, it goes on counting. */
+export function Took({ from, until }: { from: string; until?: string }): VNode {
+  return <span class="unbroken">{useTicking(() => duration(secondsBetween(from, until)))}</span>;
 }
 
 export function Problem({
@@ -74,19 +86,29 @@ export function Loaded<T>({
   what: string;
   children: (value: T) => ComponentChildren;
 }): VNode {
-  const { value, error } = live;
+  const { value, readAt, error } = live;
   const title =
     value === undefined ? `Could not read ${what}` : `Could not refresh ${what}: what follows may be out of date`;
   return (
     <>
-      {error && <Problem title={title} cause={error} />}
-      {value === undefined
-        ? !error && (
-            <p class="card empty loading" role="status">
-              Loading {what}…
+      {error && (
+        <Problem title={title} cause={error}>
+          {readAt && value !== undefined && (
+            <p class="quiet">
+              It was read <Ago time={readAt} />.
             </p>
-          )
-        : children(value)}
+          )}
+        </Problem>
+      )}
+      {value === undefined ? (
+        !error && (
+          <p class="card empty loading" role="status">
+            Loading {what}…
+          </p>
+        )
+      ) : (
+        <div class={error && 'stale'}>{children(value)}</div>
+      )}
     </>
   );
 }
@@ -138,19 +160,35 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
   );
 }
 
+/** A browser would also break a name such as `control-plane-1` at its hyphens. */
+function inWholeWords(content: ComponentChildren): ComponentChildren {
+  if (typeof content !== 'string' || content === '') return content;
+  return content.split(/( )/).map((part, index) =>
+    part === ' ' ? (
+      part
+    ) : (
+      <span key={index} class="unbroken">
+        {part}
+      </span>
+    ),
+  );
+}
+
 interface TableProps<Row> {
   name: string;
   rows: Row[];
   keyOf: (row: Row) => string;
   columns: Record<string, (row: Row) => ComponentChildren>;
+  /** The column of free text, which takes the room that is left, and breaks a word that would not fit. */
+  wide?: string;
   empty: ComponentChildren;
 }
 
 /** In a narrow window each row becomes a list, with the column's name before each value. */
-export function Table<Row>({ name, rows, keyOf, columns, empty }: TableProps<Row>): VNode {
+export function Table<Row>({ name, rows, keyOf, columns, wide, empty }: TableProps<Row>): VNode {
   if (rows.length === 0) return <div class="card empty">{empty}</div>;
   return (
-    <div class="card">
+    <div class="card scrolls">
       <table aria-label={name}>
         <thead>
           <tr>
@@ -165,8 +203,8 @@ export function Table<Row>({ name, rows, keyOf, columns, empty }: TableProps<Row
           {rows.map((row) => (
             <tr key={keyOf(row)}>
               {Object.entries(columns).map(([title, cell]) => (
-                <td key={title} data-title={title}>
-                  <span>{cell(row)}</span>
+                <td key={title} data-title={title} class={title === wide ? 'wide' : undefined}>
+                  <span>{inWholeWords(cell(row))}</span>
                 </td>
               ))}
             </tr>

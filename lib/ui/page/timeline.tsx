@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import { counted } from '../../counted';
 import { criticalPath, endOf, latestOf, type Task } from './critical-path';
 import { duration } from './format';
-import { Prose } from './parts';
+import { Prose, SiteContext } from './parts';
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600];
 const MOST_TICKS = 6;
@@ -41,6 +41,7 @@ function Row({ task, critical, latest, span }: { task: Task; critical: boolean; 
 
 export function Timeline({ tasks }: { tasks: Task[] }): VNode {
   const [showsAll, showAll] = useState(false);
+  const isModelled = useContext(SiteContext)?.modelled !== undefined;
   if (tasks.length === 0) return <p class="card empty">No task has started.</p>;
   const critical = new Set(criticalPath(tasks));
   const latest = latestOf(tasks);
@@ -60,6 +61,10 @@ export function Timeline({ tasks }: { tasks: Task[] }): VNode {
           {counted(tasks.length, 'task')}
         </label>
       </div>
+      <p class="clock quiet">
+        Times are on the operation's clock, from its start.
+        {isModelled && ' That counts each modelled wait in full, so it can run ahead of the wall clock.'}
+      </p>
       <div class="task axis" aria-hidden="true">
         <span class="label" />
         <span class="track">

@@ -1,0 +1,43 @@
+import type { VNode } from 'preact';
+import { type EtcdSpace, isNearlyFull, mebibytes, percentOfQuota } from '../../client/health';
+import { Badge, Table } from './parts';
+
+function Share({ bytes, etcd }: { bytes: number; etcd: EtcdSpace }): VNode {
+  const percent = percentOfQuota(bytes, etcd);
+  const isTight = isNearlyFull(bytes, etcd);
+  return (
+    <span class={`share ${isTight ? 'warn' : ''}`}>
+      <span class="gauge" aria-hidden="true">
+        <span style={{ width: `${Math.min(100, percent)}%` }} />
+      </span>
+      {percent}%{isTight && (percent < 100 ? ', nearly full' : ', full')}
+    </span>
+  );
+}
+
+export function Etcd({ etcd }: { etcd: EtcdSpace }): VNode {
+  return (
+    <>
+      <div class="titled">
+        <h2>etcd</h2>
+        {etcd.alarms.length === 0 && <span class="quiet">no alarms</span>}
+        {etcd.alarms.map((alarm) => (
+          <Badge key={alarm} word={`alarm ${alarm}`} tone="bad" />
+        ))}
+      </div>
+      <Table
+        name="etcd"
+        rows={etcd.members}
+        keyOf={({ name }) => name}
+        columns={{
+          Member: ({ name }) => name,
+          Size: ({ sizeBytes }) => mebibytes(sizeBytes),
+          'In use': ({ inUseBytes }) => mebibytes(inUseBytes),
+          Quota: () => mebibytes(etcd.quotaBytes),
+          'Of the quota': ({ sizeBytes }) => <Share bytes={sizeBytes} etcd={etcd} />,
+        }}
+        empty="No member has told its size."
+      />
+    </>
+  );
+}
