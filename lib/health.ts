@@ -126,7 +126,7 @@ function nextCommand(
   if (state === 'changing') return `slipway operations ${name} --follow`;
   if (left === 'delete') return `slipway delete ${name} --yes`;
   // Of the remedies that failures name, this alone needs no decision and replaces nothing.
-  if (summary.includes('`slipway defrag') && last?.kind !== 'defrag') return `slipway defrag ${name}`;
+  if (summary.includes('slipway defrag') && last?.kind !== 'defrag') return `slipway defrag ${name}`;
   // Finishing a restore drops data, so that is never offered as the obvious step.
   if (last?.status === 'cancelled' && phase === 'failed' && left !== 'restore')
     return `slipway get ${name} --spec | slipway apply -f -`;
