@@ -83,13 +83,15 @@ export function startFleet(options: FleetOptions): Fleet {
   const rules: RuleSet = (context) => {
     const emit = emitter(context.region, options.onEvent);
     const instances = new Instances(context, emit);
-    const faults = new MachineFaults((all) => {
+    const faults: MachineFaults = new MachineFaults(async (all) => {
       for (const fault of all) {
         if (fault.kind === 'spot-interruption') interrupt(context, instances, emit, fault.instanceId);
       }
+      const hung = all.flatMap((fault) => (fault.kind === 'kubelet-hangs' ? [fault.instanceId] : []));
+      await Promise.all(instances.alive().map(({ id }) => boots.of(id)?.setKubeletHung?.(hung.includes(id))));
     });
     const kind = kindOf(options, context, instances, faults, (address) => balancers.connect(address));
-    const boots = new Boots(context, kind);
+    const boots: Boots = new Boots(context, kind);
     instances.onChange((instance) => boots.follow(instance));
     const health = new TargetHealth(context, boots);
     const balancers: LoadBalancers = new LoadBalancers(health, options.kind === 'process' || options.kind === 'vm');

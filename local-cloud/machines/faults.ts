@@ -28,6 +28,7 @@ const machineFaults = z.array(
       flag: z.string().optional(),
       ...machines,
     }),
+    z.strictObject({ kind: z.literal('kubelet-hangs'), instanceId: z.string() }),
     z.strictObject({ kind: z.literal('zone-out'), zone: z.string() }),
   ]),
 );

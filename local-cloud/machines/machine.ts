@@ -16,6 +16,8 @@ export interface Machine {
   isHealthy(path?: string): Promise<boolean>;
   /** Connects to its API server. Absent where there is none. */
   connect?(): Promise<Duplex>;
+  /** Makes its kubelet stop reporting, or go on. Absent where that cannot be done. */
+  setKubeletHung?(hung: boolean): unknown;
   consoleOutput(): string;
   /** Ends it abruptly, as a power cut does. */
   stop(): Promise<void>;

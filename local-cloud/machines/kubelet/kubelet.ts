@@ -5,7 +5,7 @@ import { log } from '../../../lib/agent/base/context';
 import type { KubeletLaunch } from '../../../lib/agent/base/host';
 import { paths } from '../../../lib/agent/base/paths';
 import { messageOf } from '../../../lib/failure';
-import type { MachineDescription } from '../process/protocol';
+import { inside, type MachineDescription } from '../process/protocol';
 import { Api, readKubeconfig } from './api';
 import { keepCertificate, requestCertificate, writeKubeconfig } from './bootstrap';
 import { initializeNodes } from './cloud-controller';
@@ -55,7 +55,8 @@ export class StandInKubelet {
     let complaint = '';
     while (!this.stopped) {
       try {
-        if ((await step()) === 'done') return;
+        // The machine fault `kubelet-hangs`. The control plane's programs run on, as containers do.
+        if (!existsSync(inside.kubeletHangs) && (await step()) === 'done') return;
         await delay(100);
       } catch (error) {
         if (messageOf(error) !== complaint) log(`Stand-in kubelet, ${name}: ${messageOf(error)}`);

@@ -35,6 +35,8 @@ export class ModelledCluster {
   readonly running = new Set<string>();
   /** The instances whose kubelet reports to this generation. */
   readonly reporting = new Set<string>();
+  /** When a kubelet that hangs last reported, by its instance's id. */
+  private readonly hungSince = new Map<string, string>();
   /** The member that holds the membership lock. */
   joining?: string;
   /** Workers that look for the join token at the same time share one read. */
@@ -54,6 +56,14 @@ export class ModelledCluster {
     this.contents.nodes[instanceId] = { role, group, version: config.cluster.kubernetesVersion, unschedulable: false };
     this.reporting.add(instanceId);
     this.contents.revision++;
+  }
+
+  /** A real node is called unready some 50 s after its kubelet hangs. A modelled one is at once. */
+  setKubeletHung(instanceId: string, hung: boolean): void {
+    if (hung && this.reporting.delete(instanceId)) this.hungSince.set(instanceId, new Date().toISOString());
+    if (hung || !(instanceId in this.contents.nodes)) return;
+    this.hungSince.delete(instanceId);
+    this.reporting.add(instanceId);
   }
 
   /** After a restore, removes what the snapshot remembers of machines that have gone. */
@@ -86,6 +96,7 @@ export class ModelledCluster {
         role: node.role,
         ready: reports && network,
         reason: reports && network ? undefined : `${trouble} (modelled)`,
+        unreadySince: this.hungSince.get(instanceId),
         lacksOnlyNetwork: reports && !network,
         uninitialized,
         unschedulable: node.unschedulable,

@@ -33,6 +33,7 @@ class ModelledMachine implements Machine {
   private readonly lines = ['[modelled] This machine is a model: no operating system or Kubernetes runs on it.'];
   private self?: Self;
   private progress?: Progress;
+  private kubeletHung = false;
 
   constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>) {
     const log = (message: string): void => this.note(message);
@@ -49,6 +50,14 @@ class ModelledMachine implements Machine {
 
   async isHealthy(): Promise<boolean> {
     return this.self !== undefined && served(this.self) !== undefined;
+  }
+
+  setKubeletHung(hung: boolean): void {
+    if (!hung && !this.kubeletHung) return;
+    this.kubeletHung = hung;
+    if (!this.self) return;
+    const { world, config, instance } = this.self;
+    world.clusters.get(config.cluster.id)?.setKubeletHung(instance.id, hung);
   }
 
   consoleOutput(): string {
@@ -85,6 +94,8 @@ class ModelledMachine implements Machine {
       await this.progress.fail(error);
       return;
     }
+    // A kubelet that was to hang during the boot does so now.
+    this.setKubeletHung(this.kubeletHung);
     while (self.cluster) {
       const settings = await readSettings(self).catch(() => undefined);
       const seconds = Math.min(STATUS_SECONDS, settings?.backup?.everySeconds ?? STATUS_SECONDS);

@@ -10,7 +10,7 @@ import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config'
 import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { componentStatuses } from './components';
 import { applyFence } from './fence';
-import { now, type Self, served } from './world';
+import { hasOlderAgent, now, type Self, served } from './world';
 
 const DAY_MS = 86_400_000;
 
@@ -60,7 +60,7 @@ async function look(self: Self): Promise<MemberStatus> {
     apiReady: api !== undefined,
     components: self.settings && componentStatuses(self),
     settings: self.settings?.revisions,
-    nodes: api?.nodes(),
+    nodes: api?.nodes().map((node) => (hasOlderAgent(self) ? { ...node, unreadySince: undefined } : node)),
     etcd: self.cluster?.etcd() ?? { quorum: false, members: [] },
     unreadyWorkloads: api ? [] : undefined,
     // kubeadm's leaf certificates last a year.

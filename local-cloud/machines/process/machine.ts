@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync, realpathSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { basename, join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -99,6 +99,12 @@ export class ProcessMachine implements Machine {
 
   async isHealthy(path?: string): Promise<boolean> {
     return this.socketFolder !== undefined && passesCheck({ socketPath: this.socketPath(inside.inbound) }, path);
+  }
+
+  async setKubeletHung(hung: boolean): Promise<void> {
+    await this.started;
+    const file = join(this.root, inside.kubeletHangs);
+    await (hung ? writeFile(file, '') : rm(file, { force: true }));
   }
 
   consoleOutput(): string {

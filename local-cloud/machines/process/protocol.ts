@@ -15,6 +15,8 @@ export const inside = {
   inbound: `${FOLDER}/in.sock`,
   /** The daemon listens here. A connection starts with a line that names a loopback address and a port. */
   outbound: `${FOLDER}/out.sock`,
+  /** While this file exists, the stand-in kubelet does nothing. */
+  kubeletHangs: `${FOLDER}/kubelet-hangs`,
   logs: '/var/log',
   console: '/var/log/console.log',
 } as const;
