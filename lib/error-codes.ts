@@ -72,6 +72,7 @@ const OPERATIONS = {
   PkiMissing: "The cluster's keys or its CA certificate were not in the bucket when they were needed.",
   PreflightFailed: 'The checks that come before any change found problems, which the message lists.',
   QuotaExceeded: 'A quota of the account is used up.',
+  RepairHeldBack: 'An auto repair looked again at the cluster, and found that its machine must not be ended now.',
   ResourceVanished: 'AWS created a resource, and then did not list it in time.',
   RestorePending: 'A restore was stopped part of the way, and members from before it may have taken writes since.',
   RoleMissing: "A service account's IAM role has not been made yet.",

@@ -1,4 +1,5 @@
 import type { Flow } from '../lib/engine/workflow';
+import { autoRepairStage } from '../lib/stages/auto-repair';
 import { checkSourceBackup } from '../lib/stages/check-backup/for-create';
 import { firstEtcdSnapshot } from '../lib/stages/first-etcd-snapshot';
 import { preflight } from '../lib/stages/preflight';
@@ -11,6 +12,7 @@ import { converge } from './shared/converge';
 /** Creates, resumes, updates, rolls and repairs a cluster. A stage with nothing to do is skipped. */
 export const applyWorkflow: Flow = [
   preflight,
+  autoRepairStage,
   checkSourceBackup,
   converge,
   rollControlPlane,

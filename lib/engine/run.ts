@@ -78,9 +78,12 @@ export function newRun(
       Object.assign(context.cluster, blueprintOf(Object.assign(record, fields), stack));
     },
     async commit() {
-      const changedBy = { id: operation.id, kind: operation.kind, givesWay };
-      await fenced(writes.cluster({ changedBy }));
-      record.changedBy = changedBy;
+      // Replacing a sick machine with its like changes the cluster no more than Auto Scaling's healing does.
+      if (!work.repairsMachine) {
+        const changedBy = { id: operation.id, kind: operation.kind, givesWay };
+        await fenced(writes.cluster({ changedBy }));
+        record.changedBy = changedBy;
+      }
       await fenced(writes.operation({ committed: true }));
       operation.committed = true;
     },

@@ -16,6 +16,8 @@ export interface Work {
   endsWithSnapshot?: boolean;
   /** It tries a backup on a scratch etcd, and does nothing else. */
   drills?: boolean;
+  /** It replaces one sick machine, and does nothing else. */
+  repairsMachine?: boolean;
 }
 
 /** Bringing a cluster to its spec. It is also what a plan describes. */

@@ -28,6 +28,8 @@ export interface NodeStatus {
   ready: boolean;
   /** The Ready condition's message, when it is not true. */
   reason?: string;
+  /** When that condition last changed, if it is not true. The first release's agent does not say. */
+  unreadySince?: string;
   /** Its kubelet reports, and nothing is wrong but the lack of a network plugin. */
   lacksOnlyNetwork: boolean;
   /** The cloud controller has not yet removed its start-up taint. */

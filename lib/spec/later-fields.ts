@@ -1,11 +1,11 @@
 // Fields with a default that the first release's spec did not have. Its stored specs lack them, and its stacks refuse them.
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterSpec } from './schema';
-import { DEFAULT_ETCD_QUOTA_MIB } from './values/limits';
+import { DEFAULT_AUTO_REPAIR, DEFAULT_ETCD_QUOTA_MIB } from './values/limits';
 
 /** By the section that holds them. They are written out so that opening a record does not load the schema. */
 const LATER_DEFAULTS = {
-  spec: {},
+  spec: { autoRepair: DEFAULT_AUTO_REPAIR },
   controlPlane: {
     etcd: { quotaMiB: DEFAULT_ETCD_QUOTA_MIB },
     controllerManager: { extraArgs: {} },

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { accessEntrySchema, iamSchema, type serviceAccountSchema } from './sections/access';
 import { addonSchema } from './sections/addons';
-import { backupSchema, lifecycleSchema, timeoutsSchema } from './sections/lifecycle';
+import { autoRepairSchema, backupSchema, lifecycleSchema, timeoutsSchema } from './sections/lifecycle';
 import { controlPlaneSchema, type machineFieldsSchema, workerGroupSchema } from './sections/machines';
 import { apiSchema, dnsSchema, networkSchema } from './sections/network';
 import { clusterNameSchema, line, mapOf, matching, region } from './sections/values';
@@ -40,6 +40,7 @@ const specSchema = z.strictObject({
   backup: backupSchema.prefault({}).describe('Snapshots of etcd.'),
   addons: z.array(addonSchema).max(LIMITS.addons).default([]).describe('Applied in this order.'),
   lifecycle: lifecycleSchema.prefault({}).describe('Deletion, failure and drift.'),
+  autoRepair: autoRepairSchema.prefault({}).describe('Replacing sick machines.'),
   timeouts: timeoutsSchema.prefault({}).describe('Deadlines of operations.'),
 });
 

@@ -1,7 +1,9 @@
 import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
+import { withoutExcused } from '../inspect/machines/excused';
 import { targetFailures } from '../inspect/validation';
 import { few } from '../phrases';
+import { instancePermissions } from '../resources/compute/instances';
 import { targetHealthPermission } from '../resources/load-balancer/target-health';
 import type { Outcome } from '../resources/shared/resource';
 import { done, pending } from '../resources/shared/resource';
@@ -11,7 +13,7 @@ const NAME = 'API through the load balancer';
 
 /** By the load balancer's own health checks: it also passes traffic on when no target is healthy. */
 async function targetsHealthy(context: TaskContext): Promise<Outcome> {
-  const failures = await targetFailures(context);
+  const failures = await withoutExcused(context, await targetFailures(context));
   return failures.length > 0 ? pending(`healthy targets: ${few(failures.map(({ message }) => message))}`) : done;
 }
 
@@ -19,5 +21,5 @@ export const apiThroughTheLoadBalancer: Stage = {
   ...BOOT_LIMITS,
   name: NAME,
   tasks: () => onlyTask(NAME, targetsHealthy),
-  permissions: () => [targetHealthPermission],
+  permissions: () => [targetHealthPermission, ...instancePermissions],
 };

@@ -1,6 +1,7 @@
 // The last stage of every operation that leaves a cluster running.
 
 import type { Stage, TaskContext } from '../engine/task';
+import { withoutExcused } from '../inspect/machines/excused';
 import { goneInstances, groupsOf } from '../inspect/machines/instances';
 import { readStatuses } from '../inspect/machines/reports';
 import { isDifference, summaryOf, validateCluster, validationPermissions } from '../inspect/validation';
@@ -38,11 +39,13 @@ async function removable(context: TaskContext, stranded: string[]): Promise<stri
 const LASTING = ['Drill', 'Image', 'Key', 'NodeVersion', 'Pending'];
 
 /**
- * Some failures leave the cluster degraded without failing the operation: the lasting ones; in a restore, which prunes
+ * Some failures leave the cluster degraded without failing the operation: the lasting ones; those of excused
+ * machines; in a restore, which prunes
  * nothing, what has left the spec; and a setting that AWS goes on reporting otherwise than it was given. A repair is
  * judged by just such settings.
  */
-function blockingOf(context: TaskContext, failures: ValidationFailure[]): ValidationFailure[] {
+async function blockingOf(context: TaskContext, all: ValidationFailure[]): Promise<ValidationFailure[]> {
+  const failures = await withoutExcused(context, all);
   const { prunes, mendsDrift } = context.work;
   const others = failures.filter(({ kind, action }) => !LASTING.includes(kind) && (prunes || action !== 'delete'));
   if (others.length === 0 || !others.every(isDifference) || mendsDrift) return others;
@@ -78,8 +81,9 @@ async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberSta
   // Drift takes many calls to find, so it is looked for only once all else is well.
   const groups = groupsOf(context);
   let validation = await validateCluster(record, { groups, drift: false });
-  if (blockingOf(context, validation.failures).length === 0) validation = await validateCluster(record, { groups });
-  const blocking = blockingOf(context, validation.failures);
+  if ((await blockingOf(context, validation.failures)).length === 0)
+    validation = await validateCluster(record, { groups });
+  const blocking = await blockingOf(context, validation.failures);
   const exiting = await findExiting(context, blocking);
   if (exiting) return exiting;
   if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
@@ -103,6 +107,10 @@ async function judge(context: TaskContext<ValidateMemo>): Promise<Outcome> {
   if (memo.dead) return judge(context);
   // Any other operation does not go on with a roll that was stopped, so that roll's choice stays.
   if (context.work.replacesDueMachines) await context.clearLifecycle('roll');
+  // Someone has seen to the cluster, so an auto repair that had stopped starts again.
+  if (context.work.replacesDueMachines && context.lifecycle.autoRepair)
+    await context.saveLifecycle('autoRepair', { repairs: undefined });
+  await context.clearLifecycle('excused');
   await context.saveLifecycle('kubernetes', { restoredAt: undefined, endpoint: undefined });
   return done;
 }

@@ -7,7 +7,7 @@ export interface KubeNode {
   metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
   spec: { providerID?: string; unschedulable?: boolean; taints?: { key: string }[] };
   status: {
-    conditions?: { type: string; status: string; message?: string }[];
+    conditions?: { type: string; status: string; message?: string; lastTransitionTime?: string }[];
     nodeInfo?: { kubeletVersion?: string };
   };
 }

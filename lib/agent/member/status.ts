@@ -17,6 +17,7 @@ export function nodeStatus(node: KubeNode): NodeStatus {
     role: node.metadata.labels?.[CONTROL_PLANE_LABEL] === undefined ? 'worker' : 'control-plane',
     ready: ready?.status === 'True',
     reason: ready?.status === 'True' ? undefined : message,
+    unreadySince: ready?.status === 'True' ? undefined : ready?.lastTransitionTime,
     // The kubelet puts several complaints in brackets.
     lacksOnlyNetwork: ready?.status === 'False' && NO_NETWORK.test(message) && !message.startsWith('['),
     uninitialized:

@@ -12,7 +12,7 @@ import { isOfKind } from '../../resources/shared/keys';
 import { knownValue } from '../../resources/shared/refs';
 import type { ReadContext } from '../../resources/shared/resource';
 import { type MachineGroup, machineGroups, workerGroups } from '../../spec/groups';
-import { isBegun, isMarked } from '../record/marks';
+import { isBegun, isChosenForRepair, isMarked } from '../record/marks';
 import { describeInstances, groupsOf, isLeaving, isOutdated } from './instances';
 
 export interface DueMachine {
@@ -92,6 +92,7 @@ function misfit(context: Judge, wanted: MachineGroup, instance: GroupInstance, s
 
 function leftByRoll(context: Judge, id: string): Why | undefined {
   if (isBegun(context, id)) return { cause: 'begun', reason: 'an unfinished operation has begun to drain it' };
+  if (isChosenForRepair(context, id)) return { cause: 'marked', reason: 'an auto repair has chosen it' };
   return isMarked(context, id) ? { cause: 'marked', reason: 'an unfinished roll has chosen it' } : undefined;
 }
 

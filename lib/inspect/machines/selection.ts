@@ -69,8 +69,11 @@ export async function chooseForRoll(context: TaskContext): Promise<Choice> {
   const { cluster, operation, lifecycle } = context;
   const { group, node } = operation.options;
   const groups = await groupsOf(context);
-  const ailing = (await ailingMembers(context, groups)).filter(({ id }) => id === undefined || id !== node);
-  if (ailing.length > 0) {
+  const allAiling = await ailingMembers(context, groups);
+  const ailing = allAiling.filter(({ id }) => id === undefined || id !== node);
+  // Replacing a member that does not serve costs nothing, while those that do are a majority.
+  const isAffordable = ailing.length < allAiling.length && allAiling.length * 2 < cluster.spec.controlPlane.count;
+  if (ailing.length > 0 && !isAffordable) {
     return refused(
       'ControlPlaneUnhealthy',
       `The roll was refused, because ${ailing.map(({ name }) => name).join(' and ')} of the control plane is not serving.`,

@@ -51,8 +51,9 @@ async function isStuck(evidence: Evidence, group: MachineGroup, id: string): Pro
   if (boot.status !== 'done') return true;
   // A worker that had joined before the nodes were listed has lost its Node, and a kubelet does not register again.
   if (role === 'worker') return node !== undefined || (view !== undefined && boot.updatedAt < view.takenAt);
-  // A member that once served may still vote, so it goes only if the user named it.
-  return asker.options.node !== undefined && isMarked(context, id);
+  // A member that once served may still vote, so it is left to the roll, which checks the quorum. An only member has
+  // none to keep, and goes if the user named it.
+  return context.cluster.spec.controlPlane.count === 1 && asker.options.node !== undefined && isMarked(context, id);
 }
 
 /** The ids of the machines that an operation replaces before it waits for any. It changes nothing. */

@@ -20,7 +20,7 @@ import { noFindings } from '../preflight/findings';
 import type { Findings, Problem } from '../preflight/types';
 import { etagOf } from '../record/etag';
 import { isRestorePending } from '../record/restore';
-import { expiryNote, isExpired, onlyLiftsSafeguards } from '../record/safeguards';
+import { expiryNote, isExpired, liftedWords, onlyLiftsSafeguards } from '../record/safeguards';
 import { type Change, changesOf, creationsAmong } from '../validation/changes';
 import { type AddonChange, addonChanges } from './addons';
 import { type CostItem, cents, monthlyCost } from './cost';
@@ -120,10 +120,10 @@ function isOnlyStored({ record, spec, updateImage }: PlanInput, { problems }: De
 }
 
 async function judge(input: PlanInput, now: ReadContext, decision: Decision): Promise<Effects & Findings> {
-  const { record } = input;
+  const { record, spec } = input;
   const refused = refusalsOf(input);
-  if (refused.length === 0 && isOnlyStored(input, decision)) {
-    const notes = ['Only deletion protection or the expiry changes, so an apply checks and touches nothing else.'];
+  if (record && refused.length === 0 && isOnlyStored(input, decision)) {
+    const notes = [`Only ${liftedWords(record, spec)} changes, so an apply checks and touches nothing else.`];
     return { ...NO_EFFECTS, ...noFindings(), notes };
   }
   const { next, problems, unchecked, notes } = decision;

@@ -46,13 +46,32 @@ export function expiryProblems(existing: ClusterRecord, spec: ClusterSpec): Refu
   return [{ path: 'spec.lifecycle.ttl', message }];
 }
 
-/** Whether the spec lifts deletion protection or puts off the expiry, and is otherwise the cluster's own. */
+const changesAutoRepair = (before: ClusterSpec, after: ClusterSpec): boolean =>
+  !isDeepStrictEqual(before.autoRepair, after.autoRepair);
+
+/** What such a spec may change, for people. */
+export function liftedWords({ spec: before }: Pick<ClusterRecord, 'spec'>, after: ClusterSpec): string {
+  return `${changesAutoRepair(before, after) ? 'auto repair, ' : ''}deletion protection or the expiry`;
+}
+
+/**
+ * Whether the spec lifts deletion protection, puts off the expiry or changes auto repair, and is otherwise the
+ * cluster's own. Each of those must be possible on a cluster that is sick.
+ */
 export function onlyLiftsSafeguards({ spec: before }: Pick<ClusterRecord, 'spec'>, after: ClusterSpec): boolean {
   const lifts =
-    (before.lifecycle.deletionProtection && !after.lifecycle.deletionProtection) || lifetime(after) > lifetime(before);
+    (before.lifecycle.deletionProtection && !after.lifecycle.deletionProtection) ||
+    lifetime(after) > lifetime(before) ||
+    changesAutoRepair(before, after);
   // Through JSON, because the table drops what is undefined.
   const rest = (spec: ClusterSpec): unknown =>
-    JSON.parse(JSON.stringify({ ...spec, lifecycle: { ...spec.lifecycle, deletionProtection: false, ttl: null } }));
+    JSON.parse(
+      JSON.stringify({
+        ...spec,
+        autoRepair: null,
+        lifecycle: { ...spec.lifecycle, deletionProtection: false, ttl: null },
+      }),
+    );
   return lifts && isDeepStrictEqual(rest(before), rest(after));
 }
 

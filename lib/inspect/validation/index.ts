@@ -17,6 +17,7 @@ import { dueMachines } from '../machines/due';
 import { describeInstances } from '../machines/instances';
 import { machinePermissions, readStatuses } from '../machines/reports';
 import { memberSettings } from '../machines/restarts';
+import { repairWarnings } from '../repair';
 import { changesOf } from './changes';
 import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './dependencies';
 import { judge } from './judge';
@@ -96,6 +97,9 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
   const workers = own && statuses && (await attempt("workers' boots", workerBootFailures(context, own, statuses)));
   const due = own && (await attempt('machines that await replacement', dueMachines(context, own)));
   const members = [...lostVolumes(record, drift ?? []), ...(boots ?? []), ...(workers ?? [])];
+  const findings = [...(drift ?? []), ...(dependencies?.failures ?? [])];
+  const repair =
+    own && statuses && (await attempt('auto repair', repairWarnings(record, { groups: own, statuses, findings })));
   const verdict = judge(record, {
     groups: own,
     due,
@@ -105,7 +109,7 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
     settings: own && statuses && memberSettings(context, own, statuses),
     findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies?.failures ?? []), ...unchecked],
   });
-  return { ...verdict, warnings: [...verdict.warnings, ...(dependencies?.warnings ?? [])] };
+  return { ...verdict, warnings: [...(repair ?? []), ...verdict.warnings, ...(dependencies?.warnings ?? [])] };
 }
 
 /** What is kept of a result in the cluster's record, whose size must not follow the cluster's. */

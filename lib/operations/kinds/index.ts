@@ -1,4 +1,5 @@
 import type { OperationKind } from '../../store/table/records';
+import { autoRepair } from './auto-repair';
 import { create } from './create';
 import { deletion } from './delete';
 import { drill } from './drill';
@@ -8,6 +9,15 @@ import { restore } from './restore';
 import { roll } from './roll';
 import { update } from './update';
 
-export const KINDS: Record<OperationKind, Kind> = { create, update, repair, roll, delete: deletion, restore, drill };
+export const KINDS: Record<OperationKind, Kind> = {
+  create,
+  update,
+  repair,
+  roll,
+  delete: deletion,
+  restore,
+  drill,
+  'auto-repair': autoRepair,
+};
 
 export const kindOf = ({ kind }: { kind: OperationKind }): Kind => KINDS[kind];

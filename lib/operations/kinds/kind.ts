@@ -18,6 +18,8 @@ export interface Kind {
     during?: Phase;
     /** What a cancel or a failure leaves, once the operation has passed its checks. Before that, the earlier phase. */
     unfinished: Phase;
+    /** It does not finish an earlier operation's work, so a `failed` cluster stays so however it ends. */
+    keepsFailed?: boolean;
   };
   /** `undone`: a repair takes it back, if it has not passed its point of no return. */
   afterCancel: 'resumable' | 'undone';

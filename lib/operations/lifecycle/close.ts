@@ -31,6 +31,7 @@ function phaseAfter(operation: OperationRecord, { phase, validation }: ClusterRe
   if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
   // A cluster that kept its own phase may have been validated meanwhile.
   if (!operation.committed) return kindOf(operation).phases.during ? (operation.phaseBefore ?? 'failed') : phase;
+  if (operation.phaseBefore === 'failed' && kindOf(operation).phases.keepsFailed) return 'failed';
   // A validation from before the operation says nothing of what that has done.
   if (status === 'succeeded')
     return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';

@@ -38,6 +38,7 @@ export interface Intent {
   /** The table does not have that record yet. */
   isNew?: boolean;
   spec?: ClusterRecord['spec'];
+  reason?: string;
 }
 
 /** Judges a request against the name's last cluster: what to start, an operation that will do, or to look again. */
@@ -45,7 +46,7 @@ export type Decide = (last: ClusterRecord | undefined) => Promise<Intent | { run
 
 const hash = (value: unknown): string => sha256(JSON.stringify(value));
 
-function newOperation({ kind, options, cluster, spec, isNew }: Intent, caller: Caller): OperationRecord {
+function newOperation({ kind, options, cluster, spec, isNew, reason }: Intent, caller: Caller): OperationRecord {
   const startedAt = new Date().toISOString();
   const id = `${startedAt.replace(/[-:.Z]/g, '').toLowerCase()}-${randomBytes(3).toString('hex')}`;
   const named = { id, kind, clusterId: cluster.id, executions: [] };
@@ -57,6 +58,7 @@ function newOperation({ kind, options, cluster, spec, isNew }: Intent, caller: C
     options,
     spec,
     requestedBy: caller,
+    reason,
     lease: cluster.leaseNumber + 1,
     phaseBefore: isNew ? undefined : cluster.phase,
     startedAt,

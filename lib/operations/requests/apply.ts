@@ -1,5 +1,4 @@
 // Requests that bring a spec.
-
 import { Refusal } from '../../failure';
 import { acceptSpec } from '../../inspect/accept';
 import { checkCompatible } from '../../inspect/backups/check';

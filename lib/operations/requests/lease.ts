@@ -4,6 +4,7 @@ import type { Permission } from '../../aws/permission';
 import { onExecutions } from '../../aws/sfn';
 import { type Cause, Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
+import { GAVE_WAY } from '../../inspect/repair/history';
 import { log } from '../../log';
 import type { StackSettings } from '../../stack-settings';
 import { currentExecution } from '../../store/table/executions';
@@ -20,7 +21,10 @@ import { undoRestore } from './undo-restore';
 export const exists = (last?: ClusterRecord): last is ClusterRecord => last !== undefined && last.phase !== 'deleted';
 
 export async function cancel(operation: OperationRecord, message: string): Promise<OperationRecord> {
-  const error: Cause = { code: 'Cancelled', message, hint: 'Run the command again to resume, or delete the cluster.' };
+  const hint = kindOf(operation).work.repairsMachine
+    ? `\`slipway validate ${operation.cluster}\` says what is left, and when auto repair starts again.`
+    : 'Run the command again to resume, or delete the cluster.';
+  const error: Cause = { code: 'Cancelled', message, hint };
   const closed = await closeOperation(operation, { status: 'cancelled', error });
   // Without its lease the execution can do nothing more, so a stop that fails costs only one more invocation.
   if (closed.status === 'cancelled') {
@@ -33,7 +37,7 @@ export async function cancel(operation: OperationRecord, message: string): Promi
 export async function clearLease(cluster: ClusterRecord, kind: OperationKind): Promise<'again'> {
   const running = await reconcileLease(cluster);
   if (running && givesWay(kindOf(running)) && !givesWay(KINDS[kind])) {
-    await cancel(running, `The ${running.kind} gave way to a ${kind}.`);
+    await cancel(running, `The ${running.kind} ${GAVE_WAY} a ${kind}.`);
   } else if (running) {
     const message = `${cluster.name} is busy with operation ${running.id} (${running.kind}).`;
     throw new Refusal(409, 'OperationRunning', message, `Wait for it, or run \`slipway cancel ${cluster.name}\`.`);

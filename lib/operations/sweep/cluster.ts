@@ -6,17 +6,20 @@ import { ageInSeconds } from '../../inspect/machines/reports';
 import { isRestorePending } from '../../inspect/record/restore';
 import { isExpired } from '../../inspect/record/safeguards';
 import { needsThoroughCheck, validateCluster } from '../../inspect/validation';
+import { log } from '../../log';
 import { keys } from '../../protocol/layout';
 import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { heldFolder } from '../../stages/shared/held-backup';
+import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationKind, Validation } from '../../store/table/records';
 import { reconcileLease } from '../lifecycle/reconcile';
 import { startRetiring } from '../lifecycle/retire';
 import type { Requester } from '../lifecycle/start';
 import { storeCheck } from '../lifecycle/store-check';
-import { deleteCluster, startOperation, undoRestore } from '../requests';
+import { deleteCluster, startAutoRepair, startOperation, undoRestore } from '../requests';
+import { type Watch, watchMachines } from './auto-repair';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
 /** Between two deletes or repairs that the sweep starts on one cluster, if the first did not help. */
@@ -68,13 +71,26 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   const last = record.validation;
   // Known drift is looked at every time, so that its mending shows at once.
   const thorough = turn.thorough || (last?.failures.some(needsThoroughCheck) ?? false);
-  const validation = await validateCluster(record, { groups: turn.groups, drift: thorough });
+  const validate = (cluster: ClusterRecord): Promise<Validation> =>
+    validateCluster(cluster, { groups: turn.groups, drift: thorough });
+  const first = await validate(record);
+  const { fields, repair } = await watchMachines(record, first, turn.groups).catch((cause): Watch => {
+    log.warn('The machines could not be judged for auto repair', { cluster: record.name, cause });
+    return {};
+  });
+  // A machine that auto repair had chosen awaits replacement only until it is seen to have recovered.
+  const mayHaveRecovered = fields && !repair && first.failures.some(({ kind }) => kind === 'Pending');
+  const validation = mayHaveRecovered ? await validate({ ...record, ...fields }) : first;
   const settled = record.phase === 'ready' || record.phase === 'degraded';
+  if (fields && !(await updateIdleCluster(record, fields))) return validation;
   if (!(await storeCheck(record, validation, { thorough, yields: true }))) return validation;
 
   await retireLeavers(record, validation, turn);
   const drift = validation.failures.filter(({ kind }) => kind === 'Drift');
-  if (settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0 && (await mayRetry(record, 'repair'))) {
+  const mendsDrift = settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0;
+  if (repair) {
+    await unlessRefused(startAutoRepair(record, requesterOf(turn), repair));
+  } else if (mendsDrift && (await mayRetry(record, 'repair'))) {
     await unlessRefused(startOperation(record.name, 'repair', requesterOf(turn)));
   }
   if (thorough) await removeOldObjects(record);

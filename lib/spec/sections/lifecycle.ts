@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DEFAULT_AUTO_REPAIR } from '../values/limits';
 import { duration, matching, S3_URL } from './values';
 
 export const backupSchema = z.strictObject({
@@ -34,4 +35,14 @@ export const lifecycleSchema = z.strictObject({
 export const timeoutsSchema = z.strictObject({
   bootstrap: duration('1s', '12h').default('30m').describe('How long machines may take to become Ready nodes.'),
   drain: duration('1s', '12h').default('15m').describe("How long a node's pods may take to leave."),
+});
+
+export const autoRepairSchema = z.strictObject({
+  enabled: z
+    .boolean()
+    .default(DEFAULT_AUTO_REPAIR.enabled)
+    .describe('Replace a node that stays unready, or never joins.'),
+  unreadyFor: duration('1s', '30d')
+    .default(DEFAULT_AUTO_REPAIR.unreadyFor)
+    .describe('How long a node may be unready before the next sweep replaces it.'),
 });

@@ -31,3 +31,5 @@ export const LIMITS = {
 
 /** etcd's own default. */
 export const DEFAULT_ETCD_QUOTA_MIB = 2048;
+
+export const DEFAULT_AUTO_REPAIR = { enabled: true, unreadyFor: '10m' };

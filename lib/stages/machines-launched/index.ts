@@ -9,9 +9,11 @@ import type { Memo, Outcome } from '../../resources/shared/resource';
 import { done, pending } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import { launched } from '../shared/boots';
+import { runCommandPermissions } from '../shared/command';
 import { groupsBeforeRoll } from '../shared/held-workers';
 import { BOOT_LIMITS } from '../shared/limits';
 import { replaceNow, replacePermissions } from '../shared/replace';
+import { onlyMemberTasks } from './only-member';
 import { takeBackTasks } from './take-back';
 
 const STUCK = 'replace-stuck-machines';
@@ -27,10 +29,11 @@ async function replaceStuck(context: TaskContext<Memo & { stuck?: string[] }>): 
 
 function launchTasks(run: Run): Task[] {
   const mends = !isNewCluster(run) && run.work.replacesStuckMachines;
+  const onlyMember = mends ? onlyMemberTasks(run, [STUCK]) : [];
   const launches = machineGroups(run.cluster.spec).map((group) => ({
     key: `machines/${group.name}`,
     label: `machines of ${group.name}`,
-    needs: mends ? [STUCK] : [],
+    needs: mends ? [STUCK, ...onlyMember.map(({ key }) => key)] : [],
     async poll(context: TaskContext): Promise<Outcome> {
       const wanted = (await groupsBeforeRoll(context)).find(({ name }) => name === group.name);
       return wanted ? launched(context, wanted) : done;
@@ -39,12 +42,22 @@ function launchTasks(run: Run): Task[] {
   if (!mends) return launches;
   const first = takeBackTasks(run);
   const needs = first.map(({ key }) => key);
-  return [...first, { key: STUCK, label: 'Replace machines that cannot join', needs, poll: replaceStuck }, ...launches];
+  return [
+    ...first,
+    { key: STUCK, label: 'Replace machines that cannot join', needs, poll: replaceStuck },
+    ...onlyMember,
+    ...launches,
+  ];
 }
 
 export const machinesLaunched: Stage = {
   ...BOOT_LIMITS,
   name: 'Machines launched',
   tasks: launchTasks,
-  permissions: (stack) => [...machinePermissions(stack), ...replacePermissions(stack), targetHealthPermission],
+  permissions: (stack) => [
+    ...machinePermissions(stack),
+    ...replacePermissions(stack),
+    ...runCommandPermissions(stack),
+    targetHealthPermission,
+  ],
 };

@@ -1,5 +1,6 @@
 import type { TaskContext } from '../../engine/task';
 import { decide } from '../../inspect/decision';
+import { chooseExcused } from '../../inspect/machines/excused';
 import { chooseForRoll, poolsInScope } from '../../inspect/machines/selection';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
@@ -12,8 +13,9 @@ export async function check(context: TaskContext): Promise<Outcome> {
   const spec = operation.spec ?? record.spec;
   const choice = work.choosesMachines ? await chooseForRoll(context) : undefined;
   const marks = choice?.status === 'done' ? choice.marks : undefined;
+  const marked = { ...lifecycle, ...(marks && { roll: marks }) };
   const { next, problems, unchecked, notes } = await decide({
-    now: { cluster, bucket, state, lifecycle: { ...lifecycle, ...(marks && { roll: marks }) } },
+    now: { cluster, bucket, state, lifecycle: marked },
     isBuilt: record.resolved !== undefined,
     spec,
     asker: { operation, work },
@@ -30,7 +32,10 @@ export async function check(context: TaskContext): Promise<Outcome> {
   }
   if (choice && choice.status !== 'done') return choice;
 
+  const excused = await chooseExcused({ ...context, lifecycle: marked });
   await context.commit();
+  if (excused.length > 0) await context.saveLifecycle('excused', { by: operation.id, machines: excused });
+  else await context.clearLifecycle('excused');
   if (marks) await context.saveLifecycle('roll', marks);
   if (work.mendsDrift) {
     await context.saveLifecycle('kubernetes', {

@@ -2,17 +2,20 @@ import { outcomeOfError } from '../../engine/causes';
 import { LeaseLost } from '../../engine/errors';
 import type { Stage, TaskContext } from '../../engine/task';
 import { decisionPermissions } from '../../inspect/decision';
-import { expiryNote, onlyLiftsSafeguards } from '../../inspect/record/safeguards';
+import { launchablePermissions } from '../../inspect/preflight/launchable';
+import { expiryNote, liftedWords, onlyLiftsSafeguards } from '../../inspect/record/safeguards';
 import { validationPermissions } from '../../inspect/validation';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome } from '../../resources/shared/resource';
+import { runCommandPermissions } from '../shared/command';
 import { holdPermissions } from '../shared/held-backup';
 import { check } from './check';
+import { checkRepair } from './check-repair';
 import { holdSourceTasks } from './hold-source';
 import { undoPermissions, undoTasks } from './undo-restore';
 
 interface PreflightMemo extends Memo {
-  /** The spec only lifts deletion protection, or puts off the expiry. */
+  /** The spec only lifts deletion protection, puts off the expiry or changes auto repair. */
   lifts?: boolean;
   /** What to tell the user of the new expiry. */
   expiry?: string;
@@ -43,8 +46,9 @@ async function checkOrLift(context: TaskContext<PreflightMemo>): Promise<Outcome
   const outcome = lifts && phaseBefore !== 'failed' ? undefined : await tryCheck();
   if (outcome && outcome.status !== 'done' && !(lifts && outcome.status === 'failed')) return outcome;
   if (outcome?.status !== 'done') {
+    const lifted = liftedWords(record, spec);
     await context.update({ spec, ttlFromRequest: options.ttlFromRequest });
-    context.note('Only deletion protection or the expiry changed. Nothing else was checked or touched.');
+    context.note(`Only ${lifted} changed. Nothing else was checked or touched.`);
     if (outcome) context.note(`Preflight refuses the rest: ${outcome.cause.message}`);
   }
   if (expiry) context.note(expiry);
@@ -54,6 +58,7 @@ async function checkOrLift(context: TaskContext<PreflightMemo>): Promise<Outcome
 export const preflight: Stage = {
   name: 'Preflight',
   tasks(run) {
+    if (run.work.repairsMachine) return [{ key: 'preflight', label: 'Preflight', poll: checkRepair }];
     // A new execution comes through here again. An apply of the first release may be finishing a restore by then.
     const first = run.operation.committed ? [] : [...undoTasks(run), ...holdSourceTasks(run)];
     return [...first, { key: 'preflight', label: 'Preflight', needs: first.map(({ key }) => key), poll: checkOrLift }];
@@ -65,5 +70,7 @@ export const preflight: Stage = {
     ...validationPermissions(stack),
     ...undoPermissions(stack),
     ...holdPermissions(stack),
+    ...launchablePermissions(stack),
+    ...runCommandPermissions(stack),
   ],
 };

@@ -1,5 +1,6 @@
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { isNewCluster } from '../../engine/task';
+import { excusedFirst } from '../../inspect/machines/excused';
 import { isUpgrading } from '../../inspect/record/versions';
 import { targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { targets } from '../../resources/load-balancer/targets';
@@ -76,7 +77,7 @@ function rollTasks(run: Run): Task[] {
   return oneAfterAnother([
     { key: 'snapshot-before-roll', label: 'Snapshot before the roll', poll: snapshotFirst },
     { key: 'prepare-upgrade', label: 'Prepare the upgrade', poll: prepareUpgrade },
-    ...memberGroups(run.cluster.spec).map((member) => ({
+    ...excusedFirst(run, memberGroups(run.cluster.spec)).map((member) => ({
       key: `roll/${member.name}`,
       label: `Roll ${member.name}`,
       poll: (context: TaskContext) => rollMember(context, member),

@@ -1,15 +1,17 @@
 import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
+import { excusedIds } from '../../inspect/machines/excused';
 import { groupsOf } from '../../inspect/machines/instances';
 import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
-import { setMemberRegistered, targetHealth } from '../../resources/load-balancer/target-health';
+import { setMemberRegistered } from '../../resources/load-balancer/target-health';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
-import { controlPlaneSteady, controlPlaneWell, othersVote } from '../shared/control-plane-health';
+import { controlPlaneSteady, controlPlaneWell, majorityRemains, othersVote, othersWell } from '../shared/control-plane-health';
 import { drain, terminateDrained } from '../shared/drain';
+import { trafficGone } from '../shared/member-traffic';
 import type { TaskPhase } from '../shared/phases';
 import { inPhases } from '../shared/phases';
 import { restartReplacement } from '../shared/restart';
@@ -24,14 +26,6 @@ export async function dueMembers(context: TaskContext, members: MachineGroup[]):
     if (outcome.status !== 'done') return outcome;
   }
   return { status: 'done', due };
-}
-
-/** A load balancer goes on sending connections for a while after a target is taken out. */
-async function trafficGone(context: TaskContext, { name }: MachineGroup): Promise<Outcome> {
-  const inUse = (await targetHealth(context)).some(
-    ({ member, state }) => member === name && (state === 'healthy' || state.endsWith('draining')),
-  );
-  return inUse ? pending(`the load balancer to stop sending to ${name}`) : done;
 }
 
 async function replacementBooted(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
@@ -62,12 +56,15 @@ export async function rollMember(
     cluster.spec.controlPlane.count > 1
       ? phase
       : { ...phase, doing: `not ${phase.doing}, as the only member`, poll: async () => done };
+  const isExcused = excusedIds(context).includes(old);
+  const quorumKept = (): Promise<Outcome> => (isExcused ? majorityRemains : othersVote)(context, member, old);
+  const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
-    { name: 'well', doing: 'checking the control plane', poll: () => controlPlaneWell(context, old) },
+    isExcused ? withPeers({ ...well, poll: () => othersWell(context) }) : { ...well, poll: () => controlPlaneWell(context, old) },
     withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
     withPeers({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
     withPeers({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
-    withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: () => othersVote(context, member, old) }),
+    withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: quorumKept }),
     { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, [old]) },
     { name: 'boot', doing: 'booting its replacement', poll: () => replacementBooted(context, member, old) },
     {

@@ -1,6 +1,7 @@
 import type { TaskContext } from '../../engine/task';
 import type { ErrorCode } from '../../error-codes';
 import { foreignCode } from '../../failure';
+import { excusedIds } from '../../inspect/machines/excused';
 import { groupNamed, groupsOf, isLeaving, isServing } from '../../inspect/machines/instances';
 import { bootProgress, readBoot } from '../../inspect/machines/reports';
 import { isBegun } from '../../inspect/record/marks';
@@ -126,9 +127,11 @@ export function sampleBoots(context: TaskContext<BootsMemo>, machines: Machine[]
 export async function membersBooted(context: TaskContext, needed: number): Promise<Outcome> {
   const { spec } = context.cluster;
   const groups = await groupsOf(context);
-  const members = await readBoots(context, servingMachines(memberGroups(spec), groups));
+  const serving = servingMachines(memberGroups(spec), groups);
+  const awaited = serving.filter(({ id }) => !excusedIds(context).includes(id));
+  const members = await readBoots(context, awaited);
   if (members.failure) return members.failure;
-  if (members.booted.length >= needed) return done;
+  if (members.booted.length + serving.length - awaited.length >= needed) return done;
   for (const group of memberGroups(spec)) {
     const outcome = await launched(context, group);
     if (outcome.status !== 'done') return outcome;

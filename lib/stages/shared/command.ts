@@ -3,6 +3,7 @@
 import type { Permission } from '../../aws/permission';
 import type { TaskContext } from '../../engine/task';
 import { Missing } from '../../failure';
+import { excusedIds } from '../../inspect/machines/excused';
 import { groupsOf, isServing } from '../../inspect/machines/instances';
 import type { Verb, Verbs } from '../../protocol/commands';
 import { keys } from '../../protocol/layout';
@@ -208,7 +209,7 @@ export function runCommand<V extends Verb>(
     purpose,
     lease: operation.lease,
     on,
-    avoid,
+    avoid: [...(avoid ?? []), ...excusedIds(context)],
     giveUpAfterSeconds,
     beforeSending,
   };

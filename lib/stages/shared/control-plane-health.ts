@@ -1,6 +1,7 @@
 // What a roll or a restart waits for, before it takes a member away and after it is back.
 
 import type { TaskContext } from '../../engine/task';
+import { excusedMembers } from '../../inspect/machines/excused';
 import { groupsOf } from '../../inspect/machines/instances';
 import { readStatuses } from '../../inspect/machines/reports';
 import { targetFailures } from '../../inspect/validation';
@@ -25,27 +26,44 @@ interface HealthMemo extends Memo {
   passedAt?: number;
 }
 
-async function judgeControlPlane(context: TaskContext, status: MemberStatus, leaving?: string): Promise<Outcome> {
-  const members = memberGroups(context.cluster.spec);
+interface Exempt {
+  /** Members that are not judged at all. */
+  members?: string[];
+  /** A machine whose own components are not judged. */
+  leaving?: string;
+}
+
+async function judgeControlPlane(context: TaskContext, status: MemberStatus, exempt: Exempt): Promise<Outcome> {
+  const counts = ({ name }: { name: string }): boolean => !exempt.members?.includes(name);
+  const members = memberGroups(context.cluster.spec).filter(counts);
   const serving = servingMachines(members, await groupsOf(context)).map(({ id }) => id);
   // Only a member itself can check its controller manager and scheduler.
   const own = (await readStatuses(context)).filter(
-    ({ instanceId }) => serving.includes(instanceId) && instanceId !== leaving,
+    ({ instanceId }) => serving.includes(instanceId) && instanceId !== exempt.leaving,
   );
   const exiting = own.map((each) => exitingComponent(context, each)).find(Boolean);
   if (exiting) return exiting;
   const failures = [
     ...etcdFailures(members, status),
     ...own.flatMap(componentFailures),
-    ...(await targetFailures(context)),
+    ...(await targetFailures(context)).filter(counts),
   ];
   if (failures.length === 0) return nodesReady(context, members, status);
   return pending(`a healthy control plane: ${few(failures.map(({ message }) => message))}`);
 }
 
+async function judgeOthers(context: TaskContext, status: MemberStatus): Promise<Outcome> {
+  return judgeControlPlane(context, status, { members: await excusedMembers(context) });
+}
+
 /** Every member votes, is a Ready node, and serves through the load balancer. Each but `leaving` has all its components. */
 export function controlPlaneWell(context: TaskContext, leaving?: string): Promise<Outcome> {
-  return untilStatus(context, (status) => judgeControlPlane(context, status, leaving));
+  return untilStatus(context, (status) => judgeControlPlane(context, status, { leaving }));
+}
+
+/** The same, of the members whose machines are not excused. */
+export function othersWell(context: TaskContext): Promise<Outcome> {
+  return untilStatus(context, (status) => judgeOthers(context, status));
 }
 
 /** The same, several times in a row. The members take turns to answer, so that each one's own checks are fresh. */
@@ -57,7 +75,7 @@ export async function controlPlaneSteady(context: TaskContext<HealthMemo>): Prom
   const pause = (memo.passedAt ?? -Infinity) + SECONDS_BETWEEN_PASSES - clock;
   if (pause > 0) return wait(pause);
   const count = async (status: MemberStatus): Promise<Outcome> => {
-    const outcome = await judgeControlPlane(context, status);
+    const outcome = await judgeOthers(context, status);
     memo.passedOn = outcome.status === 'done' ? [...(memo.passedOn ?? []), status.instanceId] : undefined;
     return outcome;
   };
@@ -73,6 +91,18 @@ export function othersVote(context: TaskContext, member: MachineGroup, old: stri
   const judge = (status: MemberStatus): Outcome => {
     const failures = etcdFailures(others, status);
     return failures.length > 0 ? pending(`the other members: ${few(failures.map(({ message }) => message))}`) : done;
+  };
+  return untilStatus(context, judge, [old]);
+}
+
+/** An excused member goes however it is. All that counts is that the others vote, and are a majority without it. */
+export function majorityRemains(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
+  const members = memberGroups(context.cluster.spec);
+  const judge = (status: MemberStatus): Outcome => {
+    const others = members.filter(({ name }) => name !== member.name);
+    const voting = others.filter((other) => etcdFailures([other], status).length === 0);
+    if (voting.length * 2 > members.length) return done;
+    return pending(`the other members: ${few(etcdFailures(others, status).map(({ message }) => message))}`);
   };
   return untilStatus(context, judge, [old]);
 }

@@ -1,5 +1,6 @@
 import type { Permission } from '../../aws/permission';
 import type { TaskContext } from '../../engine/task';
+import { excusedIds } from '../../inspect/machines/excused';
 import { groupsOf } from '../../inspect/machines/instances';
 import { machinePermissions } from '../../inspect/machines/reports';
 import { nodeFailures } from '../../inspect/validation/machines';
@@ -12,7 +13,7 @@ import { launched, sampleBoots, servingMachines } from './boots';
 import { runCommandPermissions } from './command';
 import { exitingComponent } from './exiting-components';
 
-/** Done when each of these groups has its instances, and each instance but those in `except` is a Ready node. */
+/** Done when each of these groups has its instances, and each that is neither excused nor in `except` is a Ready node. */
 export async function nodesReady(
   context: TaskContext,
   wanted: MachineGroup[],
@@ -28,7 +29,10 @@ export async function nodesReady(
   }
   if (!status.nodes) return pending(`${status.member} to list the nodes: ${few(status.problems)}`);
   const groups = await groupsOf(context);
-  const failures = nodeFailures(context.cluster.spec, wanted, groups, status.nodes, except);
+  const failures = nodeFailures(context.cluster.spec, wanted, groups, status.nodes, [
+    ...except,
+    ...excusedIds(context),
+  ]);
   if (failures.length === 0) return done;
 
   const unjoined = new Set(failures.flatMap(({ kind, name }) => (kind === 'Machine' ? [name] : [])));

@@ -1,5 +1,7 @@
 // What a cluster's record knows of its life inside Kubernetes, apart from its resources in AWS.
 
+import type { AutoRepairState, Excused } from './auto-repair';
+
 export interface Upgrade {
   from: string;
   to: string;
@@ -75,6 +77,8 @@ export interface Lifecycle {
     departingAddons?: string[];
   };
   volumes?: VolumeVerdict;
+  autoRepair?: AutoRepairState;
+  excused?: Excused;
   /** Every key that `spec.tags` has ever had. Only those are removed, so tags that others add are left alone. */
   userTags?: { keys?: string[] };
   /** For each kind of resource, the number of a new one's first attempt. */
@@ -92,6 +96,8 @@ export const STORED_KEYS: Record<LifecyclePart, string> = {
   restore: 'restore',
   addons: 'addons',
   volumes: 'persistent-volumes',
+  autoRepair: 'auto-repair',
+  excused: 'excused',
   userTags: 'user-tags',
   firstAttempts: 'first-attempts',
 };

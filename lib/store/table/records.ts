@@ -162,7 +162,16 @@ export interface ClusterRecord extends Remains {
   lastFailure?: LastFailure;
 }
 
-export const OPERATION_KINDS = ['create', 'update', 'repair', 'roll', 'delete', 'restore', 'drill'] as const;
+export const OPERATION_KINDS = [
+  'create',
+  'update',
+  'repair',
+  'roll',
+  'delete',
+  'restore',
+  'drill',
+  'auto-repair',
+] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 export type OperationStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';
 
@@ -171,7 +180,7 @@ export interface OperationOptions {
   purge?: boolean;
   /** Restore, drill and create: a backup's id, or an `s3://` URL of its folder. */
   backup?: string;
-  /** Roll: only this group, or only this node. */
+  /** Roll: only this group, or only this node. Auto repair: the sick machine. */
   group?: string;
   node?: string;
   updateImage?: boolean;
