@@ -85,7 +85,12 @@ test("the runbook has a section for each of the stack's alarms", () => {
   const alarms = [...read('lib/stack/monitoring.ts').matchAll(/this\.alarm\(\s*'(\w+)'/g)].map(([, name]) =>
     name.toLowerCase(),
   );
-  expect(anchors(read('docs/runbook.md')).slice(1)).toEqual(alarms);
+  // An alarm's name is one word. The other sections are about situations.
+  expect(
+    anchors(read('docs/runbook.md'))
+      .slice(1)
+      .filter((title) => !title.includes('-')),
+  ).toEqual(alarms);
 });
 
 test('the architecture page describes every stage, and no other', () => {

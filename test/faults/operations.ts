@@ -3,6 +3,7 @@ import type { OperationKind } from '../../lib/store/table/records';
 import { groupOf } from '../support/workflows';
 import type { Request } from './requests';
 import { type Shape, SMALLEST } from './shapes';
+import { sicken } from './sicken';
 import type { Subject } from './subject';
 
 export interface Scenario {
@@ -48,6 +49,10 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
   },
   roll: { roll: plain({ send: 'roll' }) },
   repair: { repair: { send: 'sweep', prepare: drift } },
+  'auto-repair': {
+    'sick worker': { send: 'sweep', prepare: (subject) => sicken(subject, 'default') },
+    'sick member': { send: 'sweep', from: { members: 3 }, prepare: (subject) => sicken(subject, 'control-plane') },
+  },
   restore: {
     restore: {
       send: 'restore',

@@ -9,7 +9,8 @@ export interface Backup {
 
 export type Request =
   | { send: 'create' | 'apply'; document: { metadata: { name: string }; spec } }
-  | { send: 'roll' | 'drill' | 'sweep' }
+  | { send: 'roll' | 'drill' }
+  | { send: 'sweep'; sick?: string }
   | { send: 'restore'; backup: Backup }
   | { send: 'delete'; purge: boolean };
 

@@ -83,6 +83,8 @@ export class Subject {
     const { operation, refusal } = await site.under(faults, run, onWrite && { cluster: name, onWrite });
     const calls = await recorded();
     const status = operation?.status ?? 'refused';
+    // Other operations wait for a sick node that no auto repair has chosen.
+    if ('sick' in request && operation?.kind !== 'auto-repair') await site.machineFaults(name);
     await observer.after(request, status);
 
     if (shape && operation) this.unfinished.unshift(shape);

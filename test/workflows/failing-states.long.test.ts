@@ -1,4 +1,5 @@
 // One call of each stage of each workflow is refused, and the history must blame that stage's state and no other.
+
 import { placesIn } from '../../lib/engine/workflow';
 import { SWEEP_STEPS } from '../../lib/operations/sweep/steps';
 import { applyWorkflow } from '../../statemachines/apply';
@@ -8,6 +9,7 @@ import { retireWorkflow } from '../../statemachines/retire';
 import { hostedZone } from '../resources/network/fixtures';
 import { type Fleet, startFleet } from '../support/fleet';
 import { historyOf } from '../support/history';
+import { hang, repaired } from '../support/sickness';
 import { accountOf, apply, ended, expectAccount, http, purge, specOf, start, until } from '../support/workflows';
 
 const LONG = 1_200_000;
@@ -17,6 +19,7 @@ const COMMAND = 'ssm:SendCommand';
 /** The call to refuse in each state. */
 const CALLS = {
   Preflight: 'ec2:DescribeAvailabilityZones',
+  'Auto repair': 'autoscaling:TerminateInstanceInAutoScalingGroup',
   'Check backup': 's3:CopyObject',
   Identity: 'iam:GetRole',
   'Backup store': 's3:PutObject',
@@ -131,12 +134,23 @@ test.concurrent(
   'Apply fails in the state whose call was refused',
   withCluster(async (fleet) => {
     const copy = `/clusters?fromBackup=${await backupOf(fleet)}`;
-    await expectBlamed(fleet, statesOf(applyWorkflow), (state) =>
+    const states = statesOf(applyWorkflow).filter((state) => state !== 'Auto repair');
+    await expectBlamed(fleet, states, (state) =>
       state === 'Check backup'
         ? operate(fleet, 'POST', copy, specOf('copy', specWith()))
         : operate(fleet, 'PUT', '/clusters/a', specOf('a', specWith('t3.large'))),
     );
     await purge(fleet, 'copy');
+  }),
+  LONG,
+);
+
+test.concurrent(
+  'an auto repair fails in the state whose call was refused',
+  withCluster(async (fleet) => {
+    await apply(fleet, 'a', { ...specWith(), autoRepair: { unreadyFor: '1s' } });
+    await hang(fleet, 'a', await fleet.ids('a', 'default'));
+    await expectBlamed(fleet, ['Auto repair'], async () => (await repaired(fleet, 'a')).executions[0].arn);
   }),
   LONG,
 );

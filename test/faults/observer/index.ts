@@ -80,6 +80,8 @@ export class Observer {
     } else if (request.send === 'roll') {
       this.rolling ??= all;
       this.leave = { may: all, must: this.rolling };
+    } else if (request.send === 'sweep' && request.sick) {
+      this.leave = { may: [request.sick], must: [] };
     } else if (request.send === 'restore') {
       this.writes.restoreBegins(request.backup.holds);
       this.leave = { may: all, must: [] };

@@ -1,0 +1,34 @@
+// Auto repair through the sweep and the deployed workflows, on modelled machines.
+import { expectSettled, type Fleet, startFleet } from '../support/fleet';
+import { hang, impatient, repaired, repairWarnings } from '../support/sickness';
+import { apply, clusterNow } from '../support/workflows';
+
+let fleet: Fleet;
+beforeAll(async () => {
+  fleet = await startFleet({ timeScale: 10 });
+}, 300_000);
+afterAll(() => fleet?.stop());
+
+test("a small cluster's one worker whose kubelet hangs is drained and replaced, and the history says why", async () => {
+  await apply(fleet, 'small', impatient());
+  const { etag } = await clusterNow(fleet, 'small');
+  const [[member], [worker]] = [await fleet.ids('small', 'control-plane'), await fleet.ids('small', 'default')];
+  await hang(fleet, 'small', [worker]);
+  expect(repairWarnings(await fleet.validation('small'))).toContain('auto repair replaces it once that has lasted 1s');
+  const seen = await fleet.watch('small');
+
+  const repair = await repaired(fleet, 'small');
+  const [replacement] = await fleet.ids('small', 'default');
+  expect(repair).toMatchObject({
+    status: 'succeeded',
+    reason: expect.stringMatching(`^${worker} of default has not been Ready since .*Kubelet stopped posting`),
+    notes: [expect.stringContaining('longer than 1s'), `${worker} was replaced by ${replacement}.`],
+  });
+  expect(repair.steps.map(({ name }) => name)).toEqual(['Preflight', 'Auto repair']);
+  expect((await seen()).slice(0, 4)).toEqual(
+    ['drain', 'terminate', 'release', 'remove-nodes'].map((verb) => `${verb} ${worker}`),
+  );
+  expect(await fleet.ids('small', 'control-plane')).toEqual([member]);
+  expect(await clusterNow(fleet, 'small')).toMatchObject({ phase: 'ready', etag });
+  await expectSettled(fleet, 'small', impatient());
+}, 300_000);
