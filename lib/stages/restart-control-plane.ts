@@ -1,64 +1,13 @@
 // Members take the control plane's own settings in place, one at a time. This comes before every stage that needs a
 // working cluster, since a setting may be what mends it.
-import { isNewCluster, onlyTask, type Run, type Stage, type TaskContext } from '../engine/task';
-import { type MemberSettings, settingsInScope } from '../inspect/machines/restarts';
-import { machinesToGo } from '../inspect/machines/selection';
-import { few } from '../phrases';
-import { agentCan } from '../protocol/agent-features';
-import { done, type Outcome, pending } from '../resources/shared/resource';
-import { memberGroups, memberName } from '../spec/groups';
-import { launched, readBoots } from './shared/boots';
+import { onlyTask, type Stage } from '../engine/task';
 import { BOOT_LIMITS } from './shared/limits';
-import { type RestartMemo, restartMember, restartPermissions, settingsToGive } from './shared/restart';
-
-interface StageMemo extends RestartMemo {
-  /** The machines that have answered that they run the spec's settings. */
-  restarted?: string[];
-}
-
-/** A member that does not serve goes first: the others wait for it, and it has nothing to lose. */
-function sickFirst(a: MemberSettings, b: MemberSettings): number {
-  const health = ({ status }: MemberSettings): number =>
-    status?.components?.filter(({ healthy }) => healthy).length ?? 0;
-  return health(a) - health(b);
-}
-
-/** Those that the roll replaces get their settings there, and a repair replaces none for that reason. */
-async function membersLeft(context: TaskContext<StageMemo>): Promise<MemberSettings[]> {
-  const left = (await settingsToGive(context)).filter(
-    ({ id, status, differing }) => !context.memo.restarted?.includes(id) && (differing.length > 0 || !status?.settings),
-  );
-  const going = left.length > 0 ? (await machinesToGo(context)).map(({ id }) => id) : [];
-  return left.filter(({ id }) => !going.includes(id)).sort(sickFirst);
-}
-
-async function restartAll(context: TaskContext<StageMemo>): Promise<Outcome> {
-  const { memo } = context;
-  const busy = (await settingsToGive(context)).find(({ id }) => id === memo.restarting);
-  // A member that has no machine now starts with the settings that last served, and so may need the restart too.
-  for (const member of busy ? [] : memberGroups(context.cluster.spec)) {
-    const outcome = await launched(context, member);
-    if (outcome.status !== 'done') return outcome;
-  }
-  const [next] = busy ? [busy] : await membersLeft(context);
-  if (!next) return done;
-  if (!busy && !next.status?.settings) {
-    const boots = await readBoots(context, [next]);
-    if (boots.booted.length === 0) return boots.failure ?? pending(few(boots.waits));
-  }
-  const outcome = await restartMember(context, next);
-  if (outcome.status !== 'done') return outcome;
-  memo.restarted = [...(memo.restarted ?? []), next.id];
-  return restartAll(context);
-}
-
-function applies(run: Run): boolean {
-  return !isNewCluster(run) && agentCan(run.cluster, 'reconfigure') && settingsInScope(run, memberName(0)).length > 0;
-}
+import { restartPermissions } from './shared/restart';
+import { restartAll, restartsMembers } from './shared/restart-all';
 
 export const restartControlPlane: Stage = {
   ...BOOT_LIMITS,
   name: 'Restart control plane',
-  tasks: (run) => (applies(run) ? onlyTask('Restart control plane', restartAll) : []),
+  tasks: (run) => (restartsMembers(run) ? onlyTask('Restart control plane', restartAll) : []),
   permissions: restartPermissions,
 };

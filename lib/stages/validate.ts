@@ -40,9 +40,8 @@ const LASTING = ['Drill', 'Image', 'Key', 'NodeVersion', 'Pending'];
 
 /**
  * Some failures leave the cluster degraded without failing the operation: the lasting ones; those of excused
- * machines; in a restore, which prunes
- * nothing, what has left the spec; and a setting that AWS goes on reporting otherwise than it was given. A repair is
- * judged by just such settings.
+ * machines; in a restore, which prunes nothing, what has left the spec; and a setting that AWS goes on reporting
+ * otherwise than it was given. A repair is judged by just such settings.
  */
 async function blockingOf(context: TaskContext, all: ValidationFailure[]): Promise<ValidationFailure[]> {
   const failures = await withoutExcused(context, all);

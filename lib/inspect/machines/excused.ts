@@ -55,6 +55,8 @@ export function excusedIds(run: Scope): string[] {
   return [...excusedIn(run).map(({ id }) => id), ...repaired.filter((id) => isChosenForRepair(run, id))];
 }
 
+export const excusesMember = (run: Scope): boolean => excusedIn(run).some(({ group }) => isMemberName(group));
+
 /** The names of the members whose excused machines are still there. Their replacements are not excused. */
 export async function excusedMembers(run: Run): Promise<string[]> {
   const members = excusedIn(run).filter(({ group }) => isMemberName(group));

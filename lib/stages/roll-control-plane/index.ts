@@ -1,6 +1,6 @@
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { isNewCluster } from '../../engine/task';
-import { excusedFirst } from '../../inspect/machines/excused';
+import { excusedFirst, excusesMember } from '../../inspect/machines/excused';
 import { isUpgrading } from '../../inspect/record/versions';
 import { targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { targets } from '../../resources/load-balancer/targets';
@@ -14,6 +14,7 @@ import { ROLL_LIMITS } from '../shared/limits';
 import { nodePermissions } from '../shared/nodes';
 import { inPhases, isUnderWay, oneAfterAnother } from '../shared/phases';
 import { replacePermissions } from '../shared/replace';
+import { restartAll, restartsMembers } from '../shared/restart-all';
 import { dueMembers, rollMember } from './member';
 
 const anyDueMembers = (context: TaskContext): ReturnType<typeof dueMembers> =>
@@ -72,6 +73,12 @@ function endpointMoved({ record, lifecycle }: Run): boolean {
   return before !== undefined && before !== endpointsOf(record).endpoint;
 }
 
+/** The restarts that were put off until a sick member had been replaced. */
+function restartsLeft(run: Run): Task[] {
+  if (!restartsMembers(run) || !excusesMember(run)) return [];
+  return [{ key: 'restart-after-roll', label: 'Restart the other members', poll: restartAll }];
+}
+
 function rollTasks(run: Run): Task[] {
   if (isNewCluster(run) || !(run.work.replacesDueMachines || endpointMoved(run))) return [];
   return oneAfterAnother([
@@ -82,6 +89,7 @@ function rollTasks(run: Run): Task[] {
       label: `Roll ${member.name}`,
       poll: (context: TaskContext) => rollMember(context, member),
     })),
+    ...restartsLeft(run),
     { key: 'finish-upgrade', label: 'Finish the upgrade', poll: finishUpgrade },
   ]);
 }
