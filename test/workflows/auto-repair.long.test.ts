@@ -94,6 +94,17 @@ test('members: one is replaced only while the others are a healthy majority', as
   });
 });
 
+test("settings: an apply that takes a member's repair over replaces that member before the others restart", async () => {
+  const { members } = await create(impatient({ members: 3 }));
+  await hang(fleet, NAME, [members[0]]);
+  await stalledIn('Auto repair');
+  const spec = impatient({ members: 3, api: { extraArgs: { 'event-ttl': '2h' } } });
+  const { notes } = await apply(fleet, NAME, spec);
+  expect(notes.filter((note) => note.includes('restarted')).at(0)).toContain('control-plane-1');
+  expect(shared(members, await fleet.ids(NAME))).toEqual(members.slice(1));
+  await expectSettled(fleet, NAME, spec);
+});
+
 test('holds: nothing is replaced where that could not help, and validation says why', async () => {
   const { members, workers } = await create(impatient({ workers: 2 }));
 

@@ -39,8 +39,9 @@ async function neverBoots(name: string, number: number) {
   return instanceId;
 }
 
-const deafTo = (id: string) =>
-  fleet.faults([{ service: 'ssm', action: 'SendCommand', containing: id, error: 'InvalidInstanceId' }]);
+const deaf = (instanceId: string) => ({ kind: 'ssm-agent-dead', instanceId }) as const;
+const schedulerExits = (instanceId: string) =>
+  ({ kind: 'component-exits', component: 'kube-scheduler', instanceId }) as const;
 
 test('one of three members is replaced, however it is sick, but never at the cost of the quorum', async () => {
   const name = 'three';
@@ -55,7 +56,7 @@ test('one of three members is replaced, however it is sick, but never at the cos
   await step('it says that its API server is down, and its SSM Agent is dead', async () => {
     const node = await memberOf(name, 2);
     await hang(fleet, name, [node]);
-    await deafTo(node);
+    await fleet.machineFaults(name, [...hangs([node]), deaf(node)]);
     await editStatus(fleet, name, 'control-plane-2', { apiReady: false, nodes: undefined });
     const refused = await fleet.tryRoll(name, { node: await memberOf(name, 3) });
     expect(refused.error).toMatchObject({
@@ -63,7 +64,18 @@ test('one of three members is replaced, however it is sick, but never at the cos
       message: expect.stringContaining('control-plane-2'),
     });
     await expectOnlyReplaced(name, node);
-    await fleet.faults([]);
+  });
+
+  await step("its scheduler keeps exiting, and so does another member's", async () => {
+    const sick = [await memberOf(name), await memberOf(name, 3)];
+    await fleet.machineFaults(name, sick.map(schedulerExits));
+    await until(
+      async () => (await fleet.validation(name)).failures.filter(({ kind }) => kind === 'ControlPlane').length === 2,
+    );
+    expect((await expectOnlyReplaced(name, sick[0])).notes.join()).toContain(
+      'degraded: kube-scheduler on control-plane-3',
+    );
+    await expectOnlyReplaced(name, sick[1]);
   });
 
   await step('its boot never ends', async () => expectOnlyReplaced(name, await neverBoots(name, 3)));
@@ -92,9 +104,14 @@ test('an only member is replaced, however it is sick', async () => {
 
   await step('its SSM Agent is dead', async () => {
     const node = await memberOf(name);
-    await deafTo(node);
+    await fleet.machineFaults(name, [deaf(node)]);
     expect((await expectOnlyReplaced(name, node)).notes.join()).toContain('does not answer');
-    await fleet.faults([]);
+  });
+
+  await step('its scheduler keeps exiting', async () => {
+    const node = await memberOf(name);
+    await fleet.machineFaults(name, [schedulerExits(node)]);
+    await expectOnlyReplaced(name, node);
   });
 
   await step('its boot never ends', async () => expectOnlyReplaced(name, await neverBoots(name, 1)));

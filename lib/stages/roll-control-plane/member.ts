@@ -9,7 +9,13 @@ import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
-import { controlPlaneSteady, controlPlaneWell, majorityRemains, othersVote, othersWell } from '../shared/control-plane-health';
+import {
+  controlPlaneSteady,
+  controlPlaneWell,
+  majorityRemains,
+  othersVote,
+  othersWell,
+} from '../shared/control-plane-health';
 import { drain, terminateDrained } from '../shared/drain';
 import { trafficGone } from '../shared/member-traffic';
 import type { TaskPhase } from '../shared/phases';
@@ -60,7 +66,9 @@ export async function rollMember(
   const quorumKept = (): Promise<Outcome> => (isExcused ? majorityRemains : othersVote)(context, member, old);
   const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
-    isExcused ? withPeers({ ...well, poll: () => othersWell(context) }) : { ...well, poll: () => controlPlaneWell(context, old) },
+    isExcused
+      ? withPeers({ ...well, poll: () => othersWell(context) })
+      : { ...well, poll: () => controlPlaneWell(context, old) },
     withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
     withPeers({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
     withPeers({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
