@@ -35,6 +35,14 @@ function specWith({ api = {}, ...controlPlane } = {}) {
 const apply = (status, name, settings?) =>
   exits(status, cloud, 'apply', '-f', specFile(cloud, name, specWith(settings)));
 
+/** Prints the figures for the manual. */
+async function writing(name, label, disturb) {
+  const result = await writeThroughout(cloud, name, label, disturb);
+  process.stderr.write(`${name}, ${label}: ${JSON.stringify(result)}\n`);
+  expect(result.acknowledged).toBeGreaterThan(0);
+  expect(result.lost).toBe(0);
+}
+
 test('one member: a create quotes what keeps exiting, and each component changes in place or is taken back', async () => {
   let member: string;
   await step('a mistyped flag of the API server fails the create with its own error', async () => {
@@ -86,7 +94,9 @@ test('one member: a create quotes what keeps exiting, and each component changes
   };
   await step('an audit policy that the API server cannot read is taken back', async () => {
     fileIn(cloud, 'bad.yaml', 'apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Loud}]\n');
-    await refused({ api: { ...changed.api, auditPolicy: './bad.yaml' } }, /kube-apiserver .*Loud/);
+    await writing('one', 'taken-back', () =>
+      refused({ api: { ...changed.api, auditPolicy: './bad.yaml' } }, /kube-apiserver .*Loud/),
+    );
   });
 
   await step('so is a flag with which the controller manager exits only once it leads', async () => {
@@ -127,15 +137,9 @@ test('three members: no write is lost to a change, and a bad flag touches only t
   await apply(0, 'three', { count: 3 });
   const members = await instancesOf(cloud, 'three', ...MEMBERS);
   const good = { count: 3, api: { extraArgs: { 'event-ttl': '2h' } }, etcd: { quotaMiB: 4096 } };
-  const writing = async (label, disturb) => {
-    const result = await writeThroughout(cloud, 'three', label, disturb);
-    process.stderr.write(`${label}: ${JSON.stringify(result)}\n`);
-    expect(result.acknowledged).toBeGreaterThan(0);
-    expect(result.lost).toBe(0);
-  };
 
   await step('etcd and the API server restart on each member', async () => {
-    await writing('changed', () => apply(0, 'three', good));
+    await writing('three', 'changed', () => apply(0, 'three', good));
     for (const id of members) expect(manifest(id, 'kube-apiserver')).toContain('--event-ttl=2h');
   });
 
@@ -143,7 +147,7 @@ test('three members: no write is lost to a change, and a bad flag touches only t
     const before = manifests(members);
     const logOf = (id) =>
       readFileSync(join(cloud.home, 'local/machines/machines', id, 'var/log/kube-apiserver.log'), 'utf8');
-    await writing('taken-back', async () => {
+    await writing('three', 'taken-back', async () => {
       const { error } = await apply(1, 'three', { ...good, api: { extraArgs: { 'event-tll': '2h' } } });
       expect(error.message).toContain('unknown flag: --event-tll');
     });
