@@ -12,7 +12,7 @@ const BUSY_PAUSES_MS = [100, 400, 1_000, 2_000];
 
 interface Status {
   message?: string;
-  details?: { causes?: { reason?: string; message?: string }[] };
+  details?: { causes?: { reason?: string; message?: string; field?: string }[] };
 }
 
 interface Kubeconfig {
@@ -114,14 +114,14 @@ export class KubeApi {
   }
 
   /** Server-side apply. The server reads the text, and refuses a field that it does not know. */
-  apply<T>(path: string, text: string, fieldManager: string): Promise<T> {
-    const query = new URLSearchParams({ fieldManager, force: 'true', fieldValidation: 'Strict' });
+  apply<T>(path: string, text: string, fieldManager: string, more: { dryRun?: 'All' } = {}): Promise<T> {
+    const query = new URLSearchParams({ fieldManager, force: 'true', fieldValidation: 'Strict', ...more });
     return this.send('PATCH', `${path}?${query}`, text, 'application/apply-patch+yaml');
   }
 
   /** What has already gone is no error. */
-  async delete(path: string): Promise<void> {
-    await ifFound(this.send('DELETE', `${path}?propagationPolicy=Background`));
+  async delete(path: string, propagation: 'Background' | 'Foreground' = 'Background'): Promise<void> {
+    await ifFound(this.send('DELETE', `${path}?propagationPolicy=${propagation}`));
   }
 
   private async send<T>(method: string, path: string, body?: string, type = 'application/json'): Promise<T> {

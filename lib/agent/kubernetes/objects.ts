@@ -4,10 +4,16 @@ import { quoteForGo } from '../../spec/go-yaml';
 import type { AgentContext } from '../base/context';
 
 export interface KubeNode {
-  metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
-  spec: { providerID?: string; unschedulable?: boolean; taints?: { key: string }[] };
+  metadata: {
+    name: string;
+    resourceVersion?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
+  spec: { providerID?: string; unschedulable?: boolean; taints?: { key: string; value?: string; effect?: string }[] };
   status: {
     conditions?: { type: string; status: string; message?: string; lastTransitionTime?: string }[];
+    volumesAttached?: { name: string }[];
     nodeInfo?: { kubeletVersion?: string };
   };
 }
