@@ -36,6 +36,19 @@ export interface Addon {
   source: AddonSource;
 }
 
+/** The first release's agent ignores the optional ones. */
+export interface DrainArgs {
+  instanceIds: string[];
+  timeoutSeconds: number;
+  force: boolean;
+  /** The operation's. What the drain puts on nodes lasts no longer than this lease. */
+  lease?: number;
+  /** All the instances that the operation has yet to replace or remove, which evicted pods should avoid. */
+  dueIds?: string[];
+  /** The machines end whatever becomes of the drain, so they never go back into load balancers. */
+  goesAnyway?: boolean;
+}
+
 type Nothing = Record<string, never>;
 
 export interface Verbs {
@@ -46,8 +59,11 @@ export interface Verbs {
   drill: { args: { backupId?: string }; result: DrillReport };
   /** Applies the add-ons in order, and removes those that an earlier call put in the same set and this one leaves out. */
   addons: { args: { set: string; addons: Addon[] }; result: { applied: string[]; removed: string[] } };
-  /** Cordons and evicts. Fails at the deadline, naming the pod and its budget, unless forced. */
-  drain: { args: { instanceIds: string[]; timeoutSeconds: number; force: boolean }; result: { drained: string[] } };
+  /**
+   * Cordons and evicts, and waits for load balancers and volumes. At the deadline a pod that is left fails it, unless
+   * it is forced. `notes` say what else was left.
+   */
+  drain: { args: DrainArgs; result: { drained: string[]; notes?: string[] } };
   /** Deletes the Nodes of instances that have gone. */
   'remove-nodes': { args: { instanceIds: string[] }; result: { removed: string[] } };
   /**
