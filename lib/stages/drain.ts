@@ -24,13 +24,16 @@ async function drainIfRunning(retirement: Retirement): Promise<Outcome> {
   const limit = MAX_DRAIN_SECONDS[occasion === 'spot' ? 'spot' : 'other'];
   const timeoutSeconds = Math.min(seconds(retirement.cluster.spec.timeouts.drain), limit);
   if (retirement.clock > timeoutSeconds + 60 || !(await mayRunPods(retirement))) return done;
+  // A command that is sent again, after a member was lost, gets only the time that is left.
+  const secondsLeft = Math.max(0, timeoutSeconds - retirement.clock);
   const answer = await followCommand(retirement, retirement.memo, {
     idPrefix: `${instanceId}-${occasion}-drain`,
     verb: 'drain',
-    args: () => ({ instanceIds: [instanceId], timeoutSeconds, force: false }),
+    args: () => ({ instanceIds: [instanceId], timeoutSeconds: secondsLeft, force: false, goesAnyway: true }),
     purpose: 'its pods to leave',
   });
   if (answer.status === 'failed') log.warn(answer.cause.message);
+  if (answer.status === 'done') for (const note of answer.result.notes ?? []) log.warn(note);
   return answer.status === 'pending' ? answer : done;
 }
 

@@ -1,37 +1,21 @@
 // The `drain` verb.
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../../failure';
-import type { Verbs } from '../../protocol/commands';
+import type { DrainArgs, Verbs } from '../../protocol/commands';
 import type { LeaseCheck } from '../base/commands';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { ifFound, isUnavailable, KubeApi } from '../kubernetes/api';
 import { instanceIdOf, type KubeNode } from '../kubernetes/objects';
-import { evictFrom, type Holdout, podPath } from './pods';
+import { Departures, isEmpty, notesOf, type Remains } from './departures';
+import { clearMarks, nodePath, taintOutdated, unlessRefused } from './marks';
+import { type Holdout, podName, podPath } from './pods';
 
 const LONGEST_PAUSE_MS = 5_000;
 const NAMED_PODS = 5;
 
-const nodePath = (name: string): string => `/api/v1/nodes/${name}`;
-
-async function cordon(api: KubeApi, instanceIds: string[]): Promise<string[]> {
-  const nodes = await api.list<KubeNode>('/api/v1/nodes');
-  const names = nodes
-    .filter((node) => instanceIds.includes(instanceIdOf(node) ?? node.metadata.name))
-    .map((node) => node.metadata.name);
-  await Promise.all(names.map((name) => ifFound(api.merge(nodePath(name), { spec: { unschedulable: true } }))));
-  return names;
-}
-
-/** One pass of evictions. The node is read each time, because it may die or go meanwhile. */
-async function holdoutsOn(api: KubeApi, name: string): Promise<Holdout[]> {
-  const node = await ifFound(api.get<KubeNode>(nodePath(name)));
-  if (!node) return [];
-  const holdouts = await evictFrom(api, name);
-  // With no kubelet to confirm it, no pod ever ends. Nor does one there count as healthy, so waiting protects nothing.
-  const isDead = node.status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown');
-  return isDead ? [] : holdouts;
-}
+const nodesOf = (nodes: KubeNode[], instanceIds: string[]): KubeNode[] =>
+  nodes.filter((node) => instanceIds.includes(instanceIdOf(node) ?? node.metadata.name));
 
 export function timedOut(holdouts: Holdout[], seconds: number): Failure {
   const named = holdouts
@@ -47,38 +31,73 @@ export function timedOut(holdouts: Holdout[], seconds: number): Failure {
   );
 }
 
-/** Gives the pods that are left at the deadline. An API server that is away for a while does not move it. */
-async function evictUntil(api: KubeApi, nodes: string[], deadline: number, checkLease: LeaseCheck): Promise<Holdout[]> {
-  let holdouts: Holdout[] | undefined;
+/** Gives what is left at the deadline. An API server that is away for a while does not move it. */
+async function pollUntil(departures: Departures, deadline: number, checkLease: LeaseCheck): Promise<Remains[]> {
+  let remains: Remains[] | undefined;
   for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
-      holdouts = (await Promise.all(nodes.map((name) => holdoutsOn(api, name)))).flat();
+      remains = await departures.poll();
     } catch (error) {
-      if (!isUnavailable(error) || (!holdouts && Date.now() >= deadline)) throw error;
+      if (!isUnavailable(error) || (!remains && Date.now() >= deadline)) throw error;
     }
-    if (holdouts && (holdouts.length === 0 || Date.now() >= deadline)) return holdouts;
+    if (remains && (remains.every(isEmpty) || Date.now() >= deadline)) return remains;
     await delay(Math.max(0, Math.min(pause, deadline - Date.now())));
     await checkLease();
   }
 }
 
-export function drainNodes(
+async function drain(
   agent: AgentContext,
-  { instanceIds, timeoutSeconds, force }: Verbs['drain']['args'],
+  api: KubeApi,
+  { instanceIds, timeoutSeconds, force, lease = 0, dueIds = [], goesAnyway }: DrainArgs,
   checkLease: LeaseCheck,
 ): Promise<Verbs['drain']['result']> {
   const deadline = Date.now() + timeoutSeconds * 1000;
+  const nodes = await api.list<KubeNode>('/api/v1/nodes');
+  const drained = nodesOf(nodes, instanceIds).map(({ metadata }) => metadata.name);
+  const notes: string[] = [];
+  const tainting = nodesOf(nodes, dueIds).map((node) =>
+    unlessRefused(taintOutdated(api, node, lease), (why) => {
+      notes[0] ??= `Evicted pods may land on machines that are due, for the cluster refused their taint: ${why}`;
+    }),
+  );
+  await Promise.all(tainting);
+  await Promise.all(drained.map((name) => ifFound(api.merge(nodePath(name), { spec: { unschedulable: true } }))));
+
+  const remains = await pollUntil(new Departures(api, drained, goesAnyway ? undefined : lease), deadline, checkLease);
+  const holdouts = remains.flatMap((each) => each.holdouts);
+  if (holdouts.length > 0 && !force) throw timedOut(holdouts, timeoutSeconds);
+  for (const { pod, reason } of holdouts) {
+    await checkLease();
+    agent.log(`Deleting the pod ${podName(pod)} by force: it ${reason}.`);
+    await api.delete(podPath(pod));
+  }
+  notes.push(...remains.flatMap(notesOf));
+  return notes.length > 0 ? { drained, notes } : { drained };
+}
+
+/** The machines stay, so they take traffic again. If this fails, a member's upkeep does it later. */
+async function takeBack(agent: AgentContext, api: KubeApi, { lease = 0 }: DrainArgs): Promise<void> {
+  try {
+    await clearMarks(api, await api.list<KubeNode>('/api/v1/nodes'), lease);
+  } catch (error) {
+    agent.log(`Could not take the drain's marks off the nodes: ${messageOf(error)}`);
+  }
+}
+
+export function drainNodes(
+  agent: AgentContext,
+  args: DrainArgs,
+  checkLease: LeaseCheck,
+): Promise<Verbs['drain']['result']> {
   return KubeApi.use(agent, async (api) => {
-    const drained = await cordon(api, instanceIds);
-    const holdouts = await evictUntil(api, drained, deadline, checkLease);
-    if (holdouts.length > 0 && !force) throw timedOut(holdouts, timeoutSeconds);
-    for (const { pod, reason } of holdouts) {
-      await checkLease();
-      agent.log(`Deleting the pod ${pod.metadata.namespace}/${pod.metadata.name} by force: it ${reason}.`);
-      await api.delete(podPath(pod));
+    try {
+      return await drain(agent, api, args, checkLease);
+    } catch (error) {
+      // The workflow sends the command again.
+      if (isUnavailable(error)) throw new NotReady(messageOf(error));
+      if (!args.goesAnyway) await takeBack(agent, api, args);
+      throw error;
     }
-    return { drained };
-  }).catch((error: unknown) => {
-    throw isUnavailable(error) ? new NotReady(messageOf(error)) : error;
   });
 }

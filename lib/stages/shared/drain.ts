@@ -2,6 +2,8 @@ import type { TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
 import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
+import { agentCan, newerAgentHint } from '../../protocol/agent-features';
+import type { DrainArgs } from '../../protocol/commands';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { seconds } from '../../spec/values/durations';
@@ -16,11 +18,34 @@ export async function noteBegun(context: TaskContext, instanceIds: string[]): Pr
   await context.saveLifecycle('begun', { ids: [...new Set([...earlier, ...instanceIds])] });
 }
 
-export async function drain(context: TaskContext, instanceIds: string[]): Promise<Outcome> {
+/** An operation that does not replace what is due has no reason to keep pods off it. */
+async function dueIds(context: TaskContext): Promise<string[]> {
+  return context.work.replacesDueMachines ? (await machinesToGo(context)).map(({ id }) => id) : [];
+}
+
+/** `limits` stand in for the spec's `timeouts.drain` and the operation's `--force`. */
+export async function drain(
+  context: TaskContext,
+  instanceIds: string[],
+  limits: Partial<Pick<DrainArgs, 'timeoutSeconds' | 'force'>> = {},
+): Promise<Outcome> {
+  const { cluster, operation } = context;
   await noteBegun(context, instanceIds);
-  const timeoutSeconds = seconds(context.cluster.spec.timeouts.drain);
-  const args = { instanceIds, timeoutSeconds, force: context.operation.options.force ?? false };
-  return runCommand(context, 'drain', () => args, `the pods of ${few(instanceIds)} to leave`, instanceIds);
+  if (!agentCan(cluster, 'drain-waits')) {
+    const lack = "This cluster's agent waits for neither load balancers nor volumes in a drain";
+    context.note(`${lack}: ${newerAgentHint(cluster.name)}.`);
+  }
+  const args = async (): Promise<DrainArgs> => ({
+    instanceIds,
+    timeoutSeconds: limits.timeoutSeconds ?? seconds(cluster.spec.timeouts.drain),
+    force: limits.force ?? operation.options.force ?? false,
+    lease: operation.lease,
+    dueIds: await dueIds(context),
+  });
+  const purpose = `the pods of ${few(instanceIds)} to leave, and any load balancers and volumes to let go`;
+  const answer = await runCommand(context, 'drain', args, purpose, instanceIds);
+  if (answer.status === 'done') for (const note of answer.result.notes ?? []) context.note(note);
+  return answer;
 }
 
 /** Records that they are drained, so that their termination starts no drain of its own. */
