@@ -13,6 +13,7 @@ import { newestBackup } from '../base/stored-backups';
 import { componentStatuses } from '../components/health';
 import { SETTINGS_LOCK } from '../components/reconfigure';
 import { takeWayBack } from '../components/way-back';
+import { clearStaleMarks } from '../drain/marks';
 import { etcdStatus } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
 import { isApiReady } from '../kubernetes/endpoint';
@@ -85,6 +86,7 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
     backup && attempt('check the last scheduled backup', async () => problems.push(...(await backupProblems(agent)))),
   ]);
   if (nodes) await attempt('label the workers', () => labelWorkers(agent, nodes));
+  if (nodes) await attempt("take a stopped roll's marks off the nodes", () => clearStaleMarks(agent, nodes));
 
   return {
     formatVersion: 1,
