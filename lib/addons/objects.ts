@@ -16,14 +16,15 @@ export function namespaceObjects(names: string[]): object[] {
   return [...new Set(names)].map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }));
 }
 
-/** By key, because a pod that tolerates everything comes back to a node that is being drained. */
+/** Members' taints and these, by key: a pod that tolerates everything comes back to a node that is being drained. */
+export function tolerationsFor({ spec }: Blueprint, ...moreTaints: string[]): object[] {
+  const keys = [CONTROL_PLANE, ...spec.controlPlane.taints.map((taint) => taint.split(/[=:]/)[0]), ...moreTaints];
+  return [...new Set(keys)].map((key) => ({ key, operator: 'Exists' }));
+}
+
 export function onControlPlane(
-  { spec }: Blueprint,
+  cluster: Blueprint,
   ...moreTaints: string[]
 ): { nodeSelector: Record<string, string>; tolerations: object[] } {
-  const keys = [CONTROL_PLANE, ...spec.controlPlane.taints.map((taint) => taint.split(/[=:]/)[0]), ...moreTaints];
-  return {
-    nodeSelector: { [CONTROL_PLANE]: '' },
-    tolerations: [...new Set(keys)].map((key) => ({ key, operator: 'Exists' })),
-  };
+  return { nodeSelector: { [CONTROL_PLANE]: '' }, tolerations: tolerationsFor(cluster, ...moreTaints) };
 }

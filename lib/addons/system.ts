@@ -3,15 +3,11 @@
 import type { Addon } from '../protocol/commands';
 import type { Blueprint, ReadContext } from '../resources/shared/resource';
 import { CHARTS, chartAddon, tagFor } from './charts';
-import { onControlPlane } from './objects';
+import { onControlPlane, tolerationsFor } from './objects';
 
 const CLOUD_CONTROLLER_TAGS = { 33: 'v1.33.0', 34: 'v1.34.3', 35: 'v1.35.2', 36: 'v1.36.1', 37: 'v1.37.0' };
 
-const NEW_NODE_TAINTS = [
-  'node.kubernetes.io/not-ready',
-  'node.cloudprovider.kubernetes.io/uninitialized',
-  'node.cilium.io/agent-not-ready',
-];
+const NEW_NODE_TAINTS = ['node.kubernetes.io/not-ready', 'node.cloudprovider.kubernetes.io/uninitialized'];
 
 function cloudController(cluster: Blueprint): Addon {
   return chartAddon('aws-cloud-controller-manager', CHARTS.cloudController, {
@@ -21,6 +17,7 @@ function cloudController(cluster: Blueprint): Addon {
     // It runs before any network plugin, and only the host's network reaches the machine's role.
     hostNetworking: true,
     nodeSelector: onControlPlane(cluster).nodeSelector,
+    // It is a DaemonSet, which a drain leaves alone.
     tolerations: [{ operator: 'Exists' }],
   });
 }
@@ -37,19 +34,26 @@ function cilium(cluster: Blueprint): Addon[] {
       rollOutCiliumPods: true,
       operator: {
         replicas: Math.min(2, cluster.spec.controlPlane.count),
-        ...onControlPlane(cluster, ...NEW_NODE_TAINTS),
+        ...onControlPlane(cluster, ...NEW_NODE_TAINTS, 'node.cilium.io/agent-not-ready'),
       },
     }),
   ];
 }
 
-function calico({ spec }: Blueprint): Addon[] {
-  const ipPools = [{ cidr: spec.network.podCidr, encapsulation: 'VXLAN', natOutgoing: 'Enabled' }];
+function calico(cluster: Blueprint): Addon[] {
+  const ipPools = [{ cidr: cluster.spec.network.podCidr, encapsulation: 'VXLAN', natOutgoing: 'Enabled' }];
+  // The operator and Typha must run before the network does. Calico marks a node while its own pod there is down.
+  const tolerations = tolerationsFor(cluster, ...NEW_NODE_TAINTS, 'node.kubernetes.io/network-unavailable');
   return [
     chartAddon('calico-crds', CHARTS.calicoCrds, {}, { render: true }),
     chartAddon('calico', CHARTS.calico, {
-      // Always VXLAN: EC2 drops packets from a pod's address, even inside one subnet.
-      installation: { cni: { type: 'Calico' }, calicoNetwork: { bgp: 'Disabled', ipPools } },
+      tolerations,
+      installation: {
+        cni: { type: 'Calico' },
+        // Always VXLAN: EC2 drops packets from a pod's address, even inside one subnet.
+        calicoNetwork: { bgp: 'Disabled', ipPools },
+        typhaDeployment: { spec: { template: { spec: { tolerations } } } },
+      },
       goldmane: { enabled: false },
       whisker: { enabled: false },
     }),

@@ -44,6 +44,18 @@ describe('system add-ons', () => {
     const { values } = sourceOf(system({ controlPlane: { taints: ['own=yes:NoSchedule'] } }), 'cilium');
     expect(values.operator.tolerations).toContainEqual({ key: 'own', operator: 'Exists' });
   });
+
+  test("Calico's operator and Typha tolerate a new node's taints, and not a cordon", () => {
+    const { values } = sourceOf(system({ network: { cni: 'calico' } }), 'calico');
+    for (const { tolerations } of [values, values.installation.typhaDeployment.spec.template.spec]) {
+      expect(tolerations.map(({ key }) => key)).toEqual([
+        'node-role.kubernetes.io/control-plane',
+        'node.kubernetes.io/not-ready',
+        'node.cloudprovider.kubernetes.io/uninitialized',
+        'node.kubernetes.io/network-unavailable',
+      ]);
+    }
+  });
 });
 
 describe("the cluster's add-ons", () => {
