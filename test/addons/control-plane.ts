@@ -41,7 +41,7 @@ const keyPair = (type, options) =>
     privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
   });
 
-export async function startControlPlane(mirror) {
+export async function startControlPlane(mirror?, moreControllers: string[] = []) {
   const [kubernetes, etcd, helm] = await Promise.all([ensureKubernetes(), ensureEtcd(), ensureHelm()]);
   const root = mkdtempSync(join(tmpdir(), 'slipway-addons-'));
   const files = new Files(root);
@@ -121,7 +121,7 @@ export async function startControlPlane(mirror) {
     await until(() => api.get('/apis/rbac.authorization.k8s.io/v1/clusterroles/view'));
     start(join(kubernetes, 'kube-controller-manager'), {
       kubeconfig: files.path(paths.agentKubeconfig),
-      controllers: 'clusterrole-aggregation-controller,serviceaccount-controller',
+      controllers: ['clusterrole-aggregation-controller', 'serviceaccount-controller', ...moreControllers].join(','),
       'leader-elect': false,
       'secure-port': 0,
     });
