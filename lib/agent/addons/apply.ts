@@ -1,20 +1,14 @@
 // Applies one manifest: namespaces and CRDs first, and then the rest in its author's order.
 import { Failure, messageOf } from '../../failure';
-import { groupKindOf, isCrd, labelOf, type ManifestDocument, typeOf } from '../../spec/manifests';
+import { groupKindOf, isCrd, type ManifestDocument, typeOf } from '../../spec/manifests';
 import { NotReady } from '../base/errors';
 import { ApiError, ifFound, isUnavailable } from '../kubernetes/api';
-import { lackingAfterWait, type Session } from './session';
+import { applyJob, isJob } from './jobs';
+import { cannotChange, describe, isImmutable, refused } from './refusals';
+import { lackingAfterWait, managerOf, type Session } from './session';
 
 interface Crd {
   status?: { conditions?: { type: string; status: string; message?: string }[] | null };
-}
-
-const MEND = 'Mend the manifest, and run `slipway apply` again.';
-
-const describe = ({ place, ref }: ManifestDocument): string => `${place} (${labelOf(ref)})`;
-
-function refused(document: ManifestDocument, cause: unknown): Failure {
-  return new Failure('AddonFailed', `${describe(document)} was refused: ${messageOf(cause)}`, MEND, { cause });
 }
 
 async function unserved({ discovery }: Session, documents: ManifestDocument[]): Promise<ManifestDocument[]> {
@@ -50,27 +44,28 @@ function isOnlyEarly(error: unknown): boolean {
 }
 
 /** Gives the reason to try again, if there is one. */
-async function applyOne(session: Session, document: ManifestDocument, manager: string): Promise<string | undefined> {
+async function applyOne(session: Session, document: ManifestDocument, addon: string): Promise<string | undefined> {
   try {
     const path = await session.discovery.pathOf(document.ref);
     if (!path) return `${typeOf(document.ref)} is not served yet`;
-    await session.api.apply(path, document.text, manager);
+    if (isJob(document.ref)) return await applyJob(session, addon, document, path);
+    await session.api.apply(path, document.text, managerOf(addon));
     return undefined;
   } catch (cause) {
     // With the server itself away, the other documents would fare no better.
     if (cause instanceof NotReady) throw cause;
     if (isOnlyEarly(cause)) return messageOf(cause);
-    throw refused(document, cause);
+    throw isImmutable(cause) ? await cannotChange(session, document, cause) : refused(document, cause);
   }
 }
 
 /** One that has to wait does not hold up the rest: the webhook that it waits for may be further down. */
-export async function applyInOrder(session: Session, documents: ManifestDocument[], manager: string): Promise<void> {
+export async function applyInOrder(session: Session, documents: ManifestDocument[], addon: string): Promise<void> {
   const applied = new Set<ManifestDocument>();
   const [waiting] = await lackingAfterWait(session, async () => {
     const reasons: string[] = [];
     for (const document of documents.filter((each) => !applied.has(each))) {
-      const reason = await applyOne(session, document, manager);
+      const reason = await applyOne(session, document, addon);
       if (reason) reasons.push(`${describe(document)}: ${reason}`);
       else applied.add(document);
     }
@@ -102,11 +97,11 @@ async function createNamespaces({ api, discovery }: Session, documents: Manifest
   }
 }
 
-export async function applyDocuments(session: Session, documents: ManifestDocument[], manager: string): Promise<void> {
+export async function applyDocuments(session: Session, documents: ManifestDocument[], addon: string): Promise<void> {
   const namespaces = documents.filter(({ ref }) => groupKindOf(ref) === 'Namespace');
   const crds = documents.filter(({ ref }) => isCrd(ref));
   const first = new Set([...namespaces, ...crds]);
-  await applyInOrder(session, [...first], manager);
+  await applyInOrder(session, [...first], addon);
 
   const [late] = await lackingAfterWait(session, async () => {
     const established = await Promise.all(crds.map((crd) => isEstablished(session, crd)));
@@ -118,5 +113,5 @@ export async function applyDocuments(session: Session, documents: ManifestDocume
   const [unlisted] = await lackingAfterWait(session, () => unserved(session, rest));
   if (unlisted) throw new NotReady(`${typeOf(unlisted.ref)} is not served yet`);
   await createNamespaces(session, rest);
-  await applyInOrder(session, rest, manager);
+  await applyInOrder(session, rest, addon);
 }

@@ -11,13 +11,12 @@ import { Discovery } from './discovery';
 import { type Entry, Inventory } from './inventory';
 import { listObjects, prune, without } from './prune';
 import { install, isWhole, uninstall } from './releases';
-import { managerOf, type Session } from './session';
+import type { Session } from './session';
 import { type Contents, contentsOf } from './sources';
 
 const PATIENCE_SECONDS = 30;
 
 interface Run extends Session {
-  inventory: Inventory;
   /** The inventory as the run found it. */
   before: Entry[];
   /** The objects of every manifest in the set. One that only moves between add-ons is never deleted. */
@@ -51,7 +50,7 @@ async function applyChart(run: Run, entry: Entry, chart: ChartSource): Promise<v
     await run.inventory.save({ ...entry, release: { namespace } });
     await install(run, name, chart);
   }
-  await applyInOrder(run, readManifest(patch), managerOf(name));
+  await applyInOrder(run, readManifest(patch), name);
   await run.inventory.save({ ...entry, release: { namespace, digest } });
 }
 
@@ -62,9 +61,9 @@ async function applyManifest(run: Run, entry: Entry, contents: Contents): Promis
   const objects = await listObjects(run, refsOf(contents), known);
   const stale = without(inventory.get(entry.name)?.objects ?? [], objects);
   await inventory.save({ ...entry, objects: [...stale, ...objects] });
-  await applyDocuments(run, contents.documents, managerOf(entry.name));
+  await applyDocuments(run, contents.documents, entry.name);
   await prune(run, entry.name, stale, run.wanted);
-  await inventory.save({ ...entry, objects });
+  await inventory.save({ ...entry, objects: without(inventory.get(entry.name)?.objects ?? objects, stale) });
 }
 
 async function applyAddon(run: Run, name: string, position: number, contents: Contents): Promise<void> {

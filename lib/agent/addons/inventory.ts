@@ -1,6 +1,6 @@
 // What each add-on has put into the cluster. It is kept there, so a restore brings back the one that fits.
 
-import type { ObjectRef } from '../../spec/manifests';
+import { isSame, type ObjectRef } from '../../spec/manifests';
 import type { KubeApi } from '../kubernetes/api';
 
 const CONFIG_MAPS = '/api/v1/namespaces/kube-system/configmaps';
@@ -9,6 +9,8 @@ const SET_LABEL = 'slipway.io/addon-set';
 export interface Listed extends ObjectRef {
   /** It was there before the add-on, and so outlives it. */
   borrowed?: boolean;
+  /** Of a Job: the digest of the spec with which it was last started. */
+  ran?: string;
 }
 
 /** Written before the change that it describes, so it may list too much and never too little. */
@@ -41,6 +43,17 @@ export class Inventory {
 
   all(): Entry[] {
     return [...this.entries.values()].sort((a, b) => a.position - b.position);
+  }
+
+  listed(addon: string, ref: ObjectRef): Listed | undefined {
+    return this.get(addon)?.objects.find((each) => isSame(each, ref));
+  }
+
+  async amend(addon: string, ref: ObjectRef, fields: Pick<Listed, 'borrowed' | 'ran'>): Promise<void> {
+    const entry = this.get(addon);
+    if (!entry) return;
+    const objects = entry.objects.map((each) => (isSame(each, ref) ? { ...each, ...fields } : each));
+    await this.save({ ...entry, objects });
   }
 
   async save(entry: Entry): Promise<void> {

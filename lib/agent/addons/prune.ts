@@ -19,7 +19,7 @@ export function listObjects(session: Session, refs: ObjectRef[], known: Listed[]
   return Promise.all(
     refs.map(async (ref): Promise<Listed> => {
       const earlier = known.find((each) => isSame(each, ref));
-      if (earlier) return { ...ref, borrowed: earlier.borrowed };
+      if (earlier) return { ...ref, borrowed: earlier.borrowed, ran: earlier.ran };
       const live = await findLive(session, ref);
       const namespaced = Boolean(live?.object.metadata.namespace);
       const respelled = known.find((each) => isSame(each, ref, namespaced));

@@ -8,6 +8,7 @@ import { isRetryable, NotReady } from '../base/errors';
 import { ProgramError } from '../base/program';
 import { chartArguments } from './chart-location';
 import { findLive } from './prune';
+import { makeWayFor } from './release-conflicts';
 import type { Session } from './session';
 
 /** For a chart's hooks, which may have to wait for the first worker. */
@@ -26,7 +27,7 @@ async function helm(agent: AgentContext, args: string[], values?: ChartSource['v
     return await agent.helm([...args, ...(values ? ['--values=-'] : [])], options);
   } catch (cause) {
     if (!(cause instanceof ProgramError)) throw cause;
-    if (isRetryable(cause) || ONLY_EARLY.test(cause.stderr)) throw new NotReady(messageOf(cause));
+    if (isRetryable(cause) || ONLY_EARLY.test(cause.stderr)) throw new NotReady(messageOf(cause), { cause });
     const hint = "Check the chart's repo, name, version and values, and run `slipway apply` again.";
     throw new Failure('AddonFailed', messageOf(cause), hint, { cause });
   }
@@ -71,7 +72,22 @@ export async function install(session: Session, name: string, chart: ChartSource
   const flags = ['--install', '--create-namespace', '--reset-values', '--force-conflicts', '--history-max=5'];
   // The API server checks every field anyway, and its whole schema is slow to fetch.
   const quick = ['--disable-openapi-validation', `--timeout=${HOOK_SECONDS}s`];
-  await helm(agent, ['upgrade', name, ...location, `--namespace=${namespace}`, ...flags, ...quick], chart.values);
+  const upgrade = (): Promise<string> =>
+    helm(agent, ['upgrade', name, ...location, `--namespace=${namespace}`, ...flags, ...quick], chart.values);
+  try {
+    await upgrade();
+  } catch (error) {
+    const { cause } = error as Error;
+    const stderr = cause instanceof ProgramError ? cause.stderr : '';
+    // Only a revision that was stored has a manifest.
+    const failed = stderr.includes('" is invalid')
+      ? (await newestRevision(session, name, namespace))?.metadata
+      : undefined;
+    if (failed?.labels.status !== 'failed') throw error;
+    const manifest = await helm(agent, ['get', 'manifest', name, `--namespace=${namespace}`]);
+    if (!(await makeWayFor(session, { name, namespace, manifest, stderr }))) throw error;
+    await upgrade();
+  }
 }
 
 export async function render(agent: AgentContext, name: string, chart: ChartSource): Promise<string> {

@@ -2,18 +2,26 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { AgentContext } from '../base/context';
 import type { KubeApi } from '../kubernetes/api';
 import type { Discovery } from './discovery';
+import type { Inventory } from './inventory';
 
 /** What one run of the `addons` verb works with. */
 export interface Session {
   agent: AgentContext;
   api: KubeApi;
   discovery: Discovery;
+  inventory: Inventory;
   /** How long one wait may last. After that the workflow, which has the real deadline, decides. */
   patienceSeconds: number;
 }
 
 export interface LiveObject {
-  metadata: { namespace?: string; managedFields?: { manager: string }[] };
+  metadata: {
+    namespace?: string;
+    annotations?: Record<string, string>;
+    deletionTimestamp?: string;
+    managedFields?: { manager: string }[];
+  };
+  spec?: unknown;
 }
 
 /** Each add-on owns its own fields, so two of them may both declare a namespace. */
