@@ -15,6 +15,7 @@ import type { ModelledCluster } from './cluster';
 import { exitOf, runWith } from './components';
 import { etcdMachineOf } from './etcd';
 import type { Progress } from './progress';
+import { rejoinAfterRestores } from './rejoin';
 import { publishStatus } from './status';
 import { announce, type Self, served } from './world';
 
@@ -113,6 +114,8 @@ async function bootWorker(self: Self, progress: Progress): Promise<void> {
   progress.begin('join');
   await progress.spend('workerJoin');
   await register(self, progress, self.world.clusters.get(id) ?? cluster);
+  // It ends only with the machine.
+  rejoinAfterRestores(self).catch(() => {});
 }
 
 export async function boot(self: Self, progress: Progress): Promise<void> {
