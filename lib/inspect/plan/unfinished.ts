@@ -19,7 +19,9 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
   const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
   // Which they are shows only once the restored API serves.
   if (record.lifecycle.kubernetes?.restoredAt)
-    left.push('finishing the restore also replaces the workers that joined after its backup');
+    left.push(
+      'finishing the restore also replaces any worker that joined after its backup and does not register again',
+    );
   if (phase === 'failed') return left;
 
   const { failures } = await validateCluster(record, { drift: false });
