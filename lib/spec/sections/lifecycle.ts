@@ -34,7 +34,9 @@ export const lifecycleSchema = z.strictObject({
 
 export const timeoutsSchema = z.strictObject({
   bootstrap: duration('1s', '12h').default('30m').describe('How long machines may take to become Ready nodes.'),
-  drain: duration('1s', '12h').default('15m').describe("How long a node's pods may take to leave."),
+  drain: duration('1s', '12h')
+    .default('15m')
+    .describe("How long a node's drain may wait for its pods, volumes and load balancers."),
 });
 
 export const autoRepairSchema = z.strictObject({
