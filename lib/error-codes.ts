@@ -104,7 +104,7 @@ const MACHINES = {
   CommandFailed: 'A command failed on the machine, for a reason that has no code of its own.',
   CommandNotFound: 'The bucket does not hold the command that the machine was told to run.',
   ComponentFailed:
-    'etcd, the API server, the controller manager or the scheduler keeps exiting. The message quotes it.',
+    'etcd, the API server, the controller manager or the scheduler keeps exiting, and the message quotes it.',
   DownloadFailed: 'A machine could not download the agent, a program, a manifest or a chart.',
   DrainTimedOut: "Pods were still on the node when the drain's time ran out.",
   EtcdQuorumLost: 'etcd has no majority, and the member will not start an empty cluster over the old one.',

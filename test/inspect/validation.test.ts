@@ -1,4 +1,5 @@
 import { judge } from '../../lib/inspect/validation/judge';
+import { AGENT_FEATURES } from '../../lib/protocol/agent-features';
 import { recordOf } from '../support/resources';
 
 const NOW = new Date('2026-03-01T12:00:00Z');
@@ -12,7 +13,7 @@ const node = (id, role) => ({ name: id, instanceId: id, role, ready: true, kubel
 /** A sound cluster of one member and two workers, for a test to break. */
 function sound(spec = {}) {
   const images = { default: { id: 'ami-1', createdAt: at(-10 * DAY) } };
-  const resolved = { subnets: [], images, kubernetesVersion: '1.34.3' };
+  const resolved = { subnets: [], images, kubernetesVersion: '1.34.3', agentFeatures: [...AGENT_FEATURES] };
   const record = recordOf(spec, { resolved, readyAt: at(-60), state: { 'launch-template/default': { version: '1' } } });
   const status = {
     member: 'control-plane-1',
