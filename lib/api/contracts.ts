@@ -146,10 +146,11 @@ export const contracts = {
     ...starts,
   },
   drillCluster: {
-    summary: 'Restore a backup, by default the newest, into a scratch etcd and read it back.',
+    summary: 'Restore a backup, by default the newest, into a scratch etcd, write to it and read it back.',
     body: z.strictObject({ backup: backupId.optional() }),
     ...starts,
   },
+  defragCluster: { summary: 'Compact and defragment etcd, and clear the alarm of a full one.', ...starts },
   rollCluster: {
     summary: 'Replace all machines, or those of one group, or one node.',
     body: z.strictObject({

@@ -45,6 +45,7 @@ export const routes = {
   takeBackup: route('POST', '/clusters/{name}/backups', 'operator'),
   restoreCluster: route('POST', '/clusters/{name}/restore', 'operator'),
   drillCluster: route('POST', '/clusters/{name}/drill', 'operator'),
+  defragCluster: route('POST', '/clusters/{name}/defrag', 'operator'),
   rollCluster: route('POST', '/clusters/{name}/roll', 'operator'),
   // A POST, since a viewer may GET everything, and machines' logs are for operators.
   diagnoseCluster: route('POST', '/clusters/{name}/diagnosis', 'operator'),

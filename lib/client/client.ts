@@ -162,6 +162,11 @@ export class SlipwayClient {
     return this.finish(name, await this.call('takeBackup', { params: { name } }), BACKUP_WAIT_MS);
   }
 
+  /** Starts to compact and defragment etcd, which also brings a full one back. */
+  defrag(name: string): Promise<Operation> {
+    return this.call('defragCluster', { params: { name } });
+  }
+
   /** Explains an operation, by default the newest. `archive` is a .tar.gz. */
   async diagnose(name: string, operation?: string): Promise<Omit<Diagnosis, 'archive'> & { archive: Uint8Array }> {
     const diagnosis = await this.call('diagnoseCluster', { params: { name }, body: { operation } });

@@ -36,7 +36,7 @@ export const METRIC_NAMESPACE = 'Slipway';
 /** The one dimension of every metric. Its value is the stack's name. */
 export const METRIC_DIMENSION = 'Stack';
 
-/** Counts. The last four are written once by each sweep. */
+/** Those from `Clusters` on are written once by each sweep. `EtcdQuotaUsed` is a percentage, and the others are counts. */
 export type MetricName =
   | 'PhaseChanges'
   | 'OperationsSucceeded'
@@ -44,4 +44,7 @@ export type MetricName =
   | 'Clusters'
   | 'InvalidClusters'
   | 'StaleBackups'
+  | 'EtcdNearlyFull'
+  | 'EtcdAlarms'
+  | 'EtcdQuotaUsed'
   | 'StrayResources';

@@ -64,6 +64,18 @@ export class Monitoring extends Construct {
         LASTING,
       ),
       this.alarm(
+        'EtcdNearlyFull',
+        this.swept('EtcdNearlyFull'),
+        "A cluster's etcd has reached 80% of its quota. `slipway validate NAME` gives the sizes and the remedy.",
+        LASTING,
+      ),
+      this.alarm(
+        'EtcdAlarms',
+        this.swept('EtcdAlarms'),
+        "A cluster's etcd is full or corrupt, and takes no writes. `slipway list` shows which.",
+        { treatMissingData: TreatMissingData.IGNORE },
+      ),
+      this.alarm(
         'StrayResources',
         this.swept('StrayResources'),
         'Resources are tagged for a cluster that the table does not know.',
@@ -171,6 +183,10 @@ export class Monitoring extends Construct {
             'Function throttles',
             each(functions, (lambda) => lambda.metricThrottles()),
           ),
+        ],
+        [
+          graph('The fullest etcd, in percent of its quota', [this.swept('EtcdQuotaUsed')]),
+          graph('Clusters whose etcd needs attention', [this.swept('EtcdNearlyFull'), this.swept('EtcdAlarms')]),
         ],
       ],
     });

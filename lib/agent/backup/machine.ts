@@ -5,7 +5,7 @@ import type { MachineContext } from '../base/context';
 
 export interface Snapshot {
   takenAt: Date;
-  facts: Pick<BackupManifest, 'bytes' | 'sha256' | 'revision' | 'totalKeys' | 'etcdVersion'>;
+  facts: Pick<BackupManifest, 'bytes' | 'sha256' | 'revision' | 'totalKeys' | 'etcdVersion' | 'dataBytes' | 'alarms'>;
   /** The compressed snapshot, from its start. */
   open(): Readable | Buffer;
 }
@@ -16,7 +16,7 @@ export interface BackupMachine extends MachineContext {
   isCurrent(generation: number): Promise<boolean>;
   /** The snapshot has been verified, and lasts until `use` ends. */
   withSnapshot<T>(use: (snapshot: Snapshot) => Promise<T>): Promise<T>;
-  /** Restores a backup beside the live etcd, and counts its keys. */
+  /** Restores a backup beside the live etcd, writes to it, and counts its keys. */
   readBack(backupId: string): Promise<number>;
   /** A bucket of the user's, in any region. */
   otherBucket(name: string): Bucket;

@@ -2,10 +2,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
+import { hasAlarm, hasRoom } from '../../protocol/etcd-space';
+import { keys } from '../../protocol/layout';
+import type { BackupManifest } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { readManifest } from '../base/stored-backups';
 import { Etcd } from '../etcd/client';
+import { quotaBytesOf } from '../etcd/quota';
+import { doesNotFit, proveWrites, shrinkRestored } from '../etcd/reclaim';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';
@@ -17,7 +22,7 @@ const IN_EVERY_CLUSTER = '/registry/namespaces/kube-system';
 const [FIRST_KEY, PAST_LAST_KEY] = ['/', '0'];
 const PAGE_KEYS = 200;
 
-/** Restores a backup as a real restore would, beside the live etcd, and counts its keys. */
+/** Restores a backup as a real restore would, beside the live etcd, writes to it, and counts its keys. */
 export function readBack(agent: AgentContext, id: string): Promise<number> {
   return withScratch(agent, 'drill', async (folder) => {
     // The small objects first. A download that has begun runs to its end, even if retention removes the backup.
@@ -25,10 +30,29 @@ export function readBack(agent: AgentContext, id: string): Promise<number> {
     await checkKeys(agent, id);
     await restoreSnapshot(agent, id, `${folder}/data`, { name: 'drill', address: LOOPBACK, token: 'drill' });
 
-    const found = await withScratchEtcd(agent, id, `${folder}/data`, listKeys);
+    const found = await withScratchEtcd(agent, id, `${folder}/data`, async (etcd) => {
+      await tryWriting(agent, id, etcd);
+      return listKeys(etcd);
+    });
     if (!found.has(IN_EVERY_CLUSTER)) throw damaged(id, 'it holds no Kubernetes cluster.');
     return found.size;
   });
+}
+
+async function tryWriting(agent: AgentContext, id: string, etcd: Etcd): Promise<void> {
+  const space = await shrinkRestored(etcd);
+  if (space) await noteDataBytes(agent, id, space.sizeBytes);
+  if (space && !hasRoom(space)) throw doesNotFit(`The data of backup ${id}`, space, 'before you restore it.');
+  await proveWrites([{ name: 'drill', etcd }]);
+}
+
+/** Puts the measured size in place of the estimate, for the check before a restore. It never revives a manifest. */
+async function noteDataBytes({ bucket }: AgentContext, id: string, dataBytes: number): Promise<void> {
+  const key = keys.backup(id, 'manifest.json');
+  const stored = await bucket.read(key);
+  if (!stored) return;
+  const manifest: BackupManifest = { ...JSON.parse(stored.body.toString()), dataBytes };
+  await bucket.writeJson(key, manifest, { ifMatch: stored.etag });
 }
 
 /** In pages, because etcd loads the values too, and the live one beside it needs the memory. */
@@ -74,6 +98,7 @@ async function withScratchEtcd<T>(
     `--listen-client-urls=https://${LOOPBACK}:${port}`,
     `--advertise-client-urls=https://${LOOPBACK}:${port}`,
     `--listen-peer-urls=https://${LOOPBACK}:${peerPort}`,
+    `--quota-backend-bytes=${quotaBytesOf(agent.config)}`,
     '--log-level=error',
     ...tls(''),
     ...tls('peer-'),
@@ -89,11 +114,12 @@ async function withScratchEtcd<T>(
   try {
     const etcd = new Etcd(agent, LOOPBACK, port);
     const deadline = Date.now() + START_MS;
-    while (!(await etcd.hasQuorum())) {
+    while (!(await etcd.hasQuorumDespiteAlarms())) {
       if (isMachinesFault(errors) || server.signalCode) throw new Error(`The drill's etcd ended: ${errors}`);
       if (server.exitCode !== null || Date.now() > deadline) throw damaged(id, `etcd does not start on it: ${errors}`);
       await delay(200);
     }
+    if (hasAlarm((await etcd.state()).alarms, 'CORRUPT')) throw damaged(id, 'it holds the alarm CORRUPT.');
     return await work(etcd);
   } finally {
     server.kill('SIGKILL');

@@ -5,11 +5,13 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import type { AgentContext } from '../base/context';
 import { runProgram } from '../base/program';
-import { Etcd } from '../etcd/client';
+import { Etcd, type ServerState } from '../etcd/client';
+import { takeTurn } from '../etcd/database-lock';
 import type { Snapshot } from './machine';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 
 const DIGEST_BYTES = 32;
+const WAIT_FOR_TURN_SECONDS = 300;
 
 /** Saves a snapshot of this member's etcd in a scratch folder, which lasts until `use` ends. */
 export function withSnapshot<T>(agent: AgentContext, use: (snapshot: Snapshot) => Promise<T>): Promise<T> {
@@ -19,14 +21,27 @@ export function withSnapshot<T>(agent: AgentContext, use: (snapshot: Snapshot) =
   });
 }
 
+/** It goes ahead even without its turn: that can cost a member a pause, and waiting could cost the backup. */
+async function saveInTurn(
+  agent: AgentContext,
+  etcd: Etcd,
+  database: string,
+): Promise<{ takenAt: Date; server: ServerState }> {
+  const turn = await takeTurn(agent, WAIT_FOR_TURN_SECONDS).catch(() => undefined);
+  try {
+    const [takenAt, server] = [new Date(), await etcd.state()];
+    await etcd.ctl(['snapshot', 'save', database], { timeoutSeconds: LONG_SECONDS });
+    return { takenAt, server };
+  } finally {
+    await turn?.end();
+  }
+}
+
 async function saveVerified(agent: AgentContext, database: string, archive: string): Promise<Snapshot> {
   const etcd = new Etcd(agent);
   // First, because it gives up on a stopped etcd, where `snapshot save` would wait.
-  const [server] = JSON.parse(await etcd.ctl(['endpoint', 'status', '--write-out=json'])) as {
-    Status: { version: string };
-  }[];
-  const takenAt = new Date();
-  await etcd.ctl(['snapshot', 'save', database], { timeoutSeconds: LONG_SECONDS });
+  await etcd.ctl(['endpoint', 'status']);
+  const { takenAt, server } = await saveInTurn(agent, etcd, database);
 
   // etcd ends a snapshot with the hash of the rest. `snapshot status` then checks the database's structure.
   const end = (await stat(database)).size - DIGEST_BYTES;
@@ -49,7 +64,9 @@ async function saveVerified(agent: AgentContext, database: string, archive: stri
     sha256: await fileSha256(archive),
     revision,
     totalKeys: totalKey,
-    etcdVersion: server?.Status.version ?? '',
+    etcdVersion: server.version,
+    dataBytes: server.space.inUseBytes,
+    alarms: [...new Set(server.alarms.map(({ type }) => type))],
   };
   return { takenAt, facts, open: () => createReadStream(archive) };
 }

@@ -1,11 +1,13 @@
 // Taking a backup: a snapshot, the cluster's keys and a manifest, in the bucket and in the user's copy.
 import { Upload } from '@aws-sdk/lib-storage';
 import { Failure, messageOf } from '../../failure';
+import { hasRoom } from '../../protocol/etcd-space';
 import { keys, newBackupId } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
 import { readPki, readSettings } from '../base/stored';
+import { quotaBytesOf } from '../etcd/quota';
 import type { BackupMachine, Snapshot } from './machine';
 
 interface Backup {
@@ -25,7 +27,7 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
   }
   const { copyTo } = settings.backup;
 
-  return machine.withSnapshot(async (snapshot) => {
+  const stored = await machine.withSnapshot(async (snapshot) => {
     const { id, name, kubernetesVersion, podCidr, serviceCidr } = machine.config.cluster;
     const manifest: BackupManifest = {
       formatVersion: 1,
@@ -43,6 +45,14 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
     if (copyTo) await copy(machine, backup, copyTo);
     return manifest;
   });
+  await measureIfTight(machine, stored);
+  return stored;
+}
+
+/** What a full etcd has in use is mostly history, or all data. Only a trial restore tells, and a restore must know. */
+async function measureIfTight(machine: BackupMachine, { id, dataBytes = 0 }: BackupManifest): Promise<void> {
+  if (hasRoom({ sizeBytes: dataBytes, quotaBytes: quotaBytesOf(machine.config) })) return;
+  await machine.readBack(id).catch((error) => machine.log(`Backup ${id} is stored, but: ${messageOf(error)}`));
 }
 
 type BackupFile = Parameters<typeof keys.backup>[1];

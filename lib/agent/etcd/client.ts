@@ -1,4 +1,7 @@
-import type { MemberStatus } from '../../protocol/reports';
+import type { IncomingMessage } from 'node:http';
+import { request } from 'node:https';
+import { text } from 'node:stream/consumers';
+import type { Space } from '../../protocol/etcd-space';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { httpsStatus } from '../base/probe';
@@ -6,6 +9,8 @@ import { type RunOptions, runProgram } from '../base/program';
 
 export const CLIENT_PORT = 2379;
 export const PEER_PORT = 2380;
+
+const TIMEOUT_MS = 5_000;
 
 const TLS = {
   ca: `${paths.pki}/etcd/ca.crt`,
@@ -22,6 +27,26 @@ export interface EtcdMember {
   learner: boolean;
 }
 
+/** What one server says of itself. It needs no majority for that. */
+export interface ServerState {
+  space: Space;
+  version: string;
+  revision: number;
+  leader: boolean;
+  /** Of the whole cluster. `memberId` is in decimal. */
+  alarms: { type: string; memberId: string }[];
+}
+
+/** etcd's HTTP API gives 64-bit numbers as text, and leaves out what is zero or empty. */
+interface StatusReply {
+  header: { member_id: string; revision?: string };
+  version: string;
+  dbSize: string;
+  dbSizeInUse: string;
+  leader?: string;
+  errors?: string[];
+}
+
 export function peerUrl(address: string): string {
   return `https://${address}:${PEER_PORT}`;
 }
@@ -35,6 +60,14 @@ export function parseMembers(text: string): EtcdMember[] {
       const [id = '', , name = '', peer = '', , learner] = line.split(', ').map((field) => field.trim());
       return { id, name, address: new URL(peer).hostname, learner: learner === 'true' };
     });
+}
+
+/** Among a server's errors, an alarm reads `memberID:123 alarm:NOSPACE`. */
+function alarmsIn(errors: string[]): ServerState['alarms'] {
+  return errors.flatMap((error) => {
+    const type = /alarm:\s*(\w+)/.exec(error)?.[1];
+    return type ? [{ type, memberId: /memberID:\s*(\d+)/.exec(error)?.[1] ?? '0' }] : [];
+  });
 }
 
 /** One etcd server. */
@@ -57,34 +90,61 @@ export class Etcd {
     return runProgram(host.toolPath('etcdctl'), [...args, ...connection], options);
   }
 
-  /** It answers a read that needs a majority. A full database does not count against it. */
+  /** It answers a read that needs a majority. A full database does not count against it, and a corrupt one does. */
   hasQuorum(): Promise<boolean> {
     return this.answers('/health?exclude=NOSPACE');
   }
 
-  isHealthy(): Promise<boolean> {
-    return this.answers('/health');
+  hasQuorumDespiteAlarms(): Promise<boolean> {
+    return this.answers('/health?exclude=NOSPACE&exclude=CORRUPT');
   }
 
   async members(): Promise<EtcdMember[]> {
     return parseMembers(await this.ctl(['member', 'list']));
   }
 
-  private async answers(path: string): Promise<boolean> {
+  async state(): Promise<ServerState> {
+    // Before etcd 3.6, only the metrics tell the quota.
+    const [status, metrics] = await Promise.all([this.ask('/v3/maintenance/status', {}), this.ask('/metrics')]);
+    const { header, version, dbSize, dbSizeInUse, leader, errors = [] } = JSON.parse(status) as StatusReply;
+    const quotaBytes = Number(/^etcd_server_quota_backend_bytes (\S+)$/m.exec(metrics)?.[1]);
+    if (!(quotaBytes > 0)) throw new Error(`etcd at ${this.address} does not tell its quota`);
+    return {
+      space: { sizeBytes: Number(dbSize), inUseBytes: Number(dbSizeInUse), quotaBytes },
+      version,
+      revision: Number(header.revision ?? 0),
+      leader: leader === header.member_id,
+      alarms: alarmsIn(errors),
+    };
+  }
+
+  /** Clears the alarms of a full database, and no other. `etcdctl alarm disarm` would clear `CORRUPT` too. */
+  async disarmNoSpace(): Promise<void> {
+    for (const { type, memberId } of (await this.state()).alarms) {
+      if (type !== 'NOSPACE') continue;
+      await this.ask('/v3/maintenance/alarm', { action: 'DEACTIVATE', memberID: memberId, alarm: type });
+    }
+  }
+
+  private async connection(): Promise<{ host: string; port: number; ca: string; cert: string; key: string }> {
     const { files } = this.agent;
     const [ca, cert, key] = await Promise.all([files.text(TLS.ca), files.text(TLS.cert), files.text(TLS.key)]);
-    return (await httpsStatus({ host: this.address, port: this.port, path, ca, cert, key })) === 200;
+    return { host: this.address, port: this.port, ca, cert, key };
   }
-}
 
-export async function etcdStatus(agent: AgentContext): Promise<MemberStatus['etcd']> {
-  const own = new Etcd(agent);
-  // Without a majority etcd does not even list its members.
-  if (!(await own.hasQuorum())) return { quorum: false, members: [] };
-  const members = (await own.members()).map(async ({ name, address, learner }) => ({
-    name: name || address,
-    healthy: await new Etcd(agent, address).isHealthy(),
-    learner,
-  }));
-  return { quorum: true, members: await Promise.all(members) };
+  private async answers(path: string): Promise<boolean> {
+    return (await httpsStatus({ ...(await this.connection()), path })) === 200;
+  }
+
+  private async ask(path: string, body?: object): Promise<string> {
+    const options = { ...(await this.connection()), path, method: body ? 'POST' : 'GET', agent: false };
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      request({ ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }, resolve)
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+    const answer = await text(reply);
+    if (reply.statusCode === 200) return answer;
+    throw new Error(`etcd at ${this.address} answered ${path} with ${reply.statusCode}: ${answer.slice(0, 300)}`);
+  }
 }

@@ -24,3 +24,6 @@ export const cancelOperation: Handler<'cancelOperation'> = async ({ params, requ
 
 export const rollCluster: Handler<'rollCluster'> = async ({ params, body, requester }) =>
   operationView(await requests.startOperation(params.name, 'roll', requester, body));
+
+export const defragCluster: Handler<'defragCluster'> = async ({ params, requester }) =>
+  operationView(await requests.startOperation(params.name, 'defrag', requester));

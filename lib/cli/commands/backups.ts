@@ -60,12 +60,21 @@ export function backupCommands(program: Command, session: Session): void {
 
   program
     .command('drill')
-    .description('prove a backup: restore it into a scratch etcd and read it back')
+    .description('prove a backup: restore it into a scratch etcd, write to it and read it back')
     .argument('<name>')
     .option('--backup <id>', 'instead of the newest')
     .addOption(noWaitOption())
     .action(async (name: string, { wait, ...body }: Waiting & { backup?: string }) => {
       const client = await session.client();
       await follow(session, await client.call('drillCluster', { params: { name }, body }), { wait });
+    });
+
+  program
+    .command('defrag')
+    .description('compact and defragment etcd, and clear the alarm of a full one')
+    .argument('<name>')
+    .addOption(noWaitOption())
+    .action(async (name: string, options: Waiting) => {
+      await follow(session, await (await session.client()).defrag(name), options);
     });
 }

@@ -17,6 +17,7 @@ import { announcePhase, count } from '../lifecycle/announce';
 import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
 import { sweepCluster, type Turn } from './cluster';
+import { type EtcdTotals, etcdTotals, type Verdict } from './etcd-totals';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
 import { isRequested, type SweepSummary } from './requested';
 import { enlistDeleted } from './unlisted';
@@ -39,7 +40,7 @@ interface Page {
   thorough: number;
 }
 
-interface PageResult {
+interface PageResult extends Partial<EtcdTotals> {
   clusters?: number;
   invalid?: number;
   staleBackups?: number;
@@ -90,6 +91,7 @@ async function guarded(record: ClusterRecord, turn: Turn): Promise<ClusterRecord
 async function checkPage({ after, through, thorough }: Page, execution: string): Promise<PageResult> {
   const entries = (await listEntries({ after, limit: 2 * PAGE_SIZE })).items.filter(({ name }) => name <= through);
   const result = { clusters: 0, invalid: 0, staleBackups: 0, unexpired: 0 };
+  const verdicts: Verdict[] = [];
   const records = await getClusters(
     entries.map(({ name }) => name),
     (cluster, error) => {
@@ -116,10 +118,11 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
       const validation = await guarded(record, { execution, groups, thorough: due.has(record) });
       if (countsAsInvalid({ ...record, validation })) result.invalid++;
       if (validation?.failures.some(({ kind }) => kind === 'Backup' || kind === 'Drill')) result.staleBackups++;
+      if (validation) verdicts.push(validation);
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return result;
+  return { ...result, ...etcdTotals(verdicts) };
 }
 
 async function checkAccount(pages: PageResult[], execution: string): Promise<SweepSummary> {
@@ -150,11 +153,15 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
   if (strays.length > 0) log.warn('Resources of unknown clusters', { strays: strays.slice(0, MAX_STRAYS_LISTED) });
   for (const problem of problems) log.error(problem);
   const invalid = sum('invalid') + sum('failed');
+  const fills = pages.flatMap(({ etcdQuotaUsed }) => etcdQuotaUsed ?? []);
   count({
     Clusters: sum('clusters'),
     InvalidClusters: invalid,
     StaleBackups: sum('staleBackups'),
     StrayResources: strays.length,
+    EtcdNearlyFull: sum('etcdNearlyFull'),
+    EtcdAlarms: sum('etcdAlarms'),
+    ...(fills.length > 0 && { EtcdQuotaUsed: Math.max(...fills) }),
   });
   await releaseSweepLock(execution);
   return { clusters: sum('clusters'), strays: strays.slice(0, MAX_STRAYS_LISTED), problems };
