@@ -3,6 +3,7 @@
 // sentences stay out of the bundles.
 
 const REQUESTS = {
+  AgentTooOld: "The cluster's machines run an earlier release's agent, which cannot do what was asked.",
   BackupsOff: 'A backup or a drill was asked of a cluster whose backups are off.',
   BadRequest: 'A path, query, header or body of the request is not valid.',
   BucketNotAllowed: 'The backup is in a bucket that the stack may not read backups from.',
@@ -46,6 +47,7 @@ const REQUESTS = {
 const OPERATIONS = {
   AccessDenied: "AWS denied a call to Slipway's role or a machine's, or refused to let the account launch a machine.",
   AgentMissing: "The cluster's agent is neither in the bucket nor the one that is deployed.",
+  BackupTooLarge: "The backup's data would leave no room in etcd's quota.",
   BadImage: "Auto Scaling cannot launch a machine from the group's image.",
   BlockedByForeignResource: "A resource cannot be removed, because something that is not the cluster's depends on it.",
   Cancelled: 'The operation was cancelled, or gave way to another.',
@@ -105,9 +107,12 @@ const MACHINES = {
   CommandNotFound: 'The bucket does not hold the command that the machine was told to run.',
   ComponentFailed:
     'etcd, the API server, the controller manager or the scheduler keeps exiting, and the message quotes it.',
+  DefragFailed: "A member's etcd could not be defragmented, or its volume has no room for that.",
   DownloadFailed: 'A machine could not download the agent, a program, a manifest or a chart.',
   DrainTimedOut: "Pods were still on the node when the drain's time ran out.",
+  EtcdFull: "The data leaves no room in etcd's quota, even when compacted and defragmented.",
   EtcdQuorumLost: 'etcd has no majority, and the member will not start an empty cluster over the old one.',
+  EtcdUnhealthy: 'etcd was not defragmented, because a member does not serve or is corrupt.',
   ForeignVolume: 'A volume holds data that Slipway did not put there, or that of another cluster or generation.',
   InvalidManifest: "An add-on's manifest is not text, cannot be read as Kubernetes objects, or holds none.",
   LeaseLost: 'The command belongs to an operation that a newer one has replaced.',

@@ -8,6 +8,7 @@ import { Files } from './base/files';
 import type { Host } from './base/host';
 import { loadConfig } from './base/stored';
 import { boot } from './boot';
+import { defragmentIfDue } from './etcd/defrag-schedule';
 import { followEndpoint } from './kubernetes/follow-endpoint';
 import { keepFence } from './member/fence';
 import { upkeep } from './member/upkeep';
@@ -17,6 +18,7 @@ import { serveWebhook } from './webhook';
 const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['upkeep', upkeep],
   ['backup', (agent) => runDueBackups(backupMachineOf(agent))],
+  ['defrag', defragmentIfDue],
   ['fence', keepFence],
   ['endpoint', followEndpoint],
   ['webhook', serveWebhook],

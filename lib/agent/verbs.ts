@@ -7,6 +7,7 @@ import type { AgentContext } from './base/context';
 import { settingsMachineOf } from './components/machine';
 import { reconfigure } from './components/reconfigure';
 import { drainNodes } from './drain';
+import { defrag } from './etcd/defrag';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
 import { upkeep } from './member/upkeep';
@@ -15,6 +16,7 @@ export const verbs: VerbTable<AgentContext> = {
   status: upkeep,
   snapshot: (agent) => snapshotNow(backupMachineOf(agent)),
   drill: (agent, args) => drill(backupMachineOf(agent), args),
+  defrag,
   addons: (agent, args) => applyAddons(agent, args),
   drain: drainNodes,
   'remove-nodes': removeNodes,

@@ -18,6 +18,8 @@ export interface Work {
   drills?: boolean;
   /** It replaces one sick machine, and does nothing else. */
   repairsMachine?: boolean;
+  /** It compacts and defragments etcd, and does nothing else. */
+  defragments?: boolean;
 }
 
 /** Bringing a cluster to its spec. It is also what a plan describes. */

@@ -3,6 +3,7 @@
 
 import type { Cause } from '../failure';
 import type { Component, SettingName } from './component-settings';
+import type { DefragReport } from './etcd-space';
 import type { BackupManifest, DrillReport, MemberStatus } from './reports';
 
 /** Where user data installs the agent's launcher, which the SSM document calls. */
@@ -57,6 +58,8 @@ export interface Verbs {
   snapshot: { args: Nothing; result: BackupManifest };
   /** Restores a backup (the newest by default) into a scratch etcd and reads it back. A bad backup is `ok: false`. */
   drill: { args: { backupId?: string }; result: DrillReport };
+  /** Compacts, defragments each member, clears the alarm of a full etcd, and proves that with a write. */
+  defrag: { args: Nothing; result: DefragReport };
   /** Applies the add-ons in order, and removes those that an earlier call put in the same set and this one leaves out. */
   addons: { args: { set: string; addons: Addon[] }; result: { applied: string[]; removed: string[] } };
   /**

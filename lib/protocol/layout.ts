@@ -53,6 +53,10 @@ export const keys = {
   backupLock: (id: string): string => `${membersPrefix(id)}backup-lock.json`,
   /** Why the last scheduled backup failed. Absent after one that worked. */
   backupProblem: (id: string): string => `${membersPrefix(id)}backup-problem.json`,
+  /** Held for a snapshot or a defragmentation. */
+  databaseLock: (id: string): string => `${membersPrefix(id)}database-lock.json`,
+  /** Why the members' own defragmenting last failed. */
+  defragProblem: (id: string): string => `${membersPrefix(id)}defrag-problem.json`,
   status: (id: string, member: string): string => `${membersPrefix(id)}status/${member}.json`,
   drill: (id: string): string => `${membersPrefix(id)}drill.json`,
   boot: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/boot.json`,

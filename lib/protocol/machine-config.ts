@@ -107,4 +107,6 @@ export interface Pki {
 /** The number of the newest operation's lease. Members refuse commands that carry a lower one. */
 export interface LeaseMark {
   number: number;
+  /** Set from an operation's first command to its end. Members do not defragment by themselves meanwhile. */
+  runningSince?: string;
 }

@@ -2,6 +2,7 @@
 
 import type { Cause } from '../failure';
 import type { Component, Revisions } from './component-settings';
+import type { EtcdStatus } from './etcd-space';
 import type { MachineRole } from './machine-config';
 
 export interface BootReport {
@@ -62,7 +63,7 @@ export interface MemberStatus {
   settings?: Revisions;
   /** Absent if they could not be listed; `problems` then says why. */
   nodes?: NodeStatus[];
-  etcd?: { quorum: boolean; members: { name: string; healthy: boolean; learner: boolean }[] };
+  etcd?: EtcdStatus;
   /** Workloads of the system's own add-ons that lack ready pods. */
   unreadyWorkloads?: { name: string; message: string }[];
   certificates: { name: string; expiresAt: string }[];
@@ -97,6 +98,10 @@ export interface BackupManifest {
   totalKeys: number;
   kubernetesVersion: string;
   etcdVersion: string;
+  /** What the database needs once restored: measured if a drill had to shrink it, and otherwise what was in use. */
+  dataBytes?: number;
+  /** etcd's alarms at the time. The first release's agent gives neither this nor `dataBytes`. */
+  alarms?: string[];
   /** A restored cluster must keep these. */
   podCidr: string;
   serviceCidr: string;

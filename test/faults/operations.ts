@@ -63,6 +63,7 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
     },
   },
   drill: { drill: plain({ send: 'drill' }) },
+  defrag: { defrag: plain({ send: 'defrag' }) },
   delete: {
     'keeping delete': plain({ send: 'delete', purge: false }),
     purge: plain({ send: 'delete', purge: true }),

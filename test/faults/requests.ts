@@ -9,7 +9,7 @@ export interface Backup {
 
 export type Request =
   | { send: 'create' | 'apply'; document: { metadata: { name: string }; spec } }
-  | { send: 'roll' | 'drill' }
+  | { send: 'roll' | 'drill' | 'defrag' }
   | { send: 'sweep'; sick?: string }
   | { send: 'restore'; backup: Backup }
   | { send: 'delete'; purge: boolean };
@@ -20,6 +20,7 @@ export const ROUTES = {
   apply: ['PUT', '/clusters/{name}'],
   roll: ['POST', '/clusters/{name}/roll'],
   drill: ['POST', '/clusters/{name}/drill'],
+  defrag: ['POST', '/clusters/{name}/defrag'],
   restore: ['POST', '/clusters/{name}/restore'],
   delete: ['DELETE', '/clusters/{name}'],
 } as const;

@@ -45,6 +45,7 @@ const CALLS = {
   Validate: COMMAND,
 
   Drill: COMMAND,
+  Defragment: COMMAND,
   'Safety snapshot': GROUPS,
   'New generation': 's3:ListObjectsV2',
   'Stop members': 'autoscaling:SuspendProcesses',
@@ -162,7 +163,9 @@ test.concurrent(
     // A restore's members are all new, so it restarts none.
     const states = statesOf(restoreWorkflow).filter((state) => state !== 'Restart control plane');
     await expectBlamed(fleet, states, (state) =>
-      operate(fleet, 'POST', `/clusters/a/${state === 'Drill' ? 'drill' : 'restore'}`, { backup }),
+      state === 'Defragment'
+        ? operate(fleet, 'POST', '/clusters/a/defrag')
+        : operate(fleet, 'POST', `/clusters/a/${state === 'Drill' ? 'drill' : 'restore'}`, { backup }),
     );
   }),
   LONG,

@@ -5,6 +5,7 @@ import { isListening } from '../base/probe';
 import type { Progress } from '../base/progress';
 import { memberName } from '../base/stored';
 import { Etcd, PEER_PORT } from '../etcd/client';
+import { makeRestoredWritable } from '../etcd/defrag';
 import { joinEtcd } from '../etcd/join';
 import type { EtcdMachine } from '../etcd/machine';
 import { clusterToken, writeEtcdPod } from '../etcd/pod';
@@ -45,6 +46,7 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
     join: (generation) => joinEtcd(agent, machine, generation),
     async dropStaleLeases() {
       for (const prefix of STALE_LEASES) await new Etcd(agent).ctl(['del', prefix, '--prefix']);
+      await makeRestoredWritable(agent);
     },
   };
   return machine;

@@ -3,6 +3,7 @@ import type { Job } from '../base/host';
 import type { Progress } from '../base/progress';
 import { readSettings } from '../base/stored';
 import { configureOnce } from '../etcd/configure';
+import { mendIfFull } from '../etcd/defrag';
 import { claimVolume } from '../etcd/label';
 import { startEtcd } from '../etcd/start';
 import { attachEtcdVolume } from '../etcd/volume';
@@ -37,7 +38,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   });
 
   await progress.phase('kubelet', () => startKubelet(agent));
-  await progress.phase('etcd', () => startEtcd(etcd, settings));
+  await progress.phase('etcd', () => startEtcd(etcd, settings).then(() => mendIfFull(agent)));
 
   // Not sooner: without etcd the API server crashes, and the kubelet then waits longer and longer to start it.
   await progress.phase('api-server', () => startControlPlane(agent, progress));
@@ -67,6 +68,7 @@ export function memberJobs(backupSeconds = MINUTE): Job[] {
     { name: 'webhook', description: 'give pods the AWS role of their service account' },
     { name: 'fence', description: 'stop the API server when a restore supersedes this member' },
     { name: 'upkeep', description: 'renew the join token and certificates, and publish status', everySeconds: MINUTE },
+    { name: 'defrag', description: 'defragment etcd when that is worth it', everySeconds: MINUTE },
     {
       name: 'backup',
       description: 'take the snapshots and drills that are due',

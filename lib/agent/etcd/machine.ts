@@ -42,6 +42,6 @@ export interface EtcdMachine extends MachineContext {
   found(generation: number, backupId?: string): Promise<void>;
   /** Ends with a vote in the cluster that a peer serves. */
   join(generation: number): Promise<void>;
-  /** Removes the leases that a restored snapshot remembers, before any API server starts. */
+  /** Removes the leases that a restored snapshot remembers, and a full one's alarm, before any API server starts. */
   dropStaleLeases(): Promise<void>;
 }

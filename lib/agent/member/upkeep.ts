@@ -14,7 +14,8 @@ import { componentStatuses } from '../components/health';
 import { SETTINGS_LOCK } from '../components/reconfigure';
 import { takeWayBack } from '../components/way-back';
 import { clearStaleMarks } from '../drain/marks';
-import { etcdStatus } from '../etcd/client';
+import { disarmIfRoom } from '../etcd/defrag';
+import { etcdStatus } from '../etcd/status';
 import { volumeGeneration } from '../etcd/volume';
 import { isApiReady } from '../kubernetes/endpoint';
 import { readJoinInfo } from '../kubernetes/join-info';
@@ -69,6 +70,7 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
 
   // First and alone: on a machine that is short of processor, the programs below would make these time out.
   const apiReady = await isApiReady(agent, agent.identity.address);
+  await attempt('clear the alarm of an etcd that has room again', () => disarmIfRoom(agent));
   const etcd = await attempt('list the members of etcd', () => etcdStatus(agent));
   const components = await attempt('check the components', () =>
     componentStatuses(agent, { 'kube-apiserver': apiReady, etcd: etcd?.quorum }),

@@ -12,6 +12,7 @@ import type { MemberSettings } from '../machines/restarts';
 import { pendingOf } from '../record/pending';
 import { versionOfNode } from '../record/versions';
 import { agentWarnings, awaitingAgent, componentFailures, restartFailures } from './components';
+import { spaceFindings, spaceOf } from './etcd-space';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { dueFailures, rollWarnings, upgradeFailures, versionFailures } from './pending';
 import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
@@ -109,7 +110,10 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
   const view = current.find(({ nodes }) => nodes) ?? current[0];
   const expiring = expiries(facts.statuses ?? [], now);
   const upgrade = upgradeFailures(record);
+  const space = spaceFindings(record, view?.etcd);
   const failures = [
+    // First, since it is the cause of much else.
+    ...space.failures,
     ...(groups ? groupFailures(machineGroups(spec), groups) : []),
     ...memberFailures(record, facts, current),
     ...current.flatMap(componentFailures),
@@ -148,6 +152,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     })),
     failures,
     warnings: [
+      ...space.warnings,
       ...expiring.warnings,
       ...ageWarnings(record, now),
       ...rollWarnings(due),
@@ -155,5 +160,6 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
       ...agentWarnings(record),
     ],
     newestBackupAt: (view ?? facts.statuses?.[0])?.newestBackup?.takenAt,
+    etcd: spaceOf(view?.etcd),
   };
 }

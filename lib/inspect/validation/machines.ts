@@ -6,6 +6,7 @@ import type { MachineGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
 import type { ValidationFailure } from '../../store/table/records';
 import { groupNamed, isLeaving, isServing } from '../machines/instances';
+import { corruptFailures, memberHealth } from './etcd-space';
 
 /** Why a node cannot take pods, if it cannot. */
 function nodeProblem(spec: ClusterSpec, node: NodeStatus): string | undefined {
@@ -55,12 +56,24 @@ export function strandedNodes(groups: Group[], nodes: NodeStatus[]): (NodeStatus
   );
 }
 
+/** A full member is none of these, so nothing that goes by them waits for it. */
+const AILMENTS: Record<string, string> = {
+  unhealthy: 'is not healthy',
+  unknown: 'cannot be checked while etcd is full',
+};
+
 export function etcdFailures(members: MachineGroup[], { etcd, member: witness }: MemberStatus): ValidationFailure[] {
   if (!etcd) return [{ kind: 'Unchecked', name: 'etcd', message: `${witness} could not ask etcd about its members` }];
+  const corrupt = corruptFailures(etcd);
+  if (corrupt.length > 0) return corrupt;
   const failures = etcd.quorum ? [] : [{ kind: 'Etcd', name: 'quorum', message: 'etcd has lost its quorum' }];
   for (const { name } of members) {
     const found = etcd.members.find((member) => member.name === name);
-    const problem = !found ? 'is missing' : found.learner ? 'does not vote yet' : !found.healthy && 'is not healthy';
+    const problem = !found
+      ? 'is missing'
+      : found.learner
+        ? 'does not vote yet'
+        : AILMENTS[memberHealth(etcd, name, witness)];
     if (problem) failures.push({ kind: 'Etcd', name, message: `etcd member ${name} ${problem}` });
   }
   return failures;

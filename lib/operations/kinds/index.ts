@@ -1,6 +1,7 @@
 import type { OperationKind } from '../../store/table/records';
 import { autoRepair } from './auto-repair';
 import { create } from './create';
+import { defrag } from './defrag';
 import { deletion } from './delete';
 import { drill } from './drill';
 import type { Kind } from './kind';
@@ -18,6 +19,7 @@ export const KINDS: Record<OperationKind, Kind> = {
   restore,
   drill,
   'auto-repair': autoRepair,
+  defrag,
 };
 
 export const kindOf = ({ kind }: { kind: OperationKind }): Kind => KINDS[kind];

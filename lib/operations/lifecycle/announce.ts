@@ -16,7 +16,9 @@ export function count(counts: Partial<Record<MetricName, number>>, metadata: Rec
   metrics.clearDefaultDimensions();
   metrics.addDimension(METRIC_DIMENSION, stackSettings().name);
   for (const [key, value] of Object.entries(metadata)) metrics.addMetadata(key, value);
-  for (const [name, value] of Object.entries(counts)) metrics.addMetric(name, MetricUnit.Count, value);
+  for (const [name, value] of Object.entries(counts)) {
+    metrics.addMetric(name, name === 'EtcdQuotaUsed' ? MetricUnit.Percent : MetricUnit.Count, value);
+  }
   metrics.publishStoredMetrics();
 }
 

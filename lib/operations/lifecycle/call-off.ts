@@ -7,12 +7,14 @@ import { currentExecution } from '../../store/table/executions';
 import type { OperationRecord } from '../../store/table/records';
 
 /**
- * Tells the members that a change has ended unfinished, by the mark that the next operation would write. A drain would
- * otherwise go on until its deadline, and with `--force` delete pods then.
+ * Tells the members that an operation has ended, by the number of the next one. A drain would otherwise go on until its
+ * deadline, and with `--force` delete pods then. And the members may now defragment by themselves again.
  */
-export async function callOffCommands(operation: OperationRecord): Promise<void> {
+export async function callOffCommands(operation: OperationRecord, succeeded: boolean): Promise<void> {
   const { clusterId, committed, lease, phaseBefore } = operation;
-  if (!committed || phaseBefore === undefined || currentExecution(operation).workflow !== 'apply') return;
+  const { workflow } = currentExecution(operation);
+  const hasChanged = workflow === 'apply' && committed && (succeeded || phaseBefore !== undefined);
+  if (!hasChanged && workflow !== 'restore') return;
   const mark: LeaseMark = { number: lease + 1 };
   await new Bucket(stackSettings().bucket)
     .writeJson(keys.lease(clusterId), mark)

@@ -29,8 +29,13 @@ const ATTEMPTS = 6;
 
 function phaseAfter(operation: OperationRecord, { phase, validation }: ClusterRecord, { status }: Ending): Phase {
   if (isDeleting(operation)) return status === 'succeeded' ? 'deleted' : 'failed';
-  // A cluster that kept its own phase may have been validated meanwhile.
-  if (!operation.committed) return kindOf(operation).phases.during ? (operation.phaseBefore ?? 'failed') : phase;
+  if (!operation.committed) {
+    if (kindOf(operation).phases.during) return operation.phaseBefore ?? 'failed';
+    // A cluster that kept its own phase may have been validated meanwhile, as a defrag does with what it has mended.
+    const isFresh = validation !== undefined && validation.checkedAt >= operation.startedAt;
+    if (!isFresh || (phase !== 'ready' && phase !== 'degraded')) return phase;
+    return validation.valid ? 'ready' : 'degraded';
+  }
   if (operation.phaseBefore === 'failed' && kindOf(operation).phases.keepsFailed) return 'failed';
   // A validation from before the operation says nothing of what that has done.
   if (status === 'succeeded')
@@ -104,7 +109,7 @@ export async function closeOperation(
     if (await releaseLease(operation, closed, fields)) {
       const metric = result.status === 'succeeded' ? 'OperationsSucceeded' : 'OperationsFailed';
       if (result.status !== 'cancelled') count({ [metric]: 1 }, { cluster: cluster.name, kind: operation.kind });
-      if (result.status !== 'succeeded') await callOffCommands(operation);
+      await callOffCommands(operation, result.status === 'succeeded');
       if (phase !== 'deleted') await copyRecord({ ...cluster, ...fields, leaseHolder: undefined });
       await announcePhase(cluster, cluster.phase, phase);
       return { ...operation, ...closed };

@@ -5,6 +5,7 @@ import { findBackup } from '../../inspect/backups/find';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { adoptBackup } from '../shared/adopt-backup';
 import { heldBackup, holdPermissions, releaseBackup } from '../shared/held-backup';
+import { fitFirst } from './fit';
 
 async function takeSource(context: TaskContext): Promise<Outcome> {
   const source = context.record.seedBackup;
@@ -24,6 +25,12 @@ async function takeSource(context: TaskContext): Promise<Outcome> {
 /** Checks the backup that a create starts from, and makes it the new cluster's own. */
 export const checkSourceBackup: Stage = {
   name: 'Check backup',
-  tasks: ({ record }) => (record.seedBackup ? [{ key: 'check-backup', label: 'Check backup', poll: takeSource }] : []),
+  tasks: ({ record: { seedBackup } }) =>
+    seedBackup
+      ? fitFirst(
+          async (context) => (await heldBackup(context)) ?? findBackup(seedBackup),
+          [{ key: 'check-backup', label: 'Check backup', poll: takeSource }],
+        )
+      : [],
   permissions: holdPermissions,
 };

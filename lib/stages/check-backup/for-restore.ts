@@ -8,6 +8,7 @@ import type { Pki } from '../../protocol/machine-config';
 import { onObjects } from '../../resources/identity/permissions';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { holdBackup, holdPermissions, releaseBackup } from '../shared/held-backup';
+import { fitFirst } from './fit';
 
 async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
   const ours = await bucket.readJson<Pki>(keys.pki(cluster.id));
@@ -37,6 +38,7 @@ async function checkAndHold(context: TaskContext): Promise<Outcome> {
 
 export const checkBackup: Stage = {
   name: 'Check backup',
-  tasks: () => onlyTask('Check backup', checkAndHold),
+  tasks: () =>
+    fitFirst(({ operation }) => findBackup(operation.options.backup ?? ''), onlyTask('Check backup', checkAndHold)),
   permissions: (stack) => [...holdPermissions(stack), onObjects(stack, 'GetObject', keys.pki('*'))],
 };

@@ -172,7 +172,7 @@ export async function followCommand<V extends Verb>(
  */
 async function markLease(context: TaskContext): Promise<void> {
   const { bucket, cluster, operation } = context;
-  const mark: LeaseMark = { number: operation.lease };
+  const mark: LeaseMark = { number: operation.lease, runningSince: operation.startedAt };
   for (let attempt = 0; attempt < MARK_ATTEMPTS; attempt++) {
     const stored = await bucket.read(keys.lease(cluster.id));
     if (stored?.body.toString() === JSON.stringify(mark)) return;

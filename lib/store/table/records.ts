@@ -171,6 +171,7 @@ export const OPERATION_KINDS = [
   'restore',
   'drill',
   'auto-repair',
+  'defrag',
 ] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 export type OperationStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';

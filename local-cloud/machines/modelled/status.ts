@@ -11,6 +11,7 @@ import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { componentStatuses } from './components';
 import { applyFence } from './fence';
 import { hasOlderAgent, now, type Self, served } from './world';
+import { etcdStatus } from './space';
 
 const DAY_MS = 86_400_000;
 
@@ -61,7 +62,7 @@ async function look(self: Self): Promise<MemberStatus> {
     components: self.settings && componentStatuses(self),
     settings: self.settings?.revisions,
     nodes: api?.nodes().map((node) => (hasOlderAgent(self) ? { ...node, unreadySince: undefined } : node)),
-    etcd: self.cluster?.etcd() ?? { quorum: false, members: [] },
+    etcd: etcdStatus(self),
     unreadyWorkloads: api ? [] : undefined,
     // kubeadm's leaf certificates last a year.
     certificates: [{ name: 'apiserver', expiresAt: new Date(self.bootedAt + 365 * DAY_MS).toISOString() }],

@@ -15,6 +15,7 @@ import { persistentVolumes } from './claims';
 import type { ModelledCluster } from './cluster';
 import { settingsMachineOf } from './components';
 import { olderDrill } from './older-agent';
+import { defrag } from './space';
 import { publishStatus } from './status';
 import { hasOlderAgent, type Self, served } from './world';
 
@@ -73,6 +74,7 @@ export const verbs: Table = {
   status: publishStatus,
   snapshot: (self) => snapshotNow(backupMachineOf(self)),
   drill: (self, args) => (hasOlderAgent(self) ? olderDrill(self, args) : drill(backupMachineOf(self), args)),
+  defrag,
   addons,
   drain,
   async 'remove-nodes'(self, { instanceIds }) {
