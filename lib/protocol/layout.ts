@@ -68,6 +68,8 @@ export const keys = {
   /** The manifest is written last: a backup without one does not exist. */
   backup: (backupId: string, file: 'manifest.json' | 'snapshot.db.gz' | 'pki.json'): string =>
     `${backupsPrefix(clusterIdOfBackup(backupId))}${backupId}/${file}`,
+  /** Marks a damaged backup as no longer on offer. */
+  writtenOff: (backupId: string): string => `${backupsPrefix(clusterIdOfBackup(backupId))}${backupId}/written-off.json`,
 };
 
 const BACKUP_TIME = /-\d{8}T\d{9}Z$/;

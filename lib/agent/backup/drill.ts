@@ -2,13 +2,15 @@
 import { Failure } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { DrillReport } from '../../protocol/reports';
+import { readRecord } from '../../store/bucket/records';
 import type { MachineContext } from '../base/context';
 import { causeOf } from '../base/errors';
 import { newestBackup, readManifest } from '../base/stored-backups';
+import { settleDamagedBackups } from './damage';
 import type { BackupMachine } from './machine';
 
 export function readDrill({ bucket, config }: MachineContext): Promise<DrillReport | undefined> {
-  return bucket.readJson(keys.drill(config.cluster.id));
+  return readRecord(bucket, keys.drill(config.cluster.id));
 }
 
 /** The backup itself is bad. Any other failure may be the machine's or AWS's, and may pass. */
@@ -64,5 +66,6 @@ export async function runDrill(
 export async function drill(machine: BackupMachine, { backupId }: { backupId?: string }): Promise<DrillReport> {
   const { report, thrown } = await runDrill(machine, backupId);
   if (!report.ok && !foundDamage(report)) throw thrown;
+  if (report.ok) await settleDamagedBackups(machine);
   return report;
 }

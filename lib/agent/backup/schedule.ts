@@ -1,11 +1,13 @@
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { BackupManifest, DrillReport } from '../../protocol/reports';
+import { readRecord } from '../../store/bucket/records';
 import type { MachineContext } from '../base/context';
 import { causeOf } from '../base/errors';
 import { BucketLock } from '../base/locks';
 import { memberName, readSettings } from '../base/stored';
 import { isOlder, newestBackup } from '../base/stored-backups';
+import { settleDamagedBackups } from './damage';
 import { foundDamage, readDrill, runDrill } from './drill';
 import type { BackupMachine } from './machine';
 import { applyRetention } from './retention';
@@ -66,11 +68,12 @@ export async function runDueBackups(machine: BackupMachine): Promise<void> {
 export async function snapshotNow(machine: BackupMachine): Promise<BackupManifest> {
   const manifest = await takeSnapshot(machine);
   await machine.bucket.remove([keys.backupProblem(machine.config.cluster.id)]);
+  await settleDamagedBackups(machine);
   return manifest;
 }
 
 /** For a member's status: why the last scheduled backup failed, if it did. */
 export async function backupProblems({ bucket, config }: MachineContext): Promise<string[]> {
-  const problem = await bucket.readJson<{ message: string }>(keys.backupProblem(config.cluster.id));
+  const problem = await readRecord<{ message: string }>(bucket, keys.backupProblem(config.cluster.id));
   return problem ? [`Could not finish the last scheduled backup: ${problem.message}`] : [];
 }

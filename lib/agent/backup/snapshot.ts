@@ -1,12 +1,15 @@
 // Taking a backup: a snapshot, the cluster's keys and a manifest, in the bucket and in the user's copy.
 import { Upload } from '@aws-sdk/lib-storage';
 import { Failure, messageOf } from '../../failure';
+import { isWholePki } from '../../pki/whole';
 import { hasRoom } from '../../protocol/etcd-space';
 import { keys, newBackupId } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
-import { readPki, readSettings } from '../base/stored';
+import { readRecord } from '../../store/bucket/records';
+import { NotReady } from '../base/errors';
+import { readSettings } from '../base/stored';
 import { quotaBytesOf } from '../etcd/quota';
 import type { BackupMachine, Snapshot } from './machine';
 
@@ -17,13 +20,21 @@ interface Backup {
 }
 
 export async function takeSnapshot(machine: BackupMachine): Promise<BackupManifest> {
-  const [settings, pki] = await Promise.all([readSettings(machine), readPki(machine)]);
+  const [settings, pki] = await Promise.all([
+    readSettings(machine),
+    readRecord<Pki>(machine.bucket, keys.pki(machine.config.cluster.id)),
+  ]);
   if (!settings.backup) {
     throw new Failure(
       'BackupsDisabled',
       'Backups are off for this cluster.',
       'Set `backup.enabled` and run `slipway apply`.',
     );
+  }
+  if (!pki) throw new NotReady("the cluster's keys are missing from the bucket, or cannot be read");
+  if (!isWholePki(pki)) {
+    const message = "The cluster's keys in the bucket are damaged, and a backup is of no use without them.";
+    throw new Failure('PkiMissing', message, 'Run `slipway apply`, which takes them from an earlier backup.');
   }
   const { copyTo } = settings.backup;
 

@@ -2,6 +2,7 @@ import { createServer, type Server } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { sha256 } from '../../sha256';
 import type { Bucket } from '../../store/bucket/bucket';
+import { parseRecord } from '../../store/bucket/records';
 import { NotReady } from './errors';
 
 interface Held {
@@ -40,7 +41,8 @@ export class BucketLock {
 
   private async read(): Promise<(Held & { etag: string }) | undefined> {
     const object = await this.bucket.read(this.key);
-    return object && { ...(JSON.parse(object.body.toString()) as Held), etag: object.etag };
+    // A damaged lock is held by nobody.
+    return object && { holder: '', expiresAt: '', ...parseRecord<Held>(object.body), etag: object.etag };
   }
 
   private async write(until: number, etag: string | undefined): Promise<boolean> {

@@ -2,6 +2,7 @@ import { Failure } from '../../failure';
 import { backupsPrefix, isBackupId, keys, newBackupId } from '../../protocol/layout';
 import type { BackupManifest } from '../../protocol/reports';
 import type { Listed } from '../../store/bucket/bucket';
+import { parseRecord } from '../../store/bucket/records';
 import type { MachineContext } from './context';
 
 export interface StoredBackup {
@@ -50,8 +51,12 @@ export async function newestBackup(
 }
 
 export async function readManifest({ bucket }: MachineContext, backupId: string): Promise<BackupManifest> {
-  const manifest =
-    isBackupId(backupId) && (await bucket.readJson<BackupManifest>(keys.backup(backupId, 'manifest.json')));
+  const stored = isBackupId(backupId) ? await bucket.read(keys.backup(backupId, 'manifest.json')) : undefined;
+  const manifest = stored && parseRecord<BackupManifest>(stored.body);
   if (manifest) return manifest;
+  if (stored) {
+    const message = `Backup ${backupId} cannot be restored: its manifest cannot be read.`;
+    throw new Failure('BackupDamaged', message, 'Choose another from `slipway backups`.');
+  }
   throw new Failure('BackupNotFound', `There is no backup ${backupId}.`, 'List them with `slipway backups`.');
 }

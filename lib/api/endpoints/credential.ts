@@ -4,10 +4,12 @@ import { Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import { log } from '../../log';
 import { signClientCertificate, UnusableKey } from '../../pki/certificates';
+import { isWholeAuthority } from '../../pki/whole';
 import { keys } from '../../protocol/layout';
 import type { KeyPair } from '../../protocol/machine-config';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
+import { readRecord } from '../../store/bucket/records';
 import { createCredential } from '../credential-contract';
 import { jsonResponse, problemResponse } from '../problem';
 import { type Handler, readRequest } from '../request';
@@ -15,7 +17,11 @@ import { type Handler, readRequest } from '../request';
 const sign: Handler<'createCredential'> = async ({ params, body, requester }) => {
   const cluster = await requireCluster(params.name);
   const identity = identityOf(cluster, requester.caller.arn, body.role);
-  const authority = await new Bucket(stackSettings().bucket).readJson<KeyPair>(keys.userCa(cluster.id));
+  const authority = await readRecord<KeyPair>(new Bucket(stackSettings().bucket), keys.userCa(cluster.id));
+  if (cluster.readyAt && !cluster.doomed && !isWholeAuthority(authority)) {
+    const message = `The user CA of ${cluster.name} is missing from the bucket, or damaged.`;
+    throw new Refusal(409, 'NotReady', message, '`slipway apply` makes a new one.');
+  }
   if (!authority) {
     const message = `The cluster ${cluster.name} is ${cluster.phase}, and has no certificate authority.`;
     throw new Refusal(409, 'NotReady', message, `See \`slipway operations ${cluster.name}\`.`);

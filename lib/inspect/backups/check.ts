@@ -4,9 +4,11 @@ import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { Failure, Missing, Refusal } from '../../failure';
+import { isWholePki } from '../../pki/whole';
 import type { Pki } from '../../protocol/machine-config';
 import type { ClusterSpec } from '../../spec/schema';
 import { minorNumber, minorOf } from '../../spec/versions';
+import { readRecord } from '../../store/bucket/records';
 import type { FoundBackup } from './find';
 
 export const SNAPSHOT = 'snapshot.db.gz';
@@ -49,10 +51,7 @@ export async function checkSnapshot(backup: FoundBackup): Promise<void> {
 }
 
 export async function readPki(backup: FoundBackup): Promise<Pki> {
-  const pki = await backup.bucket.readJson<Partial<Pki> | null>(backup.folder + PKI).catch((error: unknown) => {
-    if (!(error instanceof SyntaxError)) throw error;
-  });
-  const parts = pki && [pki.ca?.key, pki.etcdCa?.key, pki.frontProxyCa?.key, pki.serviceAccount?.key, pki.secretsKey];
-  if (!parts?.every(Boolean)) throw damaged(backup, 'its keys are missing', pki ? Failure : Missing);
-  return pki as Pki;
+  const pki = await readRecord<Pki>(backup.bucket, backup.folder + PKI);
+  if (isWholePki(pki)) return pki;
+  throw damaged(backup, 'its keys are missing or unreadable', pki ? Failure : Missing);
 }

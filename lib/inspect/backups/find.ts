@@ -7,7 +7,9 @@ import type { BackupManifest } from '../../protocol/reports';
 import { listBucket, onObjects } from '../../resources/identity/permissions';
 import type { StackSettings } from '../../stack-settings';
 import { isAllowed, stackSettings } from '../../stack-settings';
+import { backupFolders } from '../../store/bucket/backup-damage';
 import { Bucket } from '../../store/bucket/bucket';
+import { readRecord } from '../../store/bucket/records';
 
 export interface FoundBackup {
   bucket: Bucket;
@@ -70,20 +72,15 @@ export async function listBackups(
   { limit = 100, after }: { limit?: number; after?: string } = {},
 ): Promise<{ items: BackupManifest[]; next?: string }> {
   const bucket = new Bucket(stackSettings().bucket);
-  const ids = (await bucket.list(backupsPrefix(clusterId)))
-    .flatMap(({ key }) => (key.endsWith(`/${MANIFEST}`) ? (key.split('/').at(-2) ?? []) : []))
-    .filter((id) => isBackupId(id) && (!after || id < after))
-    .sort()
-    .reverse();
+  const ids = backupFolders(await bucket.list(backupsPrefix(clusterId)))
+    .filter(({ id, writtenOff }) => !writtenOff && (!after || id < after))
+    .map(({ id }) => id);
   const page = ids.slice(0, limit);
-  const manifests = await Promise.all(
-    page.map((id) =>
-      bucket.readJson<BackupManifest>(keys.backup(id, MANIFEST)).catch((error: unknown) => {
-        if (!(error instanceof SyntaxError)) throw error;
-      }),
-    ),
-  );
-  return { items: manifests.flatMap((manifest) => manifest ?? []), next: ids.length > limit ? page.at(-1) : undefined };
+  const manifests = await Promise.all(page.map((id) => readRecord<BackupManifest>(bucket, keys.backup(id, MANIFEST))));
+  return {
+    items: manifests.flatMap((manifest) => (manifest?.id ? [manifest] : [])),
+    next: ids.length > limit ? page.at(-1) : undefined,
+  };
 }
 
 function onAllowedBuckets({ allowed: { buckets } }: StackSettings): Permission[] {

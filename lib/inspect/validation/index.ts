@@ -23,6 +23,7 @@ import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './depend
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
 import { workerBootFailures } from './worker-boots';
+import { checkStored, DAMAGED_BACKUPS, STORED, storedPermissions } from './stored';
 
 const MAX_STORED = 25;
 
@@ -50,7 +51,12 @@ export function isDifference({ action }: ValidationFailure): boolean {
 
 /** A failure that only the check of every resource finds, and so only such a check can clear. */
 export function needsThoroughCheck({ kind, name }: ValidationFailure): boolean {
-  return ['Drift', 'Image', 'Key'].includes(kind) || (kind === 'Unchecked' && ['drift', DEPENDENCIES].includes(name));
+  return (
+    ['Drift', 'Image', 'Key'].includes(kind) ||
+    (kind === 'Unchecked' && ['drift', DEPENDENCIES, STORED].includes(name)) ||
+    (kind === 'Backup' && name === DAMAGED_BACKUPS) ||
+    (kind === 'Pending' && name === 'user-ca')
+  );
 }
 
 async function driftFailures(context: ReadContext): Promise<ValidationFailure[]> {
@@ -96,6 +102,8 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
   const boots = own && statuses && (await attempt("members' boots", bootFailures(context, own, statuses)));
   const workers = own && statuses && (await attempt("workers' boots", workerBootFailures(context, own, statuses)));
   const due = own && (await attempt('machines that await replacement', dueMachines(context, own)));
+  const drilled = drill?.ok === false ? drill.backupId : undefined;
+  const stored = thorough ? await attempt(STORED, checkStored(context, record, statuses ?? [], drilled)) : undefined;
   const members = [...lostVolumes(record, drift ?? []), ...(boots ?? []), ...(workers ?? [])];
   const findings = [...(drift ?? []), ...(dependencies?.failures ?? [])];
   const repair =
@@ -107,9 +115,19 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
     statuses,
     drill,
     settings: own && statuses && memberSettings(context, own, statuses),
-    findings: [...members, ...(targets ?? []), ...(drift ?? []), ...(dependencies?.failures ?? []), ...unchecked],
+    findings: [
+      ...members,
+      ...(targets ?? []),
+      ...(drift ?? []),
+      ...(dependencies?.failures ?? []),
+      ...(stored?.failures ?? []),
+      ...unchecked,
+    ],
   });
-  return { ...verdict, warnings: [...(repair ?? []), ...verdict.warnings, ...(dependencies?.warnings ?? [])] };
+  return {
+    ...verdict,
+    warnings: [...(repair ?? []), ...verdict.warnings, ...(dependencies?.warnings ?? []), ...(stored?.warnings ?? [])],
+  };
 }
 
 /** What is kept of a result in the cluster's record, whose size must not follow the cluster's. */
@@ -140,5 +158,6 @@ export function validationPermissions(stack: StackSettings): Permission[] {
     onObjects(stack, 'GetObject', keys.drill('*')),
     ...ofResources(stack, wantedResources, 'observe'),
     ...dependencyPermissions,
+    ...storedPermissions(stack),
   ];
 }

@@ -1,10 +1,16 @@
 import { emptyAnswer } from '../../aws/errors';
 import { Missing } from '../../failure';
+import { isWholeAuthority, isWholePki } from '../../pki/whole';
+import { agentCan } from '../../protocol/agent-features';
 import { backupsPrefix, keys } from '../../protocol/layout';
-import type { KeyPair, Pki } from '../../protocol/machine-config';
+import type { Pki } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
-import { type Context, done, type Resource } from '../shared/resource';
-import { existing, removeObjects, type SeenObjects } from './objects';
+import { SMALLEST_PKI_BYTES } from '../../store/bucket/backup-damage';
+import type { Listed } from '../../store/bucket/bucket';
+import { parseRecord, readRecord } from '../../store/bucket/records';
+import type { ResourceState } from '../../store/table/records';
+import { type Context, done, type ReadContext, type Resource } from '../shared/resource';
+import { removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
 
 const KEY = 'pki';
@@ -17,47 +23,85 @@ export interface PkiProps {
 /** Most invocations make no keys, and the certificate library is slow to load. */
 const keyMakers = (): Promise<typeof import('../../pki/cluster-pki')> => import('../../pki/cluster-pki');
 
+interface SeenPki extends SeenObjects {
+  /** Of the objects that are there, those that are not what was stored. */
+  damaged: string[];
+}
+
+/** An ECDSA certificate with its key is longer. */
+const SMALLEST_AUTHORITY_BYTES = 500;
+
 const objectsOf = (id: string): string[] => [keys.pki(id), keys.userCa(id), keys.caCertificate(id)];
 
-/** The cluster's CAs and keys. Its stored id is the SHA-256 of the cluster CA's certificate. */
-export const pki: Resource<PkiProps, SeenObjects> = {
+/**
+ * The cluster's CAs and keys. Its stored id is the SHA-256 of the cluster CA's certificate, and `userCaSha256` that of
+ * the user CA's. `userCaRenewedAt` says when that was last made again.
+ */
+export const pki: Resource<PkiProps, SeenPki> = {
   kind: KEY,
 
   desired: ({ restoreFrom }) => [
     { key: KEY, label: 'certificate authorities', needs: [], props: { restoreFrom: restoreFrom?.backupId } },
   ],
 
-  async observe({ bucket, cluster, state }) {
-    const objects = await existing(bucket, ...objectsOf(cluster.id));
-    return objects.length ? [{ key: KEY, id: state[KEY]?.id ?? KEY, label: 'certificate authorities', objects }] : [];
+  async observe(context) {
+    const { bucket, cluster, state } = context;
+    const listings = await Promise.all(objectsOf(cluster.id).map((key) => bucket.list(key)));
+    const found = listings.flat().filter(({ key }) => objectsOf(cluster.id).includes(key));
+    if (found.length === 0) return [];
+    const damaged: string[] = [];
+    for (const object of found) if (await isDamaged(context, object)) damaged.push(object.key);
+    const objects = found.map(({ key }) => key);
+    return [{ key: KEY, id: state[KEY]?.id ?? KEY, label: 'certificate authorities', objects, damaged }];
   },
 
   diff: ({ cluster }, _desired, seen) =>
-    objectsOf(cluster.id)
-      .filter((key) => !seen.objects.includes(key))
-      .map((key) => ({ action: 'change', detail: `${key} is missing from the bucket` })),
+    [
+      ...objectsOf(cluster.id)
+        .filter((key) => !seen.objects.includes(key))
+        .map((key) => `${key} is missing from the bucket`),
+      ...seen.damaged.map((key) => `${key} is damaged, or has been overwritten`),
+    ].map((detail) => ({ action: 'change', detail })),
 
   async ensure(context, { props }) {
     const { bucket, cluster, state } = context;
-    const userCa = await storedOnce<KeyPair>(context, keys.userCa(cluster.id), async () =>
+    const before = state[KEY] ?? {};
+    const unapplied = props.restoreFrom !== before.restoredFrom ? props.restoreFrom : undefined;
+    const isOurs = (value: Pki | undefined): value is Pki => isWholePki(value) && areKeysOf(before, value);
+
+    // First, so that no user CA is made for a cluster whose own keys are lost.
+    const stored = await storedOnce(context, keys.pki(cluster.id), isOurs, () => firstPki(context, unapplied));
+    const trusted = before.id && (before.userCaSha256 ?? sha256(stored.value.userCaCertificate ?? ''));
+    // Kept before pki.json forgets it, so that a poll which is cut short cannot hide that the CA is new.
+    if (trusted && !before.userCaSha256) await context.save(KEY, { userCaSha256: trusted });
+    const userCa = await storedOnce(context, keys.userCa(cluster.id), isWholeAuthority, async () =>
       (await keyMakers()).newUserCa(),
     );
-    const unapplied = props.restoreFrom !== state[KEY]?.restoredFrom ? props.restoreFrom : undefined;
-    const stored = await storedOnce(context, keys.pki(cluster.id), () => firstPki(context, userCa, unapplied));
 
     // Only the backup's own keys open its Secrets and verify its tokens. People's certificates do not carry over.
-    const base = unapplied ? await pkiOfBackup(context, unapplied) : stored;
-    const wanted: Pki = { ...base, userCaCertificate: userCa.certificate };
-    if (JSON.stringify(wanted) !== JSON.stringify(stored)) {
+    const base = unapplied ? await pkiOfBackup(context, unapplied) : stored.value;
+    const wanted: Pki = { ...base, userCaCertificate: userCa.value.certificate };
+    let pkiEtag: string | undefined = stored.etag;
+    if (JSON.stringify(wanted) !== JSON.stringify(stored.value)) {
       await bucket.writeJson(keys.pki(cluster.id), wanted, { keyArn: cluster.stack.keyArn });
-      if (!unapplied)
-        context.note('The user CA was lost and has been made again. Roll the control plane, so that it is trusted.');
+      pkiEtag = (await bucket.read(keys.pki(cluster.id)))?.etag;
     }
-
     if ((await bucket.read(keys.caCertificate(cluster.id)))?.body.toString() !== wanted.ca.certificate) {
       await bucket.write(keys.caCertificate(cluster.id), wanted.ca.certificate);
     }
-    await context.save(KEY, { id: sha256(wanted.ca.certificate), restoredFrom: props.restoreFrom });
+
+    const userCaSha256 = sha256(wanted.userCaCertificate);
+    const isRenewed = Boolean(trusted) && trusted !== userCaSha256;
+    if (isRenewed) context.note(renewalNote(context));
+    await context.save(KEY, {
+      id: sha256(wanted.ca.certificate),
+      restoredFrom: props.restoreFrom,
+      keysSha256: keysSha256(wanted),
+      pkiEtag,
+      userCaEtag: userCa.etag,
+      userCaSha256,
+      ...(isRenewed && { userCaRenewedAt: new Date().toISOString() }),
+    });
     return done;
   },
 
@@ -65,7 +109,7 @@ export const pki: Resource<PkiProps, SeenObjects> = {
   removeAfter: ['instance-group'],
 
   permissions: (stack) => ({
-    observe: [listBucket(stack)],
+    observe: [listBucket(stack), onObjects(stack, 'GetObject', keys.caCertificate('*'))],
     ensure: [
       listBucket(stack),
       onObjects(stack, 'GetObject PutObject', 'clusters/*'),
@@ -76,43 +120,75 @@ export const pki: Resource<PkiProps, SeenObjects> = {
   }),
 };
 
-/** Whoever writes first wins, and everyone goes on with what was stored. */
+function keysSha256({ ca, etcdCa, frontProxyCa, serviceAccount, secretsKey }: Pki): string {
+  return sha256([ca.key, etcdCa.key, frontProxyCa.key, serviceAccount.key, secretsKey].join());
+}
+
+/** As far as the record knows them. The first release stored only the id. */
+function areKeysOf(known: ResourceState, candidate: Pki): boolean {
+  if (known.keysSha256 && known.keysSha256 !== keysSha256(candidate)) return false;
+  return !known.id || known.id === sha256(candidate.ca.certificate);
+}
+
+/** Whoever only looks may not read the keys, and goes by the version that `ensure` last checked, or else by the size. */
+async function isDamaged({ bucket, cluster, state }: ReadContext, { key, bytes, etag }: Listed): Promise<boolean> {
+  const { id, pkiEtag, userCaEtag } = state[KEY] ?? {};
+  if (key === keys.caCertificate(cluster.id)) {
+    const stored = id ? await bucket.read(key) : undefined;
+    return stored !== undefined && sha256(stored.body) !== id;
+  }
+  const [checked, smallest] =
+    key === keys.pki(cluster.id) ? [pkiEtag, SMALLEST_PKI_BYTES] : [userCaEtag, SMALLEST_AUTHORITY_BYTES];
+  return checked && etag ? checked !== etag : bytes < smallest;
+}
+
+function renewalNote({ cluster }: Context): string {
+  const then = agentCan(cluster, 'reconfigure')
+    ? "People's credentials work again once the members have been restarted to trust it."
+    : `People's credentials do not work until \`slipway roll ${cluster.name} --group control-plane\` has replaced the members.`;
+  return `The user CA was lost or damaged, and has been made again. ${then}`;
+}
+
+/** Whoever first writes in the place of a missing or unusable object wins, and everyone goes on with what was stored. */
 async function storedOnce<Value>(
   { bucket, cluster }: Context,
   key: string,
+  isUsable: (value: Value | undefined) => value is Value,
   make: () => Promise<Value>,
-): Promise<Value> {
-  const present = await bucket.readJson<Value>(key);
-  if (present) return present;
-  const made = await make();
-  if (await bucket.writeJson(key, made, { keyArn: cluster.stack.keyArn, ifAbsent: true })) return made;
-  const winner = await bucket.readJson<Value>(key);
-  if (!winner) throw emptyAnswer(`a read of s3://${bucket.name}/${key}, which exists`);
-  return winner;
+): Promise<{ value: Value; etag: string }> {
+  const present = await bucket.read(key);
+  const value = present && parseRecord<Value>(present.body);
+  if (present && isUsable(value)) return { value, etag: present.etag };
+  const condition = present ? { ifMatch: present.etag } : { ifAbsent: true };
+  await bucket.writeJson(key, await make(), { keyArn: cluster.stack.keyArn, ...condition });
+  const stored = await bucket.read(key);
+  const winner = stored && parseRecord<Value>(stored.body);
+  if (stored && isUsable(winner)) return { value: winner, etag: stored.etag };
+  throw emptyAnswer(`a read of s3://${bucket.name}/${key}, which exists`);
 }
 
-async function firstPki(context: Context, userCa: KeyPair, restoreFrom: string | undefined): Promise<Pki> {
-  if (restoreFrom) return pkiOfBackup(context, restoreFrom);
-  if (!context.state[KEY]?.id) return (await keyMakers()).newPki(userCa.certificate);
+/** `ensure` then puts the user CA's certificate in. */
+async function firstPki(context: Context, restoreFrom: string | undefined): Promise<Pki> {
+  if (!context.state[KEY]?.id) return restoreFrom ? pkiOfBackup(context, restoreFrom) : (await keyMakers()).newPki('');
 
   // New keys would lock out every machine and make the Secrets in etcd unreadable.
   const { bucket, cluster } = context;
   const copies = (await bucket.list(backupsPrefix(cluster.id))).filter(({ key }) => key.endsWith('/pki.json'));
   for (const { key } of copies.reverse()) {
-    const copy = await bucket.readJson<Pki>(key);
-    if (!copy || sha256(copy.ca.certificate) !== context.state[KEY].id) continue;
-    context.note(`The cluster's keys were missing from the bucket, and have been taken from ${key}.`);
+    const copy = await readRecord<Pki>(bucket, key);
+    if (!isWholePki(copy) || !areKeysOf(context.state[KEY], copy)) continue;
+    context.note(`The cluster's keys were missing from the bucket or damaged, and have been taken from ${key}.`);
     return copy;
   }
   throw new Missing(
     'PkiLost',
-    `s3://${bucket.name}/${keys.pki(cluster.id)} has gone, and no backup holds a copy of it.`,
+    `s3://${bucket.name}/${keys.pki(cluster.id)} has gone or is damaged, and no backup holds a copy of it.`,
     'Put the object back from a copy, or delete the cluster and create it again.',
   );
 }
 
 async function pkiOfBackup({ bucket }: Context, backupId: string): Promise<Pki> {
-  const found = await bucket.readJson<Pki>(keys.backup(backupId, 'pki.json'));
-  if (found) return found;
-  throw new Missing('BackupDamaged', `Backup ${backupId} has no pki.json.`, 'Restore from another backup.');
+  const found = await readRecord<Pki>(bucket, keys.backup(backupId, 'pki.json'));
+  if (isWholePki(found)) return found;
+  throw new Missing('BackupDamaged', `Backup ${backupId} has no usable pki.json.`, 'Restore from another backup.');
 }

@@ -3,16 +3,18 @@ import { onlyTask } from '../../engine/task';
 import { Failure } from '../../failure';
 import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
 import { type FoundBackup, findBackup } from '../../inspect/backups/find';
+import { isWholePki } from '../../pki/whole';
 import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import { onObjects } from '../../resources/identity/permissions';
 import { done, type Outcome } from '../../resources/shared/resource';
+import { readRecord } from '../../store/bucket/records';
 import { holdBackup, holdPermissions, releaseBackup } from '../shared/held-backup';
 import { fitFirst } from './fit';
 
 async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
-  const ours = await bucket.readJson<Pki>(keys.pki(cluster.id));
-  const isOwn = ours
+  const ours = await readRecord<Pki>(bucket, keys.pki(cluster.id));
+  const isOwn = isWholePki(ours)
     ? theirs.ca.certificate === ours.ca.certificate && theirs.secretsKey === ours.secretsKey
     : manifest.clusterId === cluster.id;
   if (isOwn) return;

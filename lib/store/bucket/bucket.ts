@@ -21,6 +21,7 @@ export interface Listed {
   key: string;
   bytes: number;
   modifiedAt: Date;
+  etag?: string;
 }
 
 /** Small objects in one bucket. A missing object is `undefined`; any other error is thrown. */
@@ -69,8 +70,8 @@ export class Bucket {
     const found: Listed[] = [];
     const request = { Bucket: this.name, Prefix: prefix, StartAfter: startAfter };
     for await (const page of paginateListObjectsV2({ client: this.client }, request)) {
-      for (const { Key, Size, LastModified } of page.Contents ?? []) {
-        if (Key) found.push({ key: Key, bytes: Size ?? 0, modifiedAt: LastModified ?? new Date(0) });
+      for (const { Key, Size, LastModified, ETag } of page.Contents ?? []) {
+        if (Key) found.push({ key: Key, bytes: Size ?? 0, modifiedAt: LastModified ?? new Date(0), etag: ETag });
       }
     }
     return found;
