@@ -154,6 +154,11 @@ async function useRelease() {
     expect(await keysOf('ready')).toEqual(['before']);
   });
 
+  test('on its agent, a defrag is refused, with the way to a newer agent', async () => {
+    const { status, body } = await http(cloud, 'POST', '/clusters/ready/defrag');
+    expect([status, JSON.stringify(body)]).toEqual([409, expect.stringMatching(/AgentTooOld.*--update-image/)]);
+  });
+
   test('a request that is repeated with its Idempotency-Key still gives its first operation', async () => {
     expect((await applyWithKey()).body.id).toBe(keyed.id);
   });

@@ -121,3 +121,32 @@ test('a member that is lost while etcd is full comes back, and takes writes', as
   await until(() => takesWrites(api));
   expect(await configMapNames(api)).toEqual(expect.arrayContaining(kept));
 });
+
+test('an apply raises the quota of a full etcd in place, and refuses one that the database does not fit', async () => {
+  const before = await instancesOf(cloud, NAME, MEMBER);
+  const hoarded = await hoard(api, 'data');
+  const refuses = async (quotaMiB: number) => {
+    const file = specFile(cloud, NAME, withQuota(quotaMiB));
+    const { problems } = (await cloud.cli('plan', '-f', file, '--json')).json();
+    expect(problems).toMatchObject([{ path: 'spec.controlPlane.etcd.quotaMiB' }]);
+    expect((await exits(1, cloud, 'apply', '-f', file)).error.code).toBe('PreflightFailed');
+  };
+
+  await step('a raise that would leave it full is refused', async () => {
+    await exits(1, cloud, 'validate', NAME);
+    await refuses(17);
+  });
+
+  await step('a larger one clears the alarm, on the same machine', async () => {
+    await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, withQuota(32)));
+    expect(await takesWrites(api)).toBe(true);
+    expect(await configMapNames(api)).toEqual(expect.arrayContaining(hoarded));
+    expect((await valid(cloud, NAME)).etcd).toMatchObject({ quotaBytes: 32 * MIB, alarms: [] });
+    expect(await instancesOf(cloud, NAME, MEMBER)).toEqual(before);
+  });
+
+  await step('the earlier quota is now refused, and the stored spec stays', async () => {
+    await refuses(16);
+    expect(await clusterNow(cloud, NAME)).toMatchObject({ phase: 'ready', spec: withQuota(32) });
+  });
+});

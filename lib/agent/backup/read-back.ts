@@ -9,7 +9,7 @@ import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { readManifest } from '../base/stored-backups';
 import { Etcd } from '../etcd/client';
-import { quotaBytesOf } from '../etcd/quota';
+import { wantedQuotaBytes } from '../etcd/quota';
 import { doesNotFit, proveWrites, shrinkRestored } from '../etcd/reclaim';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
@@ -98,7 +98,7 @@ async function withScratchEtcd<T>(
     `--listen-client-urls=https://${LOOPBACK}:${port}`,
     `--advertise-client-urls=https://${LOOPBACK}:${port}`,
     `--listen-peer-urls=https://${LOOPBACK}:${peerPort}`,
-    `--quota-backend-bytes=${quotaBytesOf(agent.config)}`,
+    `--quota-backend-bytes=${await wantedQuotaBytes(agent)}`,
     '--log-level=error',
     ...tls(''),
     ...tls('peer-'),

@@ -10,7 +10,7 @@ import type { Bucket } from '../../store/bucket/bucket';
 import { readRecord } from '../../store/bucket/records';
 import { NotReady } from '../base/errors';
 import { readSettings } from '../base/stored';
-import { quotaBytesOf } from '../etcd/quota';
+import { wantedQuotaBytes } from '../etcd/quota';
 import type { BackupMachine, Snapshot } from './machine';
 
 interface Backup {
@@ -61,9 +61,13 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
 }
 
 /** What a full etcd has in use is mostly history, or all data. Only a trial restore tells, and a restore must know. */
-async function measureIfTight(machine: BackupMachine, { id, dataBytes = 0 }: BackupManifest): Promise<void> {
-  if (hasRoom({ sizeBytes: dataBytes, quotaBytes: quotaBytesOf(machine.config) })) return;
-  await machine.readBack(id).catch((error) => machine.log(`Backup ${id} is stored, but: ${messageOf(error)}`));
+async function measureIfTight(machine: BackupMachine, { id, dataBytes }: BackupManifest): Promise<void> {
+  try {
+    if (!dataBytes || hasRoom({ sizeBytes: dataBytes, quotaBytes: await wantedQuotaBytes(machine) })) return;
+    await machine.readBack(id);
+  } catch (error) {
+    machine.log(`Backup ${id} is stored, but: ${messageOf(error)}`);
+  }
 }
 
 type BackupFile = Parameters<typeof keys.backup>[1];

@@ -1,8 +1,12 @@
+import type { ComponentSettings } from '../../protocol/component-settings';
 import { MIB } from '../../protocol/etcd-space';
-import type { MachineConfig } from '../../protocol/machine-config';
+import { keys } from '../../protocol/layout';
 import { DEFAULT_ETCD_QUOTA_MIB } from '../../spec/values/limits';
+import { readRecord } from '../../store/bucket/records';
+import type { MachineContext } from '../base/context';
 
-/** What this member starts an etcd with. */
-export function quotaBytesOf({ controlPlane }: MachineConfig): number {
-  return (controlPlane?.etcdQuotaMiB ?? DEFAULT_ETCD_QUOTA_MIB) * MIB;
+/** The spec's quota, which is what a restore has to fit into. */
+export async function wantedQuotaBytes({ bucket, config }: MachineContext): Promise<number> {
+  const wanted = await readRecord<Partial<ComponentSettings>>(bucket, keys.componentSettings(config.cluster.id));
+  return (wanted?.values?.etcdQuotaMiB ?? DEFAULT_ETCD_QUOTA_MIB) * MIB;
 }

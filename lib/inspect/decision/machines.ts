@@ -5,18 +5,18 @@ import { APPLYING } from '../../engine/work';
 import type { Component } from '../../protocol/component-settings';
 import { componentsOf, inWords } from '../../protocol/component-settings';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
-import type { Group } from '../../resources/compute/instances';
 import type { ReadContext } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import { type DueMachine, dueMachines } from '../machines/due';
 import { groupNamed } from '../machines/instances';
 import { readStatuses } from '../machines/reports';
-import { memberSettings } from '../machines/restarts';
+import { type MemberSettings, memberSettings } from '../machines/restarts';
 import { isInRoll } from '../machines/selection';
 import { stuckMachines } from '../machines/stuck';
 import { tryCheck } from '../preflight/findings';
 import { lostImages, lostKeys } from '../preflight/launchable';
 import type { Findings } from '../preflight/types';
+import { quotaProblems } from './etcd-quota';
 import { predictState } from './predict';
 import { checkRoom } from './room';
 import { type GroupWork, launches, workOf } from './work';
@@ -85,8 +85,8 @@ function machinesOf({ wanted, surplus, stuck, standby, rolled }: GroupWork, due:
   return [...surplus.map(removed), ...[...stuck, ...standby, ...rolled].map(replaced)];
 }
 
-async function restartsAmong(context: ReadContext, groups: Group[], going: DecidedMachine[]): Promise<Restart[]> {
-  return memberSettings(context, groups, await readStatuses(context))
+function restartsAmong(members: MemberSettings[], going: DecidedMachine[]): Restart[] {
+  return members
     .filter(({ id }) => !going.some((each) => each.id === id))
     .flatMap(({ id, group, status, differing }) => {
       if (!status?.settings)
@@ -128,5 +128,8 @@ export async function decideMachines(
   }
   const leavers = due.filter(({ action }) => action === 'remove');
   const machines = [...work.flatMap((each) => machinesOf(each, allDue)), ...leavers];
-  return { lost, work, machines, restarts: await restartsAmong(predicted, groups, machines) };
+  const statuses = await readStatuses(context);
+  // A repair leaves the quota as it is.
+  if (!isRepair) findings.problems.push(...quotaProblems(context.cluster, statuses));
+  return { lost, work, machines, restarts: restartsAmong(memberSettings(predicted, groups, statuses), machines) };
 }

@@ -4,6 +4,7 @@ import { etcdVolume } from '../../resources/compute/etcd-volume';
 import { launchTemplate, predictVersion } from '../../resources/compute/launch-template';
 import { machineConfig, predictConfig } from '../../resources/compute/machine-config';
 import { networkInterface } from '../../resources/compute/network-interface';
+import { isUserCaLost } from '../../resources/identity/pki';
 import { loadBalancer } from '../../resources/load-balancer/load-balancer';
 import { securityGroup } from '../../resources/network/security-group';
 import { together } from '../../resources/shared/pages';
@@ -36,6 +37,8 @@ function unlessUploadMissing(error: unknown): undefined {
 export async function predictState(context: ReadContext): Promise<Prediction> {
   const lost = (await together(NAMED_BY_AWS.map((resource) => lostKeys(context, resource)))).flat();
   const state = Object.fromEntries(Object.entries(context.state).filter(([key]) => !lost.includes(key)));
+  // A new one will be made, which no member trusts yet.
+  if (await isUserCaLost(context)) state.pki = { ...state.pki, userCaSha256: undefined };
   const predicted = { ...context, state };
   for (const desired of machineConfig.desired(context.cluster)) {
     state[desired.key] = (await predictConfig(predicted, desired).catch(unlessUploadMissing)) ?? {};

@@ -34,6 +34,7 @@ export function settingValuesOf({ spec, resolved }: Blueprint): WithRefs<Setting
       ...(resolved.dns ? [resolved.dns.name] : []),
       ...schemesOf(spec).map((scheme) => ref(`load-balancer/${scheme}`, 'dnsName')),
     ],
+    userCa: ref('pki', 'userCaSha256'),
     oidc: api.oidc,
     auditPolicy: api.auditPolicy,
     apiServerArgs: api.extraArgs,

@@ -142,6 +142,13 @@ async function isDamaged({ bucket, cluster, state }: ReadContext, { key, bytes, 
   return checked && etag ? checked !== etag : bytes < smallest;
 }
 
+export async function isUserCaLost(context: ReadContext): Promise<boolean> {
+  if (!context.state[KEY]?.id) return false;
+  const key = keys.userCa(context.cluster.id);
+  const stored = (await context.bucket.list(key)).find((object) => object.key === key);
+  return !stored || isDamaged(context, stored);
+}
+
 function renewalNote({ cluster }: Context): string {
   const then = agentCan(cluster, 'reconfigure')
     ? "People's credentials work again once the members have been restarted to trust it."

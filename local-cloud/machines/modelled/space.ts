@@ -1,20 +1,18 @@
 // A modelled etcd's size is that of its contents as JSON. It has no history and no free pages, and is never full.
 import { NotReady } from '../../../lib/agent/base/errors';
-import { quotaBytesOf } from '../../../lib/agent/etcd/quota';
-import type { DefragReport, EtcdStatus } from '../../../lib/protocol/etcd-space';
+import { type DefragReport, type EtcdStatus, MIB } from '../../../lib/protocol/etcd-space';
 import { hasOlderAgent, type Self } from './world';
 
 export function etcdStatus(self: Self): EtcdStatus {
-  const { cluster, config, world } = self;
+  const { cluster, world } = self;
   if (!cluster) return { quorum: false, members: [] };
   const status = cluster.etcd();
   if (hasOlderAgent(self)) return status;
   const sizeBytes = JSON.stringify(cluster.contents).length;
   const peers = [...world.members].filter((peer) => peer.cluster === cluster);
   const members = status.members.map((member) => {
-    const peer = peers.find((each) => each.config.group === member.name);
-    const quotaBytes = quotaBytesOf(peer?.config ?? config);
-    return { ...member, space: peer && { sizeBytes, inUseBytes: sizeBytes, quotaBytes } };
+    const values = peers.find((each) => each.config.group === member.name)?.settings?.values;
+    return { ...member, space: values && { sizeBytes, inUseBytes: sizeBytes, quotaBytes: values.etcdQuotaMiB * MIB } };
   });
   return { ...status, members, alarms: [] };
 }
