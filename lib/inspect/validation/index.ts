@@ -22,8 +22,8 @@ import { changesOf } from './changes';
 import { checkDependencies, DEPENDENCIES, dependencyPermissions } from './dependencies';
 import { judge } from './judge';
 import { bootFailures, lostVolumes } from './members';
-import { workerBootFailures } from './worker-boots';
 import { checkStored, DAMAGED_BACKUPS, STORED, storedPermissions } from './stored';
+import { workerBootFailures } from './worker-boots';
 
 const MAX_STORED = 25;
 
