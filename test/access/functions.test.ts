@@ -33,7 +33,11 @@ const { publicKey, privateKey } = generateKeyPairSync('ec', {
 
 beforeAll(async () => {
   process.env[STACK_SETTINGS_VARIABLE] = JSON.stringify(testStack);
-  jest.spyOn(Bucket.prototype, 'readJson').mockImplementation(async (key) => objects.get(key));
+  jest
+    .spyOn(Bucket.prototype, 'read')
+    .mockImplementation(async (key) =>
+      objects.has(key) ? { body: Buffer.from(JSON.stringify(objects.get(key))), etag: key } : undefined,
+    );
   mockClusters.set('demo', cluster).set('new', { ...cluster, name: 'new', id: 'new-1' });
   objects.set(keys.userCa(cluster.id), await newAuthority('users'));
   objects.set(keys.discovery(cluster.id), { issuer: 'it' }).set(keys.jwks(cluster.id), { keys: [] });

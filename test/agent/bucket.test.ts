@@ -302,6 +302,6 @@ describe('a member whose tools are scripts', () => {
       return '{"items": []}';
     };
     await upkeep(agent).finally(() => Promise.all(listeners.map((listener) => listener.close())));
-    expect(order.slice(0, 3)).toEqual(['probed 6443', 'probed 2379', 'kubectl']);
+    expect([...new Set(order)]).toEqual(['probed 6443', 'probed 2379', 'kubectl']);
   });
 });

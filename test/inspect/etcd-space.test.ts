@@ -53,3 +53,11 @@ test.each([
   const problems = quotaProblems({ name: 'demo', spec: { controlPlane: { etcd: { quotaMiB } } } }, [status]);
   expect(problems.map(({ path }) => path)).toEqual(isRefused ? ['spec.controlPlane.etcd.quotaMiB'] : []);
 });
+
+test('a full etcd refuses a roll, unless the same apply gives it room', () => {
+  const statuses = [{ etcd: etcdOf(99, 'NOSPACE'), takenAt: new Date().toISOString() }];
+  const rollWith = (quotaMiB: number) =>
+    quotaProblems({ name: 'demo', spec: { controlPlane: { etcd: { quotaMiB } } } }, statuses, true);
+  expect(rollWith(100)).toMatchObject([{ message: expect.stringContaining('slipway defrag demo') }]);
+  expect(rollWith(128)).toEqual([]);
+});

@@ -57,6 +57,11 @@ test.each([
   expect(why?.split(' are ')[0]).toBe(held);
 });
 
+test('a full etcd holds every repair back', async () => {
+  const fill = ({ view }) => Object.assign(view.etcd, { alarms: [{ type: 'NOSPACE' }] });
+  expect(await whyHeld({ sick: ['w-1'] }, fill)).toContain('etcd is full');
+});
+
 test('machines that are still booting do not make one sick worker too many', async () => {
   expect(await whyHeld({ workers: 5, sick: ['w-1'], unjoined: ['w-2', 'w-3', 'w-4'] })).toBeUndefined();
 });

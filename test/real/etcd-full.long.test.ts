@@ -48,6 +48,12 @@ test('an etcd that history has filled is named, brought back, and restored from'
     expect((await clusterNow(cloud, NAME)).phase).toBe('degraded');
   });
 
+  await step('a roll is refused untouched, with the remedy', async () => {
+    const [member] = await instancesOf(cloud, NAME, MEMBER);
+    const { error } = await exits(1, cloud, 'roll', NAME, '--node', member);
+    expect(error).toMatchObject({ code: 'PreflightFailed', message: expect.stringContaining('slipway defrag full') });
+  });
+
   await step('a defrag brings it back, and the cluster is ready without a sweep', async () => {
     expect(await takesWrites(api)).toBe(false);
     const { notes } = await slipway(cloud, 'defrag', NAME);

@@ -48,6 +48,6 @@ export async function checkFits(cluster: Cluster, backup: FoundBackup): Promise<
   throw new Failure(
     'BackupTooLarge',
     `Backup ${id} holds up to ${inMiB(sizeBytes)}, which leaves no room in etcd's quota of ${inMiB(quotaBytes)}.`,
-    `Nothing was touched. Raise ${raiseQuota(sizeBytes)} with \`slipway apply\`, and try again. Where the cluster runs, \`slipway drill --backup\` measures what the backup needs without its history, which may be less.`,
+    `Nothing was touched. Raise ${raiseQuota(sizeBytes)} with \`slipway apply\`, and try again. Where the backup's cluster runs, \`slipway drill ${backup.manifest.clusterName} --backup ${id}\` measures what the backup needs without its history, which may be less.`,
   );
 }

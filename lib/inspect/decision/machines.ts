@@ -129,7 +129,8 @@ export async function decideMachines(
   const leavers = due.filter(({ action }) => action === 'remove');
   const machines = [...work.flatMap((each) => machinesOf(each, allDue)), ...leavers];
   const statuses = await readStatuses(context);
+  const rolls = !asker?.operation.options.force && work.some(({ rolled }) => rolled.length > 0);
   // A repair leaves the quota as it is.
-  if (!isRepair) findings.problems.push(...quotaProblems(context.cluster, statuses));
+  if (!isRepair) findings.problems.push(...quotaProblems(context.cluster, statuses, rolls));
   return { lost, work, machines, restarts: restartsAmong(memberSettings(predicted, groups, statuses), machines) };
 }

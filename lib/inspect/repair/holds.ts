@@ -1,6 +1,7 @@
 // Why a sick machine must not be replaced now, and what would change that. Pure.
 
 import { few } from '../../phrases';
+import { isFull } from '../../protocol/etcd-space';
 import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { templateOf } from '../../resources/compute/instances';
@@ -67,6 +68,11 @@ const unfinishedWork: Rule = ({ record }, { group }) => {
   if (record.phase !== 'failed' || group.role === 'worker') return undefined;
   return { why: 'an operation has not finished, and a new member might start with its settings', remedy: AFTER_APPLY };
 };
+
+const fullEtcd: Rule = ({ view }) =>
+  isFull(view.etcd)
+    ? { why: 'etcd is full, so no node can be drained or join', remedy: 'It starts again once etcd takes writes' }
+    : undefined;
 
 const tooMany: Rule = ({ record, machines, unready }) => {
   const counted = machines.filter(({ id }) => !unready.some((each) => each.id === id && each.booting));
@@ -143,7 +149,7 @@ const cannotLaunch: Rule = ({ groups, findings }, machine) => {
   return { why: `its replacement might not start: ${few(problems, 2)}`, remedy: 'It starts again once that is mended' };
 };
 
-const RULES: Rule[] = [unfinishedWork, tooMany, majorityHold, wouldChange, cannotLaunch];
+const RULES: Rule[] = [unfinishedWork, fullEtcd, tooMany, majorityHold, wouldChange, cannotLaunch];
 
 export function holdOn(situation: Situation, machine: Machine): Hold | undefined {
   return RULES.map((rule) => rule(situation, machine)).find((hold) => hold);

@@ -50,14 +50,17 @@ export function corruptFailures(etcd: EtcdStatus): ValidationFailure[] {
   return [{ kind: 'Etcd', name: 'CORRUPT', message }];
 }
 
+export function spaceRemedy(name: string, canDefragment: boolean): string {
+  if (!canDefragment) return BY_HAND;
+  return `run \`slipway defrag ${name}\`, or raise \`controlPlane.etcd.quotaMiB\``;
+}
+
 export function spaceFindings(
   cluster: Cluster,
   etcd: EtcdStatus | undefined,
 ): Record<'failures' | 'warnings', ValidationFailure[]> {
   const [fullest] = measured(etcd).sort((a, b) => share(b) - share(a));
-  const remedy = agentCan(cluster, 'defrag')
-    ? `run \`slipway defrag ${cluster.name}\`, or raise \`controlPlane.etcd.quotaMiB\``
-    : BY_HAND;
+  const remedy = spaceRemedy(cluster.name, agentCan(cluster, 'defrag'));
   const found = (name: string, message: string): ValidationFailure[] => [{ kind: 'EtcdSpace', name, message }];
   const full = isFull(etcd);
   const sizes = fullest ? `: ${fill(fullest)}` : '';

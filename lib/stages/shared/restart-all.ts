@@ -6,6 +6,7 @@ import { type MemberSettings, settingsInScope } from '../../inspect/machines/res
 import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
 import { agentCan } from '../../protocol/agent-features';
+import { isFull } from '../../protocol/etcd-space';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { memberGroups, memberName } from '../../spec/groups';
 import { launched, readBoots } from './boots';
@@ -23,6 +24,11 @@ function sickFirst(a: MemberSettings, b: MemberSettings): number {
   return health(a) - health(b);
 }
 
+/** A roll has to write, so a full etcd gets its new quota first, even on members that are about to go. */
+function needsRoom({ status, differing }: MemberSettings): boolean {
+  return differing.includes('etcdQuotaMiB') && isFull(status?.etcd);
+}
+
 /** Those that the roll replaces get their settings there, and a repair replaces none for that reason. */
 async function membersLeft(context: TaskContext<StageMemo>): Promise<MemberSettings[]> {
   const left = (await settingsToGive(context)).filter(
@@ -33,9 +39,9 @@ async function membersLeft(context: TaskContext<StageMemo>): Promise<MemberSetti
   // A member that serves would wait for a sick one to do so. It restarts once the roll has replaced that one.
   const rollComesFirst = context.work.replacesDueMachines && going.some(({ group }) => excused.includes(group));
   const serves = ({ status }: MemberSettings): boolean => status?.components?.every(({ healthy }) => healthy) ?? false;
-  return left
-    .filter((member) => !going.some(({ id }) => id === member.id) && !(rollComesFirst && serves(member)))
-    .sort(sickFirst);
+  const waitsForRoll = (member: MemberSettings): boolean =>
+    (going.some(({ id }) => id === member.id) && !needsRoom(member)) || (rollComesFirst === true && serves(member));
+  return left.filter((member) => !waitsForRoll(member)).sort(sickFirst);
 }
 
 export async function restartAll(context: TaskContext<StageMemo>): Promise<Outcome> {

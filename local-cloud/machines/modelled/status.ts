@@ -10,8 +10,8 @@ import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config'
 import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { componentStatuses } from './components';
 import { applyFence } from './fence';
-import { hasOlderAgent, now, type Self, served } from './world';
 import { etcdStatus } from './space';
+import { hasOlderAgent, now, type Self, served } from './world';
 
 const DAY_MS = 86_400_000;
 
