@@ -27,11 +27,7 @@ export function noBackupWords({ spec, validation }: Pick<ClusterView, 'spec' | '
   return validation?.failures.some(({ kind }) => kind === 'Backup') ? 'none at the last check' : 'not known';
 }
 
-export const mebibytes = (bytes: number): string => `${(bytes / 1024 ** 2).toFixed(1).replace(/\.0$/, '')} MiB`;
-
 /** Rounded down, so that it never shows a limit as reached before it is. */
 export function percentOfQuota(bytes: number, { quotaBytes }: EtcdSpace): number {
   return Math.floor((100 * bytes) / quotaBytes);
 }
-
-export const isNearlyFull = (bytes: number, etcd: EtcdSpace): boolean => percentOfQuota(bytes, etcd) >= 80;

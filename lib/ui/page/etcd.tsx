@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
-import { type EtcdSpace, isNearlyFull, mebibytes, percentOfQuota } from '../../client/health';
+import { type EtcdSpace, percentOfQuota } from '../../client/health';
+import { inMiB, isNearlyFull } from '../../protocol/etcd-space';
 import { Badge, Table } from './parts';
 
 function Share({ bytes, etcd }: { bytes: number; etcd: EtcdSpace }): VNode {
   const percent = percentOfQuota(bytes, etcd);
-  const isTight = isNearlyFull(bytes, etcd);
+  const isTight = isNearlyFull({ ...etcd, sizeBytes: bytes });
   return (
     <span class={`share ${isTight ? 'warn' : ''}`}>
       <span class="gauge" aria-hidden="true">
@@ -31,9 +32,9 @@ export function Etcd({ etcd }: { etcd: EtcdSpace }): VNode {
         keyOf={({ name }) => name}
         columns={{
           Member: ({ name }) => name,
-          Size: ({ sizeBytes }) => mebibytes(sizeBytes),
-          'In use': ({ inUseBytes }) => mebibytes(inUseBytes),
-          Quota: () => mebibytes(etcd.quotaBytes),
+          Size: ({ sizeBytes }) => inMiB(sizeBytes),
+          'In use': ({ inUseBytes }) => inMiB(inUseBytes),
+          Quota: () => inMiB(etcd.quotaBytes),
           'Of the quota': ({ sizeBytes }) => <Share bytes={sizeBytes} etcd={etcd} />,
         }}
         empty="No member has told its size."
