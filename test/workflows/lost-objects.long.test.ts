@@ -97,3 +97,16 @@ test.concurrent("the sweep's repair mends a lost user CA and a lost founder's re
   expect(await ended(fleet, repair)).toMatchObject({ kind: 'repair', status: 'succeeded' });
   await expectSettled(fleet, 'repaired', spec);
 });
+
+test.concurrent('where the agent changes nothing in place, a new user CA is a failure until the members are rolled', async () => {
+  const { id, failures } = await made('older');
+  await fleet.setInRecord('older', 'resolved.agentFeatures', []);
+  await apply(fleet, 'older', SPEC);
+  expect((await http(fleet, 'POST', '/clusters/older/defrag')).body.code).toBe('AgentTooOld');
+
+  await remove(keys.userCa(id));
+  await apply(fleet, 'older', SPEC);
+  expect(await failures()).toMatchObject([saying('Pending', 'slipway roll older --group control-plane')]);
+  await succeed(fleet, 'POST', '/clusters/older/roll', { group: 'control-plane' });
+  await expectSettled(fleet, 'older', SPEC);
+});
