@@ -195,12 +195,13 @@ test(
       await aws.ec2.deleteSecurityGroup({ GroupId });
     });
 
-    await step('it is rolled, backed up, drilled and restored', async () => {
+    await step('it is rolled, backed up, drilled, defragmented and restored', async () => {
       await finish('rollCluster', {}, { group: 'default', updateImage: true });
       const { id } = await visit('takeBackup');
       await until(async () => (await visit('getCommand', { id })).status === 'succeeded');
       const [backup] = (await visit('listBackups')).items;
       await finish('drillCluster', {}, {});
+      await finish('defragCluster');
       await finish('restoreCluster', {}, { backup: backup.id });
     });
 
