@@ -1,7 +1,6 @@
 // For tests of changes that stop halfway. Their clusters run side by side in one fleet.
-import { keys } from '../../lib/protocol/layout';
 import { type Fleet, withWorkers } from './fleet';
-import { clusterNow, http, specOf } from './workflows';
+import { http, specOf } from './workflows';
 
 export const [OLD, NEW] = ['1.33.4', '1.34.3'];
 export const ZONE = 'us-east-1a';
@@ -25,11 +24,10 @@ export const inSubnets = (names: string[], rest = {}) => ({
   ...rest,
 });
 
-/** What the nodes run, as the first member sees them now. */
+/** What the nodes run, as a member sees them now. */
 export async function nodeVersions(fleet: Fleet, name) {
-  await fleet.validation(name);
-  const { nodes } = await fleet.read(keys.status((await clusterNow(fleet, name)).id, 'control-plane-1'));
-  return [...new Set(nodes.map(({ kubeletVersion }) => kubeletVersion.slice(1)))].sort();
+  const { nodes } = await fleet.validation(name);
+  return [...new Set(nodes.map(({ version }) => version))].sort();
 }
 
 export const pendingIn = async (fleet: Fleet, name) =>
