@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { DEFAULT_AUTO_REPAIR } from '../../lib/spec/values/limits';
 import { STORED_KEYS } from '../../lib/store/table/lifecycle';
 import { clusterKey } from '../../lib/store/table/schema';
 import { hangs } from '../support/sickness';
@@ -21,4 +22,14 @@ export async function sicken({ site, name, observer, story }: Subject, pool: str
   await Promise.all([site.validation(name), delay(1_000)]);
   story.push(`the kubelet of ${sick} hangs`);
   return { send: 'sweep', sick };
+}
+
+/** Puts back the spec that was applied. An apply of it would otherwise change only auto repair, and do nothing else. */
+export async function bePatientAgain({ site, name }: Subject): Promise<void> {
+  await site.table.update({
+    TableName: site.stack.table,
+    Key: clusterKey(name),
+    UpdateExpression: 'SET spec.autoRepair = :defaults',
+    ExpressionAttributeValues: { ':defaults': DEFAULT_AUTO_REPAIR },
+  });
 }

@@ -3,6 +3,7 @@ import { faultOf } from './faults';
 import { Observer } from './observer';
 import { type Backup, type Request, send, takeBackup } from './requests';
 import { type Shape, specOf } from './shapes';
+import { bePatientAgain } from './sicken';
 import type { Site } from './site';
 import { type Finding, trace } from './tally';
 
@@ -83,6 +84,7 @@ export class Subject {
     const { operation, refusal } = await site.under(faults, run, onWrite && { cluster: name, onWrite });
     const calls = await recorded();
     const status = operation?.status ?? 'refused';
+    if ('sick' in request) await bePatientAgain(this);
     // Other operations wait for a sick node that no auto repair has chosen.
     if ('sick' in request && operation?.kind !== 'auto-repair') await site.machineFaults(name);
     await observer.after(request, status);
