@@ -97,7 +97,9 @@ test('what is refused leaves the cluster, its machines and its stored spec as th
   const { error } = await fleet.tryApply(NAME, spec({ tags: { a: 'b' }, controlPlane: { instanceType: 't3.nano' } }));
   expect(error).toMatchObject({ code: 'PreflightFailed', message: expect.stringContaining('t3.nano') });
 
-  expect(await clusterNow(fleet, NAME)).toEqual(before);
+  const after = await clusterNow(fleet, NAME);
+  expect(after).toEqual({ ...before, health: after.health });
+  expect(after.health).toMatchObject({ state: before.health.state, lastFailure: { error: { code: error.code } } });
   expect(await fleet.ids(NAME)).toEqual(ids);
 });
 
