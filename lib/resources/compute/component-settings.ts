@@ -19,7 +19,7 @@ import { readUpload } from './uploads';
 import { type WithRefs, withValues } from './with-refs';
 
 export const COMPONENT_SETTINGS = 'component-settings';
-const LABEL = "settings of the control plane's components";
+const LABEL = "configuration of the control plane's components";
 
 interface SeenSettings extends SeenObjects {
   revisions: Revisions;
