@@ -15,7 +15,8 @@ async function strike(trials: Trials, batch: Strike[]) {
   const { subject } = trials;
   const { problem, calls, operation } = await subject.perform(request, { faults: faultsOf(batch) });
   const struck = calls.filter(faultOf);
-  const last = struck.slice(-4).map((call) => [faultOf(call), call.caller, call.action, call.params.Key].join(' '));
+  const objectOf = ({ params }) => (typeof params.Key === 'string' ? params.Key : '');
+  const last = struck.slice(-4).map((call) => [faultOf(call), call.caller, call.action, objectOf(call)].join(' '));
   subject.story.push(`under ${struck.length} faults, the last of them: ${last.join(', ')}`);
   // Told that a backup or an image does not exist, an operation may refuse, but only before it has changed anything.
   const untouched = !operation || (operation.error?.code !== 'InternalError' && operation.steps.length === 1);
