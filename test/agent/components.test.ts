@@ -45,15 +45,16 @@ test.each([
   expect([lastWords(output), isOwnFault(lastWords(output))]).toEqual([words, blamed]);
 });
 
-test('only short runs, more than once, count as a component that keeps exiting', () => {
-  const pod = (restarts, seconds) => ({
+test('only short runs, more than once and of late, count as a component that keeps exiting', () => {
+  const pod = (restarts, seconds, minutesAgo = 5) => ({
     id: 'a',
     restarts,
-    startedAt: 0,
+    startedAt: Date.now() - minutesAgo * 60_000,
     lastExit: { startedAt: 0, endedAt: seconds * 1000, output: 'Error: no' },
   });
-  expect([pod(2, 1), pod(1, 1), pod(9, 3600), undefined].map(keepsExitingWith)).toEqual([
+  expect([pod(2, 1), pod(1, 1), pod(9, 3600), pod(2, 1, 60), undefined].map(keepsExitingWith)).toEqual([
     'Error: no',
+    undefined,
     undefined,
     undefined,
     undefined,

@@ -11,6 +11,8 @@ import { isOwnFault, lastWords } from './exits';
 const PORTS = { 'kube-controller-manager': 10257, 'kube-scheduler': 10259 };
 /** A process that ran for longer than this did start, whatever ended it. */
 const SHORT_RUN_MS = 120_000;
+/** The kubelet waits up to five minutes between starts. A run that began longer ago than this has lasted. */
+const NEXT_START_MS = SHORT_RUN_MS + 360_000;
 /** One that exits only once it leads answers its health check while it waits for the lease. */
 const PROBATION_MS = 45_000;
 
@@ -24,7 +26,7 @@ export async function answers(agent: AgentContext, component: Component): Promis
 
 /** The component's last words, if it has been started again at least twice and gave up soon each time by its own fault. */
 export function keepsExitingWith(pod: StaticPodState | undefined): string | undefined {
-  if (!pod?.lastExit || pod.restarts < 2) return undefined;
+  if (!pod?.lastExit || pod.restarts < 2 || Date.now() - pod.startedAt > NEXT_START_MS) return undefined;
   const { startedAt, endedAt, output } = pod.lastExit;
   const words = lastWords(output);
   return endedAt - startedAt < SHORT_RUN_MS && isOwnFault(words) ? words : undefined;
