@@ -1,8 +1,9 @@
 // The control plane's settings in place, on modelled machines whose components exit where a machine fault says so.
 import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
+import { unreachableIn } from '../support/sickness';
 import { step } from '../support/story';
-import { apply, clusterNow, until } from '../support/workflows';
+import { apply, clusterNow, ended, http, specOf, start, until } from '../support/workflows';
 
 jest.setTimeout(300_000);
 
@@ -62,6 +63,16 @@ test.concurrent('three members take a flag one at a time, and a bad one goes no 
     expect((await apply(fleet, 'three', three(good))).notes.join()).not.toContain('restarted');
     await expectSettled(fleet, 'three', three(good));
   });
+
+  await step('a replacement that takes a flag back is left in the load balancer', async () => {
+    const larger = specWith(bad, { count: 3, instanceType: 't3.large' });
+    expect((await fleet.tryApply('three', larger)).error.code).toBe('SettingsTakenBack');
+    const { id } = await clusterNow(fleet, 'three');
+    const { TargetGroups } = await fleet.aws.elbv2.describeTargetGroups({});
+    const { TargetGroupArn } = TargetGroups.find(({ TargetGroupName }) => TargetGroupName.startsWith(id));
+    const { TargetHealthDescriptions } = await fleet.aws.elbv2.describeTargetHealth({ TargetGroupArn });
+    expect(TargetHealthDescriptions.filter(({ TargetHealth }) => TargetHealth.State !== 'draining')).toHaveLength(3);
+  });
 });
 
 test.concurrent('a create fails with the words of a component that keeps exiting, and the mended spec finishes it', async () => {
@@ -105,4 +116,37 @@ test.concurrent("a flag that comes with a new machine is tried on it, and the sc
   await apply(fleet, 'both', larger({ 'event-ttl': '1h' }));
   expect(await flagsOn('both')).toEqual([{ 'event-ttl': '1h' }]);
   await expectSettled(fleet, 'both', larger({ 'event-ttl': '1h' }));
+});
+
+test.concurrent('a new member can do without a damaged record of what has served, and stores what served instead', async () => {
+  const [old, next] = [{ 'max-requests-inflight': '500' }, { 'event-ttl': '1h' }];
+  await apply(fleet, 'dropped', specWith(old));
+  const key = keys.provenSettings((await clusterNow(fleet, 'dropped')).id);
+  await fleet.write(key, {});
+  expect((await fleet.tryRoll('dropped', { group: 'control-plane' })).status).toBe('succeeded');
+
+  // As when a new version has dropped the flag.
+  await fleet.machineFaults('dropped', [
+    { kind: 'component-exits', component: 'kube-apiserver', flag: 'max-requests-inflight' },
+  ]);
+  await apply(fleet, 'dropped', specWith(next, { instanceType: 't3.large' }));
+  expect((await fleet.read(key)).values.apiServerArgs).toEqual(next);
+});
+
+test('after a cancel, the earlier spec asks the member that was told to restart, whatever its status says', async () => {
+  await apply(fleet, 'undone', specWith());
+  const done = await fleet.watch('undone');
+  await fleet.faults([unreachableIn('Restart control plane')]);
+  const change = await start(fleet, 'PUT', '/clusters/undone', specOf('undone', specWith({ 'event-ttl': '1h' })));
+  await until(async () => (await done()).includes('reconfigure'));
+  await http(fleet, 'POST', '/clusters/undone/cancel');
+  expect((await ended(fleet, change)).status).toBe('cancelled');
+  await fleet.faults([]);
+
+  const undoing = await fleet.watch('undone');
+  await apply(fleet, 'undone', specWith());
+  expect([await undoing(), await flagsOn('undone')]).toEqual([['reconfigure'], [{}]]);
+  const again = await fleet.watch('undone');
+  await apply(fleet, 'undone', specWith());
+  expect(await again()).toEqual([]);
 });

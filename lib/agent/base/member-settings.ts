@@ -1,6 +1,7 @@
 // The three copies of the components' settings: what the spec wants, what has served, and what this member runs.
 import type { ComponentSettings } from '../../protocol/component-settings';
 import { keys } from '../../protocol/layout';
+import { readRecord } from '../../store/bucket/records';
 import type { AgentContext, MachineContext } from './context';
 import { paths } from './paths';
 import { required } from './stored';
@@ -10,11 +11,9 @@ export function readWantedSettings(agent: MachineContext): Promise<ComponentSett
 }
 
 /** Those that a member last proved. A new member starts with them, so that it is not the one to try a change. */
-export function readProvenSettings({ bucket, config }: MachineContext): Promise<ComponentSettings | undefined> {
-  return bucket.readJson<ComponentSettings>(keys.provenSettings(config.cluster.id)).catch((error: unknown) => {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  });
+export async function readProvenSettings({ bucket, config }: MachineContext): Promise<ComponentSettings | undefined> {
+  const stored = await readRecord<ComponentSettings>(bucket, keys.provenSettings(config.cluster.id));
+  return stored?.values && stored.revisions ? stored : undefined;
 }
 
 export async function writeProvenSettings(

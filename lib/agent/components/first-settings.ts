@@ -36,7 +36,10 @@ export async function startApiServer(
     const names = differingSettings(first.revisions, wanted.revisions, settingsOf('kube-apiserver'));
     if (names.length === 0) throw error;
     machine.log(`${error.message}. Trying the spec's settings.`);
-    return startApiServer(machine, withSettings(first, wanted, names), start);
+    const next = withSettings(first, wanted, names);
+    await startApiServer(machine, next, start);
+    // No restart in place follows that would store them, and the next new member must not go back to those that failed.
+    return writeProvenSettings(machine, next);
   }
   if (!(await readProvenSettings(machine))) await writeProvenSettings(machine, first);
 }

@@ -64,6 +64,12 @@ export async function rollMember(
       : { ...phase, doing: `not ${phase.doing}, as the only member`, poll: async () => done };
   const isExcused = excusedIds(context).includes(old);
   const quorumKept = (): Promise<Outcome> => (isExcused ? majorityRemains : othersVote)(context, member, old);
+  const settingsTaken = async (): Promise<Outcome> => {
+    const outcome = await restartReplacement(context, member.name);
+    // It serves with its earlier settings, so the load balancer must not go on without it.
+    if (outcome.status === 'failed') await register(true);
+    return outcome;
+  };
   const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
     isExcused
@@ -75,11 +81,7 @@ export async function rollMember(
     withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: quorumKept }),
     { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, [old]) },
     { name: 'boot', doing: 'booting its replacement', poll: () => replacementBooted(context, member, old) },
-    {
-      name: 'settings',
-      doing: "checking its replacement's settings",
-      poll: () => restartReplacement(context, member.name),
-    },
+    { name: 'settings', doing: "checking its replacement's settings", poll: settingsTaken },
     withPeers({ name: 'register', doing: 'registering its replacement', poll: () => register(true) }),
     { name: 'wellAgain', doing: 'checking the control plane again', poll: () => controlPlaneSteady(context) },
   ]);

@@ -10,7 +10,7 @@ import { isFull } from '../../protocol/etcd-space';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { memberGroups, memberName } from '../../spec/groups';
 import { launched, readBoots } from './boots';
-import { type RestartMemo, restartMember, settingsToGive } from './restart';
+import { hasSettings, type RestartMemo, restartMember, settingsToGive } from './restart';
 
 interface StageMemo extends RestartMemo {
   /** The machines that have answered that they run the spec's settings. */
@@ -32,7 +32,7 @@ function needsRoom({ status, differing }: MemberSettings): boolean {
 /** Those that the roll replaces get their settings there, and a repair replaces none for that reason. */
 async function membersLeft(context: TaskContext<StageMemo>): Promise<MemberSettings[]> {
   const left = (await settingsToGive(context)).filter(
-    ({ id, status, differing }) => !context.memo.restarted?.includes(id) && (differing.length > 0 || !status?.settings),
+    (member) => !context.memo.restarted?.includes(member.id) && !hasSettings(context, member),
   );
   if (left.length === 0) return [];
   const [going, excused] = await Promise.all([machinesToGo(context), excusedMembers(context)]);

@@ -39,19 +39,34 @@ async function othersInService(context: TaskContext, { group, status, differing 
   );
 }
 
+/** A member that a stopped operation told to restart may be changing still, whatever its last status says. */
+export function hasSettings({ lifecycle }: TaskContext, { id, status, differing }: MemberSettings): boolean {
+  return status?.settings !== undefined && differing.length === 0 && !lifecycle.restarting?.ids?.includes(id);
+}
+
+/** Machines that have gone meanwhile are dropped. */
+async function noteRestarting(context: TaskContext, id: string, isRestarting: boolean): Promise<void> {
+  const listed = (await groupsOf(context)).flatMap(({ instances }) => instances.map((each) => each.id));
+  const others = (context.lifecycle.restarting?.ids ?? []).filter((each) => each !== id && listed.includes(each));
+  const ids = isRestarting ? [...others, id] : others;
+  await (ids.length > 0 ? context.saveLifecycle('restarting', { ids }) : context.clearLifecycle('restarting'));
+}
+
 /** Done once the member has said that it runs the spec's settings. It fails if the member took them back. */
 export async function restartMember(context: TaskContext<RestartMemo>, member: MemberSettings): Promise<Outcome> {
   const { memo, operation } = context;
   const { id, group } = member;
   if (memo.restarting !== id) {
-    if (member.status?.settings && member.differing.length === 0) return done;
+    if (hasSettings(context, member)) return done;
     const outcome = await othersInService(context, member);
     if (outcome.status !== 'done') return outcome;
+    await noteRestarting(context, id, true);
     memo.restarting = id;
   }
   context.report(`${id} of ${group}: restarting with new settings`);
   const args = { settings: settingsInScope(context, group), patient: operation.options.force };
   const answer = await runCommand(context, 'reconfigure', () => args, `${group} to take its new settings`, { on: id });
+  if (answer.status !== 'pending') await noteRestarting(context, id, false);
   if (answer.status !== 'done') return answer;
   memo.restarting = undefined;
   const { restarted } = answer.result;

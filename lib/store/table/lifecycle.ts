@@ -60,6 +60,8 @@ export interface Lifecycle {
   roll?: RollMarks;
   /** Machines that a roll has put on standby or cordoned. They take no pods, so they must go whatever the spec says now. */
   begun?: { ids?: string[] };
+  /** Members that were told to take new settings, and have not answered. They finish that even after a cancel. */
+  restarting?: { ids?: string[] };
   /** It lasts until the control plane has been upgraded, or taken back. */
   upgrade?: Partial<Upgrade>;
   restore?: {
@@ -92,6 +94,7 @@ export const STORED_KEYS: Record<LifecyclePart, string> = {
   kubernetes: 'kubernetes',
   roll: 'roll',
   begun: 'roll-begun',
+  restarting: 'restarting-members',
   upgrade: 'upgrade',
   restore: 'restore',
   addons: 'addons',
