@@ -18,6 +18,8 @@ export interface BootReport {
   error?: Cause;
   /** Of the settings with which a member last tried its API server. */
   settings?: Revisions;
+  /** With which a member began this try. The next one takes the spec's, if that is larger. */
+  etcdQuotaMiB?: number;
   updatedAt: string;
 }
 

@@ -156,3 +156,21 @@ test('an apply raises the quota of a full etcd in place, and refuses one that th
     expect(await clusterNow(cloud, NAME)).toMatchObject({ phase: 'ready', spec: withQuota(32) });
   });
 });
+
+test('a member that is lost while data fills etcd ends its boot once an apply has raised the quota', async () => {
+  const hoarded: string[] = [];
+  await until(async () => {
+    hoarded.push(...(await hoard(api, `round-${hoarded.length}`)));
+    return (await cloud.cli('defrag', NAME, '--json')).json().error;
+  });
+  await lose(cloud, NAME, MEMBER);
+  // The replacement serves reads, and cannot register its node.
+  await until(() => configMapNames(api));
+  const replacement = await instancesOf(cloud, NAME, MEMBER);
+  await exits(1, cloud, 'validate', NAME);
+
+  await slipway(cloud, 'apply', '-f', specFile(cloud, NAME, withQuota(32)));
+  expect(await takesWrites(api)).toBe(true);
+  expect(await configMapNames(api)).toEqual(expect.arrayContaining(hoarded));
+  expect(await instancesOf(cloud, NAME, MEMBER)).toEqual(replacement);
+});

@@ -92,6 +92,11 @@ export class Progress {
     this.report.settings = settings;
   }
 
+  /** So that a workflow can tell a failure from before the quota was raised. */
+  hasQuota(etcdQuotaMiB: number): void {
+    this.report.etcdQuotaMiB = etcdQuotaMiB;
+  }
+
   async done(): Promise<void> {
     await this.forgetFailure();
     await this.finish({ status: 'done' });

@@ -1,5 +1,6 @@
 // The phases of a member's boot that start its components.
 import { isDeepStrictEqual } from 'node:util';
+import { Failure } from '../../failure';
 import {
   COMPONENTS,
   type Component,
@@ -7,34 +8,55 @@ import {
   settingsOf,
   withSettings,
 } from '../../protocol/component-settings';
+import { hasAlarm } from '../../protocol/etcd-space';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
-import { ownSettings } from '../base/member-settings';
+import { ownSettings, readWantedSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
 import type { Progress } from '../base/progress';
 import { ComponentFailed, lastWords } from '../components/exits';
 import { ensureServingCertificate, writeManifest, writeSettings } from '../components/files';
-import { firstSettings, startApiServer } from '../components/first-settings';
+import { firstSettings, startApiServer, withLargerQuota } from '../components/first-settings';
 import { answers, keepsExitingWith } from '../components/health';
 import { SETTINGS_LOCK } from '../components/reconfigure';
 import { noteStartTime } from '../components/restart';
 import { takeWayBack } from '../components/way-back';
+import { Etcd } from '../etcd/client';
 
 const START_SECONDS = 600;
 
-/** After a reboot the member keeps the settings that it served with. A boot that failed chooses afresh, but for etcd. */
-async function settingsToBootWith(agent: AgentContext): Promise<ComponentSettings> {
-  if (agent.files.exists(paths.settingsServed)) return ownSettings(agent);
-  const first = await firstSettings(agent);
-  if (!agent.files.exists(paths.etcdManifest)) return first;
-  return withSettings(first, await ownSettings(agent), settingsOf('etcd'));
+/** The member's own, with the spec's quota if that is larger. It can do without the spec's. */
+async function ownWithRoom(agent: AgentContext): Promise<ComponentSettings> {
+  const own = await ownSettings(agent);
+  return readWantedSettings(agent)
+    .then((wanted) => withLargerQuota(own, wanted))
+    .catch(() => own);
 }
 
-export function prepareSettings(agent: AgentContext): Promise<void> {
+/** After a reboot the member keeps the settings that it served with. A boot that failed chooses afresh, but for etcd. */
+async function settingsToBootWith(agent: AgentContext): Promise<ComponentSettings> {
+  if (agent.files.exists(paths.settingsServed)) return ownWithRoom(agent);
+  const first = await firstSettings(agent);
+  if (!agent.files.exists(paths.etcdManifest)) return first;
+  return withSettings(first, await ownWithRoom(agent), settingsOf('etcd'));
+}
+
+export function prepareSettings(agent: AgentContext, progress: Progress): Promise<void> {
   return agent.alone(SETTINGS_LOCK, async () => {
     await takeWayBack(agent);
-    await writeSettings(agent, await settingsToBootWith(agent));
+    const settings = await settingsToBootWith(agent);
+    await writeSettings(agent, settings);
+    progress.hasQuota(settings.values.etcdQuotaMiB);
   });
+}
+
+/** No node can register with a full etcd. Once the quota has been raised, the boot ends, to start again with it. */
+export async function giveUpForRoom(agent: AgentContext): Promise<void> {
+  if (!hasAlarm((await new Etcd(agent).state()).alarms, 'NOSPACE')) return;
+  const [{ values }, roomier] = [await ownSettings(agent), await ownWithRoom(agent)];
+  if (roomier.values.etcdQuotaMiB === values.etcdQuotaMiB) return;
+  const message = `etcd is full at its quota of ${values.etcdQuotaMiB} MiB.`;
+  throw new Failure('EtcdFull', message, 'The boot starts again by itself, with the larger quota.');
 }
 
 /** Fails, with the component's own words, as soon as it keeps exiting. `replaced` is a pod that is on its way out. */

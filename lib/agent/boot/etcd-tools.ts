@@ -1,5 +1,7 @@
+import { MIB } from '../../protocol/etcd-space';
 import { restoreSnapshot } from '../backup/restore';
 import type { AgentContext } from '../base/context';
+import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
 import { isListening } from '../base/probe';
 import type { Progress } from '../base/progress';
@@ -19,6 +21,19 @@ const STALE_LEASES = [
   '/registry/leases/kube-system/kube-scheduler',
 ];
 
+const KUBELET_SECONDS = 120;
+
+/** An etcd that an earlier boot started runs on, unless this boot has taken a larger quota. */
+async function resumeEtcd(agent: AgentContext, progress: Progress, generation: number): Promise<void> {
+  const manifest = await agent.files.textIfAny(paths.etcdManifest);
+  const quotaBytes = (await ownSettings(agent)).values.etcdQuotaMiB * MIB;
+  if (manifest?.includes(`--quota-backend-bytes=${quotaBytes}\n`)) return;
+  const pod = async (): Promise<string | undefined> => (await agent.host.staticPod('etcd'))?.id;
+  const before = manifest && (await pod());
+  await writeEtcdPod(agent, generation, 'existing');
+  if (before) await progress.wait('etcd to take its new quota', KUBELET_SECONDS, async () => (await pod()) !== before);
+}
+
 /** A member with a real volume and the real etcd. */
 export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMachine {
   const machine: EtcdMachine = {
@@ -30,9 +45,7 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
     setDataAside: () => setDataAside(agent, progress),
     serverAt: (address) => new Etcd(agent, address),
     runsEtcd: (address) => isListening(address, PEER_PORT),
-    async resume(generation) {
-      if (!agent.files.exists(paths.etcdManifest)) await writeEtcdPod(agent, generation, 'existing');
-    },
+    resume: (generation) => resumeEtcd(agent, progress, generation),
     async found(generation, backupId) {
       const member = {
         name: memberName(agent),

@@ -15,7 +15,7 @@ import { prepareCredentials } from '../member/certificates';
 import { configureNewCluster, ensureKubeletAccess } from '../member/cluster-objects';
 import { ensureJoinToken } from '../member/join-token';
 import { upkeep } from '../member/upkeep';
-import { prepareSettings, startControlPlane } from './components';
+import { giveUpForRoom, prepareSettings, startControlPlane } from './components';
 import { etcdMachineOf } from './etcd-tools';
 
 const START_SECONDS = 600;
@@ -26,7 +26,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   const etcd = etcdMachineOf(agent, progress);
   await progress.phase('certificates', async () => {
     await pointEndpointAt(agent, [agent.identity.address]);
-    await prepareSettings(agent);
+    await prepareSettings(agent, progress);
     await prepareCredentials(agent);
   });
 
@@ -54,7 +54,10 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   });
 
   await progress.phase('node', () =>
-    progress.wait('the kubelet to register its node', START_SECONDS, () => markMember(agent)),
+    progress.wait('the kubelet to register its node', START_SECONDS, async () => {
+      await giveUpForRoom(agent);
+      return markMember(agent);
+    }),
   );
 
   await progress.phase('start-jobs', async () => {

@@ -14,9 +14,12 @@ import { ComponentFailed } from './exits';
 export async function firstSettings(machine: MachineContext): Promise<ComponentSettings> {
   const [wanted, proven] = await Promise.all([readWantedSettings(machine), readProvenSettings(machine)]);
   if (!proven) return wanted;
-  // A larger quota can do no harm, and a restore has checked its backup against the spec's.
-  const isRoomier = wanted.values.etcdQuotaMiB > proven.values.etcdQuotaMiB;
-  return withSettings(proven, wanted, [...OWN_SETTINGS, ...(isRoomier ? settingsOf('etcd') : [])]);
+  return withLargerQuota(withSettings(proven, wanted, OWN_SETTINGS), wanted);
+}
+
+/** A larger quota can do no harm, a restore has checked its backup against the spec's, and a boot has to write. */
+export function withLargerQuota(base: ComponentSettings, other: ComponentSettings): ComponentSettings {
+  return other.values.etcdQuotaMiB > base.values.etcdQuotaMiB ? withSettings(base, other, settingsOf('etcd')) : base;
 }
 
 /**

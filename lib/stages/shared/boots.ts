@@ -90,7 +90,8 @@ function bootFailure({ cluster }: TaskContext, { group, id }: Machine, report: B
 }
 
 /** The member boots again by itself, and then tries the settings that the user has given since. */
-function isMendedSince(context: TaskContext, { error, settings }: BootReport): boolean {
+function isMendedSince(context: TaskContext, { error, settings, etcdQuotaMiB = Infinity }: BootReport): boolean {
+  if (etcdQuotaMiB < context.cluster.spec.controlPlane.etcd.quotaMiB) return true;
   if (error?.code !== 'ComponentFailed' || !settings) return false;
   return differingSettings(settings, wantedRevisions(context), settingsOf('kube-apiserver')).length > 0;
 }

@@ -41,7 +41,9 @@ async function membersLeft(context: TaskContext<StageMemo>): Promise<MemberSetti
   const serves = ({ status }: MemberSettings): boolean => status?.components?.every(({ healthy }) => healthy) ?? false;
   const waitsForRoll = (member: MemberSettings): boolean =>
     (going.some(({ id }) => id === member.id) && !needsRoom(member)) || (rollComesFirst === true && serves(member));
-  return left.filter((member) => !waitsForRoll(member)).sort(sickFirst);
+  // A member that is still booting has to write, so it cannot end that before the others have room.
+  const roomFirst = (a: MemberSettings, b: MemberSettings): number => Number(needsRoom(b)) - Number(needsRoom(a));
+  return left.filter((member) => !waitsForRoll(member)).sort((a, b) => roomFirst(a, b) || sickFirst(a, b));
 }
 
 export async function restartAll(context: TaskContext<StageMemo>): Promise<Outcome> {
