@@ -71,6 +71,7 @@ test('every renderer reads every prop of its resource', () => {
   // These steer Slipway's own calls, and are no setting in AWS.
   const notSettings = [
     'security-rules exclusive',
+    'role olderPolicy',
     'target-group scheme',
     'launch-template spot',
     'instance-group profile',

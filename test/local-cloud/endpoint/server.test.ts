@@ -103,7 +103,7 @@ describe('faults', () => {
   test('a bad list is refused by field, and the active faults stay', async () => {
     const put = (faults) => fetch(endpoint.url + FAULTS_PATH, { method: 'PUT', body: JSON.stringify(faults) });
     expect((await put([{ service: 'iam', error: 'Throttling' }])).status).toBe(200);
-    const refused = await put([{ service: 'ec2' }, { service: 'EC2', when: 'later', tims: 1 }]);
+    const refused = await put([{ service: 'ec2' }, { service: 'EC2', when: 'soon', tims: 1 }]);
     expect(refused.status).toBe(400);
     expect((await refused.json()).message).toMatch(/fault 2: service: must be a signing name.*fault 2: when.*tims/);
     expect((await (await put({})).json()).message).toContain('array');
