@@ -83,7 +83,8 @@ export class ProcessMachine implements Machine {
   async run(commandId: string): Promise<CommandOutcome> {
     await this.started;
     const command = await this.bucket.read(keys.commandRequest(this.bootParams.clusterId, commandId));
-    const request: RunRequest = { serial: this.serial++, commandId, ports: this.allow(String(command?.body)) };
+    const ports = this.allow(`${command?.body} ${await this.componentSettings()}`);
+    const request: RunRequest = { serial: this.serial++, commandId, ports };
     return new Promise((resolve, reject) => {
       if (!this.child?.connected) return reject(new Error(`The machine is not running. ${this.failure}`));
       this.waiting.set(request.serial, resolve);
@@ -132,6 +133,11 @@ export class ProcessMachine implements Machine {
     return `/proc/self/fd/${this.socketFolder}/${basename(path)}`;
   }
 
+  /** Their text, which may name an OIDC issuer. */
+  private async componentSettings(): Promise<string> {
+    return String((await this.bucket.read(keys.componentSettings(this.bootParams.clusterId)))?.body);
+  }
+
   /** Lets the machine reach the loopback ports that URLs in this text name. */
   private allow(text: string): number[] {
     for (const port of loopbackPorts(text)) this.ports.add(port);
@@ -159,7 +165,7 @@ export class ProcessMachine implements Machine {
       kubernetesVersion,
       ...(await toolsOf(kubernetesVersion)),
       role: config.role,
-      ports: this.allow(JSON.stringify([context.aws.config.endpoint, bootParams, config])),
+      ports: this.allow(JSON.stringify([context.aws.config.endpoint, bootParams, config, await this.componentSettings()])),
     };
   }
 
