@@ -165,7 +165,9 @@ export class ProcessMachine implements Machine {
       kubernetesVersion,
       ...(await toolsOf(kubernetesVersion)),
       role: config.role,
-      ports: this.allow(JSON.stringify([context.aws.config.endpoint, bootParams, config, await this.componentSettings()])),
+      ports: this.allow(
+        JSON.stringify([context.aws.config.endpoint, bootParams, config, await this.componentSettings()]),
+      ),
     };
   }
 
