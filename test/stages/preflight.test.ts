@@ -3,7 +3,7 @@ import { recordOf } from '../support/resources';
 
 /** A restore was cancelled after it had raised the generation. */
 const record = recordOf({}, { generation: 2, lifecycle: { kubernetes: { generation: 1 } } });
-const keysOf = (operation) => preflight.tasks({ record, operation }).map(({ key }) => key);
+const keysOf = (operation) => preflight.tasks({ record, operation, work: {} }).map(({ key }) => key);
 
 test('an apply first looks at an unfinished restore', () => {
   expect(keysOf({})).toEqual(['undo-restore', 'preflight']);

@@ -46,7 +46,7 @@ test.concurrent('past its point of no return a cancelled restore takes no write,
 });
 
 test.concurrent('a backup that retention removes in the middle of its restore is restored all the same', async () => {
-  const cluster = await backedUp('expiring', { backup: { every: '2s', keep: '6s' } });
+  const cluster = await backedUp('expiring', { backup: { every: '2s', keep: '20s' } });
   const [member] = await cluster.members();
   const { operation, release } = await cluster.restoreUntil('ssm', 'SendCommand', member);
   await until(async () => !(await cluster.get('/backups')).items.some(({ id }) => id === cluster.backup), 60);
