@@ -38,6 +38,8 @@ export interface HealthFacts {
   phase: string;
   /** An operation that may change the cluster is running. */
   changing: boolean;
+  /** An operation of any kind is running. Sweeps leave the cluster alone meanwhile, and requests are refused. */
+  busy?: boolean;
   /** What an unfinished operation has left to do. */
   pending: Finding[];
   check?: Check;
@@ -105,7 +107,8 @@ function verdictOf(facts: HealthFacts, now: number): Verdict {
     return { state: 'invalid', summary, failures: Math.max(1, pending.length) };
   }
   if (!check) return { state: 'unknown', summary: 'it has not been checked since its last operation' };
-  const summary = `no sweep has checked it for too long; one is due every ${counted(sweepMinutes, 'minute')}`;
+  const why = facts.busy ? 'none does while an operation runs' : `one is due every ${counted(sweepMinutes, 'minute')}`;
+  const summary = `no sweep has checked it for too long; ${why}`;
   return { state: 'unknown', summary, checkedAt: check.checkedAt, statusAt: check.statusAt };
 }
 
@@ -118,12 +121,12 @@ function shownFailure({ name, phase, changing, lastFailure }: HealthFacts, now: 
 }
 
 function nextCommand(
-  { name, phase, pending }: HealthFacts,
+  { name, phase, pending, busy }: HealthFacts,
   { state, summary }: Verdict,
   last?: LastFailure,
 ): string | undefined {
   const left = pending[0]?.name;
-  if (state === 'changing') return `slipway operations ${name} --follow`;
+  if (state === 'changing' || busy) return `slipway operations ${name} --follow`;
   if (left === 'delete') return `slipway delete ${name} --yes`;
   // Of the remedies that failures name, this alone needs no decision and replaces nothing.
   if (summary.includes('slipway defrag') && last?.kind !== 'defrag') return `slipway defrag ${name}`;

@@ -61,10 +61,13 @@ test('a failure is shown for a day, or for as long as it leaves the cluster unfi
   expect(health({ lastFailure, phase: 'failed' }).lastFailure.operation).toBe('op-1');
 });
 
+const full = { ...finding('EtcdSpace'), message: 'etcd is full; run `slipway defrag demo`' };
 const unfinished = (what, lastFailure) => ({ phase: 'failed', pending: [finding('Pending', what)], lastFailure });
 
 test.each([
   [{ changing: true }, 'slipway operations demo --follow'],
+  [{ check: invalid(full) }, 'slipway defrag demo'],
+  [{ check: invalid(full), busy: true }, 'slipway operations demo --follow'],
   [{ check: undefined }, 'slipway validate demo'],
   [{ check: invalid(finding('Node')) }, 'slipway diagnose demo'],
   [{ lastFailure: failure() }, 'slipway operations demo op-1'],

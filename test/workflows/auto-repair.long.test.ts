@@ -288,6 +288,8 @@ test("cancels: a user's cancel stands, and a user's request goes first", async (
   await step('an apply takes the repair over, and does not wait for the sick node', async () => {
     await hang(fleet, NAME, workers);
     const repair = await stalledIn('Auto repair');
+    const changing = { state: 'changing', next: `slipway operations ${NAME} --follow` };
+    expect((await clusterNow(fleet, NAME)).health).toMatchObject(changing);
     expect((await fleet.plan(NAME, spec)).machines).toMatchObject([{ id: workers[0], action: 'replace' }]);
     expect((await ended(fleet, await start(fleet, 'PUT', `/clusters/${NAME}`, specOf(NAME, spec)))).status).toBe(
       'succeeded',

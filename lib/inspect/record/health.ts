@@ -6,17 +6,19 @@ import { pendingOf } from './pending';
 
 export type StoredCheck = NonNullable<ClusterRecord['validation']>;
 
-/** A drill holds the lease too, but changes nothing. */
-export function isChanging({ phase, leaseHolder, changedBy }: ClusterRecord): boolean {
+/** A drill or a defrag holds the lease too, but changes no machine and no data. An auto repair leaves `changedBy` alone. */
+export function isChanging({ phase, leaseHolder, leaseNumber, changedBy, lifecycle }: ClusterRecord): boolean {
   if (phase === 'creating' || phase === 'updating' || phase === 'deleting') return true;
-  return leaseHolder !== undefined && changedBy?.id === leaseHolder;
+  if (leaseHolder === undefined) return false;
+  return changedBy?.id === leaseHolder || lifecycle.autoRepair?.repairs?.at(-1)?.lease === leaseNumber;
 }
 
 function factsOf(record: ClusterRecord): HealthFacts & { check?: StoredCheck } {
   const { name, phase, validation, lastFailure } = record;
   const { sweepMinutes } = stackSettings();
   const [changing, pending] = [isChanging(record), pendingOf(record)];
-  return { name, phase, changing, pending, check: validation, lastFailure, sweepMinutes };
+  const busy = record.leaseHolder !== undefined;
+  return { name, phase, changing, busy, pending, check: validation, lastFailure, sweepMinutes };
 }
 
 export const healthOf = (record: ClusterRecord): Health => assessHealth(factsOf(record));
