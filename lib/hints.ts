@@ -10,8 +10,8 @@ export interface Place {
 
 const TAKES_NAME =
   /^(backups?|cancel|defrag|delete|diagnose|drill|get|kubeconfig|operations|restore|roll|shell|validate)$/;
-/** These ask no stack, or choose one themselves. */
-const TAKES_NO_STACK = /^(-.*|check|completion|deploy|doctor|import|init|local)$/;
+/** These ask no stack. */
+const TAKES_NO_STACK = /^(-.*|check|completion|import|init|local)$/;
 const FILE = '-f FILE';
 /** The options without which a command is refused. Words in capitals are for the reader to fill in. */
 const REQUIRED = new Map([

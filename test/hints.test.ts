@@ -22,6 +22,12 @@ test.each([
   expect(usageErrorOf(shown)).toBeUndefined();
 });
 
+test('a hint to deploy names the stack that refused, and not the default one', () => {
+  expect(completeCommand('slipway deploy --allowed-buckets', { flags: ' --stack prod --region eu-west-1' })).toBe(
+    'slipway deploy --allowed-buckets ARN --stack prod --region eu-west-1',
+  );
+});
+
 test("a hint that both the first release's agent and a stage wrote points to diagnose once", () => {
   const hint = "Run `slipway diagnose` for the machine's logs. `slipway diagnose demo` gathers its logs.";
   expect(completeHint(hint, { cluster: 'demo' })).toBe('`slipway diagnose demo` gathers its logs.');
