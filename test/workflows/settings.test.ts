@@ -91,6 +91,8 @@ test.concurrent('a dead scheduler is a failure, which only replacing that member
   expect((await fleet.validation('dead')).failures).toMatchObject([
     { kind: 'ControlPlane', message: expect.stringContaining('kube-scheduler on control-plane-1 keeps exiting') },
   ]);
+  const { stdout } = await fleet.cli('diagnose', 'dead', '--out', fleet.home);
+  expect(stdout).toMatch(/^Likeliest cause: .*kube-scheduler on control-plane-1 keeps exiting/);
   expect((await fleet.tryApply('dead', specWith())).error.code).toBe('ComponentFailed');
   expect((await fleet.tryRoll('dead', { group: 'control-plane' })).status).toBe('succeeded');
   await expectSettled(fleet, 'dead', specWith());

@@ -4,8 +4,10 @@ import type { Command } from 'commander';
 import type { Diagnosis } from '../../client';
 import { counted } from '../../counted';
 import { foreignCode, messageOf } from '../../failure';
+import { withCommands } from '../../hints';
 import { BadInput } from '../errors';
 import { writePrivately } from '../files';
+import { placeOf } from '../place';
 import type { Session } from '../session';
 import { oneLine, size } from '../text';
 
@@ -24,7 +26,8 @@ export function diagnoseCommand(program: Command, session: Session): void {
       const { archive, ...diagnosis } = await client.diagnose(name, operation);
       const path = save(out, `${name}-diagnosis-${diagnosis.takenAt.replace(/\W|\d{3}(?=Z)/g, '')}.tar.gz`, archive);
       const wrote = `Wrote ${path} (${counted(diagnosis.files.length, 'file')}, ${size(archive.length)}).`;
-      session.output.result({ ...diagnosis, path, bytes: archive.length }, `${findings(diagnosis)}\n\n${wrote}`);
+      const text = withCommands(findings(diagnosis), placeOf(session, name));
+      session.output.result({ ...diagnosis, path, bytes: archive.length }, `${text}\n\n${wrote}`);
     });
 }
 

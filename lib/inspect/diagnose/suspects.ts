@@ -2,6 +2,7 @@
 
 import type { ErrorCode } from '../../error-codes';
 import { type Cause, foreignCode } from '../../failure';
+import { causesFirst } from '../../health';
 import { few, shortened } from '../../phrases';
 import { launchCause } from '../../resources/compute/launch-causes';
 import { beganAsDelete } from '../../store/table/executions';
@@ -10,20 +11,6 @@ import { lacksMachines } from './gather';
 
 /** These say that an operation stopped, but not why. */
 const SYMPTOMS = new Set<ErrorCode>(['TimedOut', 'StepFailed', 'ExecutionFailed', 'Cancelled', 'Stopped']);
-/** Kinds of validation failure, each before those that it can bring about. */
-const DEPTH = [
-  'Key',
-  'Image',
-  'ControlPlane',
-  'Etcd',
-  'ApiServer',
-  'Status',
-  'InstanceGroup',
-  'Target',
-  'Machine',
-  'Node',
-  'Workload',
-];
 const MAX_SUSPECTS = 8;
 
 const named = ({ id, group, boot }: MachineEvidence): string => `Machine ${id} of ${group ?? boot?.group}`;
@@ -67,14 +54,11 @@ function failedLaunches({ groups = [], activities }: Evidence): Cause[] {
 }
 
 function validationFailures({ validation }: Evidence): Cause[] {
-  const depth = (kind: string): number => (DEPTH.includes(kind) ? DEPTH.indexOf(kind) : DEPTH.length);
-  return (validation?.failures ?? [])
-    .toSorted((a, b) => depth(a.kind) - depth(b.kind))
-    .map(({ kind, message }) => ({
-      code: foreignCode(kind),
-      message: `Not valid: ${message}`,
-      hint: 'See validation.json.',
-    }));
+  return causesFirst(validation?.failures ?? []).map(({ kind, message }) => ({
+    code: foreignCode(kind),
+    message: `Not valid: ${message}`,
+    hint: 'See validation.json.',
+  }));
 }
 
 function waiting({ operation }: Evidence): Cause[] {

@@ -1,5 +1,6 @@
 import type { Permission } from '../../aws/permission';
 import { messageOf } from '../../failure';
+import { causesFirst } from '../../health';
 import { shortened } from '../../phrases';
 import { keys } from '../../protocol/layout';
 import type { DrillReport, MemberStatus } from '../../protocol/reports';
@@ -146,7 +147,7 @@ export function summaryOf(validation: Validation, driftCheckedAt?: string): NonN
     newestBackupAt,
     driftCheckedAt,
     etcd,
-    failures: first(failures),
+    failures: first(causesFirst(failures)),
     warnings: first(warnings),
   };
 }

@@ -1,5 +1,4 @@
 // Whoever validates a cluster outside an operation stores the result here, so that every view tells of the newest.
-import { causesFirst } from '../../health';
 import { isChanging } from '../../inspect/record/health';
 import { versionsAmong } from '../../inspect/record/versions';
 import { summaryOf } from '../../inspect/validation';
@@ -29,10 +28,9 @@ export function checkedFields(
   const settled = phase === 'ready' || phase === 'degraded';
   // That no member can be heard does not mean that the backups have gone.
   const newestBackupAt = validation.newestBackupAt ?? (findsBackupFault(validation) ? undefined : last?.newestBackupAt);
-  const ordered = { ...validation, newestBackupAt, failures: causesFirst(validation.failures) };
   return {
     phase: settled ? (validation.valid ? 'ready' : 'degraded') : phase,
-    validation: summaryOf(ordered, thorough ? validation.checkedAt : last?.driftCheckedAt),
+    validation: summaryOf({ ...validation, newestBackupAt }, thorough ? validation.checkedAt : last?.driftCheckedAt),
     runningVersions: versionsAmong(validation.nodes) ?? runningVersions,
   };
 }

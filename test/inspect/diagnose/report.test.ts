@@ -57,6 +57,14 @@ describe('the likeliest cause', () => {
     expect(causeOf({ activities, groups: [group('default', ['i-1'])] })).toEqual(timedOut);
   });
 
+  test.each([
+    ['EtcdSpace', ['Node', 'ControlPlane', 'EtcdSpace']],
+    ['ControlPlane', ['Target', 'ApiServer', 'ControlPlane']],
+  ])('is the failure %s, as in every other view, and not what follows from it', (code, kinds) => {
+    const failures = kinds.map((kind) => ({ kind, message: kind }));
+    expect(causeOf({ operation: undefined, validation: { failures } }).code).toBe(code);
+  });
+
   test('is not an update that was refused, when etcd has lost its quorum', () => {
     const refused = { ...operation, kind: 'update', committed: false, error: { ...timedOut, code: 'PreflightFailed' } };
     const failures = ['Node', 'Etcd'].map((kind) => ({ kind, message: kind }));
