@@ -1,10 +1,10 @@
 // A cluster's health, for the terminal.
 import type { ClusterView, Validation } from '../client';
-import { type EtcdSpace, failureTitle, healthIn, healthWords, noBackupWords, percentOfQuota } from '../client/health';
+import { type EtcdSpace, failureTitle, healthIn, healthWords, noBackupWords } from '../client/health';
 import { causesFirst, type Health } from '../health';
 import { completeCommand, type Place, withCommands } from '../hints';
 import { shortened } from '../phrases';
-import { inMiB, isNearlyFull } from '../protocol/etcd-space';
+import { inMiB, isNearlyFull, percentOfQuota } from '../protocol/etcd-space';
 import { elapsed, oneLine, table } from './text';
 
 /** In a list, where `get` has the whole. */
@@ -56,11 +56,12 @@ export function causesText(clusters: ClusterView[], flags?: string): string[] {
 
 export function etcdText(etcd: EtcdSpace | undefined): string[] {
   if (!etcd) return [];
+  const { quotaBytes } = etcd;
   const rows = etcd.members.map(({ name, sizeBytes, inUseBytes }) => [
     name,
     inMiB(sizeBytes),
     inMiB(inUseBytes),
-    `${percentOfQuota(sizeBytes, etcd)}% of ${inMiB(etcd.quotaBytes)}${isNearlyFull({ ...etcd, sizeBytes }) ? ' (!)' : ''}`,
+    `${percentOfQuota({ sizeBytes, quotaBytes })}% of ${inMiB(quotaBytes)}${isNearlyFull({ sizeBytes, quotaBytes }) ? ' (!)' : ''}`,
   ]);
   const alarms = `Alarms: ${oneLine(etcd.alarms.join(', ')) || 'none'}`;
   return [`ETCD\n${table([['MEMBER', 'SIZE', 'IN USE', 'QUOTA'], ...rows])}\n${alarms}`];

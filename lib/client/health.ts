@@ -26,8 +26,3 @@ export function noBackupWords({ spec, validation }: Pick<ClusterView, 'spec' | '
   if (!spec.backup.enabled) return 'off';
   return validation?.failures.some(({ kind }) => kind === 'Backup') ? 'none at the last check' : 'not known';
 }
-
-/** Rounded down, so that it never shows a limit as reached before it is. */
-export function percentOfQuota(bytes: number, { quotaBytes }: EtcdSpace): number {
-  return Math.floor((100 * bytes) / quotaBytes);
-}

@@ -53,6 +53,11 @@ export function isNearlyFull({ sizeBytes, quotaBytes }: Pick<Space, 'sizeBytes' 
   return sizeBytes >= WARNING_SHARE * quotaBytes;
 }
 
+/** Rounded down, so that it never shows a limit as reached before it is. */
+export function percentOfQuota({ sizeBytes, quotaBytes }: Pick<Space, 'sizeBytes' | 'quotaBytes'>): number {
+  return Math.floor((100 * sizeBytes) / quotaBytes);
+}
+
 export function hasAlarm(alarms: { type: string }[] | undefined, type: 'NOSPACE' | 'CORRUPT'): boolean {
   return alarms?.some((alarm) => alarm.type === type) ?? false;
 }

@@ -33,7 +33,7 @@ test("a full etcd is named though the first release's agent gives no alarm, with
 });
 
 test('the metrics count the clusters, and give the fullest', () => {
-  const verdicts = [etcdOf(10), etcdOf(85), etcdOf(99, 'NOSPACE'), etcdOf(10, 'CORRUPT')].map((etcd) => ({
+  const verdicts = [etcdOf(10), etcdOf(85), etcdOf(99.6, 'NOSPACE'), etcdOf(10, 'CORRUPT')].map((etcd) => ({
     ...spaceFindings(CLUSTER, etcd),
     etcd: spaceOf(etcd),
   }));

@@ -1,6 +1,14 @@
 // etcd's sizes and alarms, in words. Pure.
 import { agentCan } from '../../protocol/agent-features';
-import { type EtcdStatus, hasAlarm, inMiB, isFull, isNearlyFull, type Space } from '../../protocol/etcd-space';
+import {
+  type EtcdStatus,
+  hasAlarm,
+  inMiB,
+  isFull,
+  isNearlyFull,
+  percentOfQuota,
+  type Space,
+} from '../../protocol/etcd-space';
 import type { ClusterRecord, EtcdSpace, ValidationFailure } from '../../store/table/records';
 
 type Cluster = Pick<ClusterRecord, 'name' | 'resolved'>;
@@ -38,7 +46,7 @@ const share = ({ sizeBytes, quotaBytes }: Space): number => sizeBytes / quotaByt
 
 function fill(space: Space & { name: string }): string {
   const { name, sizeBytes, inUseBytes, quotaBytes } = space;
-  const percent = Math.floor(100 * share(space));
+  const percent = percentOfQuota(space);
   return `the database of ${name} takes ${inMiB(sizeBytes)}, ${percent}% of its quota of ${inMiB(quotaBytes)}, with ${inMiB(inUseBytes)} in use`;
 }
 

@@ -1,4 +1,5 @@
 // What the sweep's metrics say of the clusters' etcds. Pure.
+import { percentOfQuota } from '../../protocol/etcd-space';
 import type { Validation, ValidationFailure } from '../../store/table/records';
 
 export type Verdict = Pick<Validation, 'failures' | 'warnings' | 'etcd'>;
@@ -16,7 +17,8 @@ const isAboutSize = ({ kind, name }: ValidationFailure): boolean => kind === 'Et
 
 export function etcdTotals(verdicts: Verdict[]): EtcdTotals {
   const fills = verdicts.flatMap(
-    ({ etcd }) => etcd?.members.map(({ sizeBytes }) => Math.round((100 * sizeBytes) / etcd.quotaBytes)) ?? [],
+    ({ etcd }) =>
+      etcd?.members.map(({ sizeBytes }) => percentOfQuota({ sizeBytes, quotaBytes: etcd.quotaBytes })) ?? [],
   );
   return {
     etcdNearlyFull: verdicts.filter(({ failures, warnings }) => [...failures, ...warnings].some(isAboutSize)).length,

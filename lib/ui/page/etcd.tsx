@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { type EtcdSpace, percentOfQuota } from '../../client/health';
-import { inMiB, isNearlyFull } from '../../protocol/etcd-space';
+import type { EtcdSpace } from '../../client/health';
+import { inMiB, isNearlyFull, percentOfQuota } from '../../protocol/etcd-space';
 import { Badge, Table } from './parts';
 
-function Share({ bytes, etcd }: { bytes: number; etcd: EtcdSpace }): VNode {
-  const percent = percentOfQuota(bytes, etcd);
-  const isTight = isNearlyFull({ ...etcd, sizeBytes: bytes });
+function Share(space: { sizeBytes: number; quotaBytes: number }): VNode {
+  const percent = percentOfQuota(space);
+  const isTight = isNearlyFull(space);
   return (
     <span class={`share ${isTight ? 'warn' : ''}`}>
       <span class="gauge" aria-hidden="true">
@@ -35,7 +35,7 @@ export function Etcd({ etcd }: { etcd: EtcdSpace }): VNode {
           Size: ({ sizeBytes }) => inMiB(sizeBytes),
           'In use': ({ inUseBytes }) => inMiB(inUseBytes),
           Quota: () => inMiB(etcd.quotaBytes),
-          'Of the quota': ({ sizeBytes }) => <Share bytes={sizeBytes} etcd={etcd} />,
+          'Of the quota': ({ sizeBytes }) => <Share sizeBytes={sizeBytes} quotaBytes={etcd.quotaBytes} />,
         }}
         empty="No member has told its size."
       />
