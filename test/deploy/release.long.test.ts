@@ -175,6 +175,7 @@ async function useRelease() {
     });
     await succeed(cloud, 'PUT', '/clusters/flags', asked);
     expect((await clusterNow(cloud, 'flags')).phase).toBe('degraded');
+    expect((await http(cloud, 'POST', '/clusters/flags/plan', asked)).body).toMatchObject({ hasChanges: false });
     expect((await machinesOf('flags')).filter((id) => machines.flags.includes(id))).toHaveLength(1);
   });
 

@@ -28,6 +28,7 @@ test.concurrent('backups without their snapshots fail validation, and an apply t
   const { backups, failures } = await made('snapshots');
   const lost = await backups();
   for (const id of lost) await remove(keys.backup(id, 'snapshot.db.gz'));
+  expect((await fleet.plan('snapshots', SPEC)).pending).toEqual([expect.stringContaining('has lost its snapshot')]);
   expect(await failures()).toContainEqual(expect.objectContaining(saying('Backup', 'has lost its snapshot')));
 
   await apply(fleet, 'snapshots', SPEC);
@@ -53,6 +54,7 @@ test.concurrent("the members' records and the cluster's keys fail validation, an
   const objects = [keys.founder(id, 1), keys.vote(id, 'control-plane-1'), keys.pki(id), keys.caCertificate(id)];
   for (const harm of [remove, garble]) {
     for (const key of objects) await harm(key);
+    expect((await fleet.plan('records', SPEC)).pending.join()).toContain(keys.founder(id, 1));
     const said = (await failures()).map(({ message }) => message).join();
     expect(objects.filter((key) => !said.includes(key))).toEqual([]);
     await apply(fleet, 'records', SPEC);
