@@ -10,6 +10,7 @@ const scheduler = (extraArgs) => ({ controlPlane: { scheduler: { extraArgs } } }
 
 test.each([
   [api({ 'event-ttl': '2d' }), 'a duration'],
+  [api({ 'event-ttl': `${'100s'.repeat(20)}d` }), 'a duration'],
   [api({ 'max-requests-inflight': 'many' }), 'a whole number'],
   [api({ profiling: 'yes' }), 'true or false'],
   [scheduler({ 'feature-gates': 'SomeFeature' }), 'SomeFeature=true'],

@@ -12,7 +12,7 @@ const GATE = `\\s*(?:[\\w-]+\\s*:\\s*)?\\w+\\s*=\\s*${BOOLEAN}\\s*`;
 const FORMS: Record<string, [RegExp, string]> = {
   boolean: [new RegExp(`^${BOOLEAN}$`), 'true or false'],
   duration: [
-    /^[-+]?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)$/,
+    /^[-+]?(?:0|(?:(?:\d+(?:\.\d*)?|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)$/,
     'a duration such as 90s or 1h30m, with no unit above h',
   ],
   integer: [/^[-+]?(?:[\d_]+|0[box][\da-f_]+)$/i, 'a whole number'],
