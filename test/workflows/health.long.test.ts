@@ -48,6 +48,7 @@ test(
     expect(found).toMatchObject({ valid: false, phase: 'degraded', health: { state: 'invalid', failures: 1 } });
     expect(await seen('agreed')).toMatchObject({ phase: 'degraded', health: found.health });
     const list = await fleet.cli('list');
+    expect(list.stdout).toMatch(/^NAME +PHASE +VERSION +AGE +ENDPOINT /);
     expect(list.stdout).toMatch(/agreed +degraded .* 1 failure.* \w+ ago/);
     expect(list.stderr).toMatch(/agreed: .*differs.*\n {2}Next: slipway diagnose agreed\n/);
     expect((await fleet.sweep()).invalid).toContain('agreed');

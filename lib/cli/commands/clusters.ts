@@ -75,9 +75,10 @@ function listText(clusters: ClusterView[]): string {
     const health = healthIn(each);
     const checked = health.checkedAt ? ago(health.checkedAt) : '-';
     const { name, phase, createdAt, endpoint } = each;
-    return [name, phase, versionText(each), elapsed(createdAt), healthWords(health), checked, endpoint ?? ''];
+    return [name, phase, versionText(each), elapsed(createdAt), endpoint ?? '-', healthWords(health), checked];
   });
-  const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'HEALTH', 'CHECKED', 'ENDPOINT'];
+  // Scripts count columns, so new ones go last.
+  const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'ENDPOINT', 'HEALTH', 'CHECKED'];
   return rows.length > 0 ? table([header, ...rows]) : 'No clusters.';
 }
 
