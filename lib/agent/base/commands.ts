@@ -1,4 +1,5 @@
 import { Failure } from '../../failure';
+import { newerAgentHint } from '../../protocol/agent-features';
 import {
   COMMAND_ID_PATTERN,
   type CommandRequest,
@@ -71,7 +72,7 @@ async function perform<Agent extends MachineContext>(
   if (!request) throw new Failure('CommandNotFound', `The bucket has no command ${id}.`, 'Start the operation again.');
   if (request.formatVersion !== 1 || !Object.hasOwn(verbs, request.verb)) {
     const message = `The agent on ${agent.identity.instanceId} does not know ${request.verb} in format ${request.formatVersion}.`;
-    throw new Failure('UnknownCommand', message, 'Replace the control plane with `slipway roll`.');
+    throw new Failure('UnknownCommand', message, `${newerAgentHint(agent.config.cluster.name)}.`);
   }
   if (request.expiresAt && Date.parse(request.expiresAt) < Date.now()) {
     const message = `Command ${id} expired at ${request.expiresAt}, before it reached ${agent.identity.instanceId}.`;
