@@ -1,7 +1,8 @@
 // Auto repair through the sweep and the deployed workflows, on modelled machines.
+import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, startFleet } from '../support/fleet';
-import { hang, impatient, repaired, repairWarnings } from '../support/sickness';
-import { apply, clusterNow } from '../support/workflows';
+import { hang, impatient, nextRepair, repaired, repairWarnings, unreachableIn } from '../support/sickness';
+import { apply, clusterNow, http, until } from '../support/workflows';
 
 let fleet: Fleet;
 beforeAll(async () => {
@@ -31,4 +32,16 @@ test("a small cluster's one worker whose kubelet hangs is drained and replaced, 
   expect(await fleet.ids('small', 'control-plane')).toEqual([member]);
   expect(await clusterNow(fleet, 'small')).toMatchObject({ phase: 'ready', etag });
   await expectSettled(fleet, 'small', impatient());
+}, 300_000);
+
+test('a repair that is cancelled in Preflight does not leave the members believing that an operation runs', async () => {
+  await apply(fleet, 'early', impatient());
+  const mark = keys.lease((await clusterNow(fleet, 'early')).id);
+  await hang(fleet, 'early', await fleet.ids('early', 'default'));
+  await fleet.faults([unreachableIn('Preflight')]);
+  await nextRepair(fleet, 'early');
+  await until(async () => (await fleet.read(mark)).runningSince);
+  expect((await http(fleet, 'POST', '/clusters/early/cancel')).body.status).toBe('cancelled');
+  await fleet.faults([]);
+  expect(await until(async () => !(await fleet.read(mark)).runningSince, 30)).toBe(true);
 }, 300_000);

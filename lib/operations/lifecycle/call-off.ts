@@ -5,6 +5,7 @@ import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
 import { currentExecution } from '../../store/table/executions';
 import type { OperationRecord } from '../../store/table/records';
+import { kindOf } from '../kinds';
 
 /**
  * Tells the members that an operation has ended, by the number of the next one. A drain would otherwise go on until its
@@ -14,7 +15,8 @@ export async function callOffCommands(operation: OperationRecord, succeeded: boo
   const { clusterId, committed, lease, phaseBefore } = operation;
   const { workflow } = currentExecution(operation);
   const hasChanged = workflow === 'apply' && committed && (succeeded || phaseBefore !== undefined);
-  if (!hasChanged && workflow !== 'restore') return;
+  // An auto repair commands a member before it commits, and nobody may be there to follow it with another operation.
+  if (!hasChanged && workflow !== 'restore' && !kindOf(operation).work.repairsMachine) return;
   const mark: LeaseMark = { number: lease + 1 };
   await new Bucket(stackSettings().bucket)
     .writeJson(keys.lease(clusterId), mark)
