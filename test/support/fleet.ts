@@ -1,6 +1,6 @@
 // Looking at, and meddling with, clusters that share one local cloud of modelled machines.
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
-import { SFN } from '@aws-sdk/client-sfn';
+import { paginateGetExecutionHistory, SFN } from '@aws-sdk/client-sfn';
 import { DynamoDBDocument } from '@aws-sdk/lib-dynamodb';
 import { keys } from '../../lib/protocol/layout';
 import { clusterKey } from '../../lib/store/table/schema';
@@ -90,6 +90,14 @@ export async function startFleet(options = {}) {
     async resize(name, group, sizes) {
       const { AutoScalingGroupName } = await groupOf(cloud, name, group);
       await aws.autoScaling.updateAutoScalingGroup({ AutoScalingGroupName, ...sizes });
+    },
+
+    async history({ arn }) {
+      const events = [];
+      for await (const page of paginateGetExecutionHistory({ client: new SFN(aws.config) }, { executionArn: arn })) {
+        events.push(...page.events);
+      }
+      return events;
     },
 
     /** From now on, tells in order what is done to a cluster's machines: `drain i-1`, `snapshot`, `terminate i-1`. */

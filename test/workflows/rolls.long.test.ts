@@ -1,5 +1,4 @@
 // Rolls of three members, upgrades, and long rolls. The clusters run side by side, on modelled machines.
-import { paginateGetExecutionHistory } from '@aws-sdk/client-sfn';
 import { INVOCATIONS_PER_EXECUTION } from '../../lib/operations/lifecycle/continue';
 import { operationKey } from '../../lib/store/table/schema';
 import { expectSettled, type Fleet, shared, startFleet, withWorkers } from '../support/fleet';
@@ -19,14 +18,6 @@ const only = (lines, ...words) => lines.filter((line) => words.includes(line.spl
 async function versionsOf(name) {
   const { nodes } = await fleet.validation(name);
   return [...new Set(nodes.map(({ role, version }) => `${role} v${version}`))].sort();
-}
-
-async function historyOf({ arn }) {
-  const events = [];
-  for await (const page of paginateGetExecutionHistory({ client: fleet.sfn }, { executionArn: arn })) {
-    events.push(...page.events);
-  }
-  return events;
 }
 
 beforeAll(async () => {
@@ -159,7 +150,7 @@ describe('a long roll', () => {
     });
     expect(executions.map(({ status }) => status)).toEqual(['SUCCEEDED', 'SUCCEEDED']);
     expect(only(await story(), 'terminate')).toEqual(old.map((id) => `terminate ${id}`));
-    const history = await historyOf(executions[0]);
+    const history = await fleet.history(executions[0]);
     const entered = history.flatMap((event) => event.stateEnteredEventDetails?.name ?? []);
     expect(entered.slice(-3)).toEqual(['Roll workers', 'Roll workers?', 'Continued in a new execution']);
     expect((history.length / invocations) * INVOCATIONS_PER_EXECUTION).toBeLessThan(HISTORY_LIMIT / 2);
@@ -178,7 +169,7 @@ describe('a long roll', () => {
     await finished(await start(fleet, 'PUT', '/clusters/wide', specOf('wide', spec)));
     const old = await fleet.ids('wide', 'default');
     for (const execution of await finished(await start(fleet, 'POST', '/clusters/wide/roll', { group: 'default' }))) {
-      expect((await historyOf(execution)).length).toBeLessThan(HISTORY_LIMIT);
+      expect((await fleet.history(execution)).length).toBeLessThan(HISTORY_LIMIT);
     }
     expect(shared(old, await fleet.ids('wide'))).toEqual([]);
     expect((await groupOf(fleet, 'wide', 'default')).Instances).toHaveLength(500);

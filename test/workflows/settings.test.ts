@@ -94,7 +94,10 @@ test.concurrent('a dead scheduler is a failure, which only replacing that member
   const { stdout } = await fleet.cli('diagnose', 'dead', '--out', fleet.home);
   expect(stdout).toMatch(/^Likeliest cause: .*kube-scheduler on control-plane-1 keeps exiting/);
   expect((await fleet.tryApply('dead', specWith())).error.code).toBe('ComponentFailed');
-  expect((await fleet.tryRoll('dead', { group: 'control-plane' })).status).toBe('succeeded');
+  const { status, executions } = await fleet.tryRoll('dead', { group: 'control-plane' });
+  expect(status).toBe('succeeded');
+  // One pass would not tell a mended scheduler from one that has just been started again.
+  expect(JSON.stringify(await fleet.history(executions[0]))).toMatch(/check 2 of 3.*check 3 of 3/);
   await expectSettled(fleet, 'dead', specWith());
 });
 
