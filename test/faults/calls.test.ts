@@ -20,7 +20,9 @@ async function strike(trials: Trials, batch: Strike[]) {
   subject.story.push(`under ${struck.length} faults, the last of them: ${last.join(', ')}`);
   // Told that a backup or an image does not exist, an operation may refuse, but only before it has changed anything.
   const untouched = !operation || (operation.error?.code !== 'InternalError' && operation.steps.length === 1);
-  const stopped = problem !== undefined && untouched && batch.every(({ fault }) => fault === 'empty');
+  // Told that something is missing, a sweep may mend that first, and leave the sick machine to the next sweep.
+  const putOff = request.sick !== undefined && operation?.kind === 'repair' && operation.status === 'succeeded';
+  const stopped = problem !== undefined && (untouched || putOff) && batch.every(({ fault }) => fault === 'empty');
   if (stopped && FULL) say(`Stopped by an empty answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);
   if (problem && !subject.isReady) await subject.bringToRest();

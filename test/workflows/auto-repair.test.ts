@@ -2,7 +2,7 @@
 import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, startFleet } from '../support/fleet';
 import { hang, impatient, nextRepair, repaired, repairWarnings, unreachableIn } from '../support/sickness';
-import { apply, clusterNow, http, until } from '../support/workflows';
+import { apply, clusterNow, ended, http, until } from '../support/workflows';
 
 let fleet: Fleet;
 beforeAll(async () => {
@@ -44,4 +44,16 @@ test('a repair that is cancelled in Preflight does not leave the members believi
   expect((await http(fleet, 'POST', '/clusters/early/cancel')).body.status).toBe('cancelled');
   await fleet.faults([]);
   expect(await until(async () => !(await fleet.read(mark)).runningSince, 30)).toBe(true);
+}, 300_000);
+
+test('a repair of drift does not wait for a sick worker, which would keep auto repair from it', async () => {
+  await apply(fleet, 'drifted', impatient({ autoRepair: {}, lifecycle: { drift: 'repair' } }));
+  await hang(fleet, 'drifted', await fleet.ids('drifted', 'default'));
+  await fleet.resize('drifted', 'default', { MaxSize: 7 });
+  await fleet.validation('drifted');
+  await fleet.sweep();
+  const [repair] = await fleet.operations('drifted');
+  expect(await ended(fleet, repair, 120)).toMatchObject({ kind: 'repair', status: 'succeeded' });
+  const { phase, validation } = await clusterNow(fleet, 'drifted');
+  expect([phase, validation.failures.map(({ kind }) => kind)]).toEqual(['degraded', ['Node']]);
 }, 300_000);

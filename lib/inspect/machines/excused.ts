@@ -17,13 +17,15 @@ const MAX_EXCUSED = 200;
 /**
  * For Preflight to store. They are the machine that `roll --node` names, and those that are sick and must go anyway.
  * A `roll --node` also excuses every other sick machine, or two of them would each block the other's replacement.
+ * A repair of drift excuses the unready nodes, since auto repair cannot replace them until it has ended.
  */
 export async function chooseExcused(run: Run): Promise<Machines> {
   const { cluster, lifecycle, operation } = run;
   const named = operation.options.node;
   const mustGo = (id: string): boolean => isBegun(run, id) || isChosenForRepair(run, id) || isMarked(run, id);
   const { begun, roll, autoRepair } = lifecycle;
-  if (!begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
+  const { mendsDrift = false } = run.work;
+  if (!mendsDrift && !begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
 
   const [groups, published] = await Promise.all([groupsOf(run), readStatuses(run)]);
   const statuses = published.filter((status) => isFresh(status) && status.apiReady);
@@ -36,11 +38,15 @@ export async function chooseExcused(run: Run): Promise<Machines> {
     if (!node) return autoRepair?.unready?.[id] !== undefined;
     return !node.ready && !(cluster.spec.network.cni === 'none' && node.lacksOnlyNetwork);
   };
+  const isUnready = (id: string): boolean =>
+    nodes?.some(({ instanceId, ready }) => instanceId === id && !ready) ?? false;
+  const isExcusable = ({ id }: Machines[number]): boolean =>
+    named !== undefined || mustGo(id) || (mendsDrift && isUnready(id));
   return groups
     .flatMap(({ name, instances }) =>
       instances.filter((each) => !isLeaving(each)).map(({ id }) => ({ id, group: name })),
     )
-    .filter((each) => each.id === named || (isSick(each) && (named !== undefined || mustGo(each.id))))
+    .filter((each) => each.id === named || (isSick(each) && isExcusable(each)))
     .sort((a, b) => Number(b.id === named) - Number(a.id === named))
     .slice(0, MAX_EXCUSED);
 }
