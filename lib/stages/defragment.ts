@@ -8,6 +8,7 @@ import { inMiB } from '../protocol/etcd-space';
 import { secondsSince } from '../resources/shared/create-once';
 import { done, type Outcome, pending } from '../resources/shared/resource';
 import { runCommand, runCommandPermissions, untilStatus } from './shared/command';
+import { lookAgain } from './shared/doubts';
 import { oneAfterAnother } from './shared/phases';
 
 /** Controllers that exited while they could not write need a moment to start again. */
@@ -47,6 +48,8 @@ function validateAfresh(context: TaskContext): Promise<Outcome> {
     if (passing.length > 0 && secondsSince(context, 'ailingSince') < RECOVERY_SECONDS) {
       return pending(`the cluster to recover: ${few(passing.map(({ message }) => message))}`);
     }
+    const again = lookAgain(context, validation.failures);
+    if (again) return again;
     for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
     for (const { kind, message } of validation.warnings) if (kind === 'EtcdSpace') context.note(`Warning: ${message}.`);
     await context.update({ validation: summaryOf(validation, validation.checkedAt) });

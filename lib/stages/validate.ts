@@ -9,19 +9,17 @@ import { strandedNodes } from '../inspect/validation/machines';
 import { few } from '../phrases';
 import type { MemberStatus } from '../protocol/reports';
 import { SETTLE_SECONDS, secondsSince } from '../resources/shared/create-once';
-import type { Memo } from '../resources/shared/resource';
 import { done, type Outcome, pending } from '../resources/shared/resource';
 import type { ValidationFailure } from '../store/table/records';
 import { runCommand, runCommandPermissions, untilStatus } from './shared/command';
+import { type DoubtsMemo, lookAgain } from './shared/doubts';
 import { endStateSeen } from './shared/end-state';
 import { exitingComponent } from './shared/exiting-components';
 import { BOOT_LIMITS } from './shared/limits';
 
-interface ValidateMemo extends Memo {
+interface ValidateMemo extends DoubtsMemo {
   /** Instances whose nodes are to be removed. */
   dead?: string[];
-  /** Polls that have found an image or a key wanting. */
-  doubts?: number;
 }
 
 async function findStranded(context: TaskContext, { nodes = [] }: MemberStatus): Promise<string[]> {
@@ -51,15 +49,6 @@ async function blockingOf(context: TaskContext, all: ValidationFailure[]): Promi
   return secondsSince(context, 'differsSince') > 2 * SETTLE_SECONDS ? [] : others;
 }
 
-/** EC2 and KMS can miss for a moment what exists, so it takes several such answers to call a cluster degraded. */
-const POLLS_FOR_LOST_DEPENDENCY = 3;
-
-function doubtsDependency({ memo }: TaskContext<ValidateMemo>, failures: ValidationFailure[]): boolean {
-  if (!failures.some(({ kind }) => kind === 'Image' || kind === 'Key')) return false;
-  memo.doubts = (memo.doubts ?? 0) + 1;
-  return memo.doubts < POLLS_FOR_LOST_DEPENDENCY;
-}
-
 async function findExiting(context: TaskContext, failures: ValidationFailure[]): Promise<Outcome | undefined> {
   const ailing = failures.filter(({ kind }) => kind === 'ControlPlane').map(({ name }) => name.split('/')[0]);
   const statuses = ailing.length > 0 ? await readStatuses(context) : [];
@@ -86,8 +75,9 @@ async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberSta
   const exiting = await findExiting(context, blocking);
   if (exiting) return exiting;
   if (blocking.length > 0) return pending(`a valid cluster: ${few(blocking.map(({ message }) => message))}`);
-  if (doubtsDependency(context, validation.failures))
-    return pending('another check of an image or key that seems lost');
+  const lost = validation.failures.filter(({ kind }) => kind === 'Image' || kind === 'Key');
+  const again = lookAgain(context, lost);
+  if (again) return again;
   for (const { message } of validation.failures) context.note(`The cluster is degraded: ${message}.`);
   await context.update({ validation: summaryOf(validation, validation.checkedAt) });
   return done;

@@ -6,6 +6,7 @@ import { secondsSince } from '../../resources/shared/create-once';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { Validation } from '../../store/table/records';
 import { untilStatus } from '../shared/command';
+import { lookAgain } from '../shared/doubts';
 import { sickMachineOf } from '../shared/patient';
 
 /** Failures that a new machine causes for a moment, and how long they are waited for. */
@@ -32,7 +33,7 @@ async function validate(context: TaskContext): Promise<Outcome> {
   const early = waitIfPassing(context, await validateCluster(context.record, { groups, drift: false }));
   if (early) return early;
   const validation = await validateCluster(context.record, { groups });
-  const wait = waitIfPassing(context, validation);
+  const wait = waitIfPassing(context, validation) ?? lookAgain(context, validation.failures);
   if (wait) return wait;
   const left = validation.failures.map(({ message }) => message);
   if (left.length > 0) context.note(`The cluster is still not valid: ${few(left)}.`);
