@@ -19,8 +19,8 @@ test.each([
   [manager({ 'cluster-cidr': '10.0.0.0/8' }), 'spec.network.podCidr'],
   [manager({ 'cluster-signing-key-file': '/etc/key' }), 'Slipway sets this flag'],
   [manager({ controllers: 'deployment' }), 'no worker could join'],
-  [api({ help: true }), 'would print its help and exit'],
-  [scheduler({ version: true }), 'would print its version and exit'],
+  [api({ help: true }), 'would exit at once'],
+  [scheduler({ version: true }), 'would exit at once'],
   [{ controlPlane: { etcd: { quotaMiB: 15 } } }, '16'],
 ])('%j is refused offline', (spec, words) => {
   expect(() => parse(spec)).toThrow(

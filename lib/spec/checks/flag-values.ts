@@ -28,9 +28,6 @@ function typeOf(program: Program, name: string): string | undefined {
 }
 
 export function valueProblem(program: Program, name: string, value: string): string | undefined {
-  if (name === 'help' || (name === 'version' && /^(?:true|raw)$/.test(value))) {
-    return `${program} would print its ${name} and exit`;
-  }
   const [form, expected] = (name === 'feature-gates' ? GATES : FORMS[typeOf(program, name) ?? '']) ?? [];
   return form && !form.test(value) ? `${program} would not start: this flag takes ${expected}` : undefined;
 }

@@ -17,6 +17,7 @@ const API_FLAGS: [RegExp, string][] = [
   [/^(?:token-auth-file)$/, 'it would let callers in past spec.access'],
   [/^(?:cloud-provider|cloud-config|insecure-port|insecure-bind-address)$/, 'the API server no longer has this flag'],
   [/^service-cluster-ip-range$/, 'use spec.network.serviceCidr'],
+  [/^help$/, 'the program would exit at once'],
   [/^audit-policy-file$/, 'use spec.api.auditPolicy'],
   [/^oidc-(?:issuer-url|client-id|username-claim|groups-claim)$/, 'use spec.api.oidc'],
 ];
