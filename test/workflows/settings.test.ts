@@ -94,10 +94,7 @@ test.concurrent('a dead scheduler is a failure, which only replacing that member
   const { stdout } = await fleet.cli('diagnose', 'dead', '--out', fleet.home);
   expect(stdout).toMatch(/^Likeliest cause: .*kube-scheduler on control-plane-1 keeps exiting/);
   expect((await fleet.tryApply('dead', specWith())).error.code).toBe('ComponentFailed');
-  const { status, executions } = await fleet.tryRoll('dead', { group: 'control-plane' });
-  expect(status).toBe('succeeded');
-  // One pass would not tell a mended scheduler from one that has just been started again.
-  expect(JSON.stringify(await fleet.history(executions[0]))).toMatch(/check 2 of 3.*check 3 of 3/);
+  expect((await fleet.tryRoll('dead', { group: 'control-plane' })).status).toBe('succeeded');
   await expectSettled(fleet, 'dead', specWith());
 });
 
@@ -136,6 +133,13 @@ test.concurrent('a new member can do without a damaged record of what has served
   ]);
   await apply(fleet, 'dropped', specWith(next, { instanceType: 't3.large' }));
   expect((await fleet.read(key)).values.apiServerArgs).toEqual(next);
+});
+
+test.concurrent('a roll checks the control plane three times, since a component that keeps exiting can pass once', async () => {
+  await apply(fleet, 'steady', specWith());
+  const { status, executions } = await fleet.tryRoll('steady', { group: 'control-plane' });
+  const checks = JSON.stringify(await fleet.history(executions[0])).match(/check \d of 3/g);
+  expect([status, [...new Set(checks)]]).toEqual(['succeeded', ['check 2 of 3', 'check 3 of 3']]);
 });
 
 test('after a cancel, the earlier spec asks the member that was told to restart, whatever its status says', async () => {

@@ -43,7 +43,7 @@ afterAll(async () => {
 afterAll(() => fleet?.stop());
 
 describe('updating', () => {
-  test.concurrent('the allow-list, DNS and load balancers change with no worker replaced', async () => {
+  test.concurrent('the allow-list, DNS and load balancers change with no machine replaced', async () => {
     const records = async () => (await accountOf(fleet)).records.filter(({ Name }) => Name.includes('front'));
     const schemes = async () => (await ownedBy('front', 'loadBalancers')).map(({ Scheme }) => Scheme).sort();
     await apply(fleet, 'front', one());
@@ -54,14 +54,16 @@ describe('updating', () => {
     expect(rules).toContain('203.0.113.0/24');
     expect(rules).not.toContain('0.0.0.0/0');
 
-    // The API server's certificate names them, so the member is replaced.
+    // The API server's certificate names them, so it restarts.
     const dns = { provider: 'route53', zone: 'example.com' };
-    expect(await update('front', one({ api: { ...api, loadBalancer: 'both' }, dns }))).toEqual(['control-plane-1']);
+    const done = await fleet.watch('front');
+    expect(await update('front', one({ api: { ...api, loadBalancer: 'both' }, dns }))).toEqual([]);
+    expect(await done()).toContain('reconfigure');
     expect((await clusterNow(fleet, 'front')).endpoint).toBe('https://api.front.example.com:6443');
     expect(await records()).toContainEqual(expect.objectContaining({ Type: 'A' }));
     expect(await schemes()).toEqual(['internal', 'internet-facing']);
 
-    expect(await update('front', one({ api: { loadBalancer: 'internal' } }))).toEqual(['control-plane-1']);
+    expect(await update('front', one({ api: { loadBalancer: 'internal' } }))).toEqual([]);
     expect(await records()).toEqual([]);
     expect(await schemes()).toEqual(['internal']);
   });
