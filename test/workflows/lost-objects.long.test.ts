@@ -2,7 +2,7 @@
 import { keys } from '../../lib/protocol/layout';
 import { expectSettled, type Fleet, startFleet, withWorkers } from '../support/fleet';
 import { step } from '../support/story';
-import { apply, clusterNow, ended, http, succeed } from '../support/workflows';
+import { apply, clusterNow, ended, http, succeed, until } from '../support/workflows';
 
 jest.setTimeout(600_000);
 
@@ -16,9 +16,12 @@ const SPEC = withWorkers([{ name: 'default' }]);
 
 async function made(name: string, spec = SPEC) {
   await apply(fleet, name, spec);
+  const { id } = await clusterNow(fleet, name);
+  // The first drill would otherwise find the damage before validation does.
+  if (spec.backup?.enabled !== false) await until(() => fleet.read(keys.drill(id)));
   const backups = async () => (await http(fleet, 'GET', `/clusters/${name}/backups`)).body.items.map(({ id }) => id);
   const failures = async () => (await fleet.validation(name)).failures;
-  return { id: (await clusterNow(fleet, name)).id, machines: await fleet.ids(name), backups, failures };
+  return { id, machines: await fleet.ids(name), backups, failures };
 }
 const remove = (Key: string) => fleet.aws.s3.deleteObject({ Bucket: fleet.stack.bucket, Key });
 const garble = (Key: string) => fleet.aws.s3.putObject({ Bucket: fleet.stack.bucket, Key, Body: 'garbage' });
