@@ -1,4 +1,4 @@
-import { backupsPrefix, keys } from '../../protocol/layout';
+import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
 import { seconds } from '../../spec/values/durations';
 import { expiryOf, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
 import type { SeenObjects } from '../identity/objects';
@@ -11,7 +11,9 @@ const LABEL = 'backup store';
 
 /** For an operation's notes. `objects` are the keys in the cluster's folder. */
 export function keptBackupsNote({ bucket, cluster }: ReadContext, objects: string[], keepUntil: string): string {
-  const backups = objects.filter((key) => key.endsWith('/manifest.json')).map((key) => key.split('/').at(-2));
+  const backups = objects
+    .flatMap((key) => (key.endsWith('/manifest.json') ? (key.split('/').at(-2) ?? []) : []))
+    .filter((id) => !isBackupId(id) || !objects.includes(keys.writtenOff(id)));
   const where = `in s3://${bucket.name}/${backupsPrefix(cluster.id)} until ${keepUntil}`;
   if (backups.length === 0) return `Kept the files of an unfinished backup ${where}.`;
   const count = `${backups.length} ${backups.length === 1 ? 'backup' : 'backups'}`;
