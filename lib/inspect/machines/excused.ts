@@ -42,11 +42,13 @@ export async function chooseExcused(run: Run): Promise<Machines> {
     nodes?.some(({ instanceId, ready }) => instanceId === id && !ready) ?? false;
   const isExcusable = ({ id }: Machines[number]): boolean =>
     named !== undefined || mustGo(id) || (mendsDrift && isUnready(id));
+  // Without a list of the nodes, any worker may be unready.
+  const mayBeSick = ({ group }: Machines[number]): boolean => mendsDrift && !nodes && !isMemberName(group);
   return groups
     .flatMap(({ name, instances }) =>
       instances.filter((each) => !isLeaving(each)).map(({ id }) => ({ id, group: name })),
     )
-    .filter((each) => each.id === named || (isSick(each) && isExcusable(each)))
+    .filter((each) => each.id === named || mayBeSick(each) || (isSick(each) && isExcusable(each)))
     .sort((a, b) => Number(b.id === named) - Number(a.id === named))
     .slice(0, MAX_EXCUSED);
 }
