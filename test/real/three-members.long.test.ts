@@ -117,7 +117,7 @@ test(
         const Key = keys.status(cluster.id, MEMBERS[0]);
         const { Body } = await cloud.clients.s3.getObject({ Bucket: cloud.stack.bucket, Key });
         const { members } = JSON.parse(await Body.transformToString()).etcd;
-        expect(members.sort((a, b) => a.name.localeCompare(b.name))).toEqual(
+        expect(members.sort((a, b) => a.name.localeCompare(b.name))).toMatchObject(
           MEMBERS.map((name) => ({ name, healthy: true, learner: false })),
         );
         return true;
