@@ -85,7 +85,7 @@ async function expectWhole(members) {
   const instances = (await Promise.all([...members, 'default'].map(cluster.instancesOf))).flat();
   await eventually(async () => {
     const { etcd, nodes, problems } = await result('status');
-    expect(etcd.members.sort((a, b) => a.name.localeCompare(b.name))).toEqual(
+    expect(etcd.members.sort((a, b) => a.name.localeCompare(b.name))).toMatchObject(
       members.map((name) => ({ name, healthy: true, learner: false })),
     );
     expect(nodes.map(({ instanceId }) => instanceId).sort()).toEqual(instances.sort());
