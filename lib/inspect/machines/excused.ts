@@ -1,54 +1,67 @@
 // The machines that an operation does not wait for. Waiting for a sick one would block the very command that replaces it.
 
 import type { Run } from '../../engine/task';
+import type { MemberStatus } from '../../protocol/reports';
 import { isMemberName, type MachineGroup } from '../../spec/groups';
 import type { Excused } from '../../store/table/auto-repair';
 import type { ValidationFailure } from '../../store/table/records';
 import { isBegun, isChosenForRepair, isMarked } from '../record/marks';
 import { groupsOf, isLeaving } from './instances';
 import { isFresh, readStatuses } from './reports';
+import { isWell } from './well';
 
 type Machines = NonNullable<Excused['machines']>;
+type Machine = Machines[number];
 type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation'>;
 
 /** The record's size must not follow the cluster's. */
 const MAX_EXCUSED = 200;
 
-/**
- * For Preflight to store. They are the machine that `roll --node` names, and those that are sick and must go anyway.
- * A `roll --node` also excuses every other sick machine, or two of them would each block the other's replacement.
- * A repair of drift excuses the unready nodes, since auto repair cannot replace them until it has ended.
- */
+const nodesIn = (statuses: MemberStatus[]): MemberStatus['nodes'] => statuses.find(({ nodes }) => nodes)?.nodes;
+
+/** By the fresh statuses of the members whose API serves. */
+function isSick({ cluster, lifecycle }: Scope, statuses: MemberStatus[], { id, group }: Machine): boolean {
+  const own = statuses.find(({ instanceId }) => instanceId === id);
+  if (isMemberName(group) && (!own || own.components?.some(({ healthy }) => !healthy))) return true;
+  const node = nodesIn(statuses)?.find(({ instanceId }) => instanceId === id);
+  // One that merely boots is waited for.
+  return node ? !isWell(cluster.spec, node) : lifecycle.autoRepair?.unready?.[id] !== undefined;
+}
+
+/** `roll --node` excuses its machine and every other sick one, or two of them would each block the other's replacement. */
+function forNamedRoll(run: Run, statuses: MemberStatus[], machine: Machine): boolean {
+  const named = run.operation.options.node;
+  return named !== undefined && (machine.id === named || isSick(run, statuses, machine));
+}
+
+/** A repair of drift excuses the unready nodes, since auto repair cannot replace them until it has ended. */
+function forRepairOfDrift(run: Run, statuses: MemberStatus[], machine: Machine): boolean {
+  if (!run.work.mendsDrift) return false;
+  const nodes = nodesIn(statuses);
+  // Without a list of the nodes, any worker may be unready.
+  if (!nodes) return !isMemberName(machine.group);
+  return nodes.some(({ instanceId, ready }) => instanceId === machine.id && !ready) && isSick(run, statuses, machine);
+}
+
+/** Any operation excuses a sick machine that must go anyway. */
+function forGoing(run: Run, statuses: MemberStatus[], machine: Machine): boolean {
+  const mustGo = [isBegun, isChosenForRepair, isMarked].some((mark) => mark(run, machine.id));
+  return mustGo && isSick(run, statuses, machine);
+}
+
+/** For Preflight to store. */
 export async function chooseExcused(run: Run): Promise<Machines> {
-  const { cluster, lifecycle, operation } = run;
-  const named = operation.options.node;
-  const mustGo = (id: string): boolean => isBegun(run, id) || isChosenForRepair(run, id) || isMarked(run, id);
-  const { begun, roll, autoRepair } = lifecycle;
-  const { mendsDrift = false } = run.work;
-  if (!mendsDrift && !begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
+  const { begun, roll, autoRepair } = run.lifecycle;
+  if (!run.work.mendsDrift && !begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
 
   const [groups, published] = await Promise.all([groupsOf(run), readStatuses(run)]);
   const statuses = published.filter((status) => isFresh(status) && status.apiReady);
-  const nodes = statuses.find((status) => status.nodes)?.nodes;
-  const isSick = ({ id, group }: Machines[number]): boolean => {
-    const own = statuses.find(({ instanceId }) => instanceId === id);
-    if (isMemberName(group) && (!own || own.components?.some(({ healthy }) => !healthy))) return true;
-    const node = nodes?.find(({ instanceId }) => instanceId === id);
-    // One that merely boots is waited for.
-    if (!node) return autoRepair?.unready?.[id] !== undefined;
-    return !node.ready && !(cluster.spec.network.cni === 'none' && node.lacksOnlyNetwork);
-  };
-  const isUnready = (id: string): boolean =>
-    nodes?.some(({ instanceId, ready }) => instanceId === id && !ready) ?? false;
-  const isExcusable = ({ id }: Machines[number]): boolean =>
-    named !== undefined || mustGo(id) || (mendsDrift && isUnready(id));
-  // Without a list of the nodes, any worker may be unready.
-  const mayBeSick = ({ group }: Machines[number]): boolean => mendsDrift && !nodes && !isMemberName(group);
+  const named = run.operation.options.node;
   return groups
     .flatMap(({ name, instances }) =>
       instances.filter((each) => !isLeaving(each)).map(({ id }) => ({ id, group: name })),
     )
-    .filter((each) => each.id === named || mayBeSick(each) || (isSick(each) && isExcusable(each)))
+    .filter((machine) => [forNamedRoll, forRepairOfDrift, forGoing].some((rule) => rule(run, statuses, machine)))
     .sort((a, b) => Number(b.id === named) - Number(a.id === named))
     .slice(0, MAX_EXCUSED);
 }

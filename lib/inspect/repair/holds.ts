@@ -10,9 +10,10 @@ import { memberGroups } from '../../spec/groups';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { type DueMachine, isMisfit } from '../machines/due';
 import { groupNamed, isLeaving } from '../machines/instances';
+import { isWell } from '../machines/well';
 import { isRestorePending } from '../record/restore';
 import { upgradeOf } from '../record/versions';
-import { isWell, type Machine, nodeOf, type UnreadyMachine } from './sick';
+import { type Machine, nodeOf, type UnreadyMachine } from './sick';
 
 /** One machine is never too many. */
 const MAX_UNREADY_PERCENT = 40;

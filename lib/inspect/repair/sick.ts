@@ -9,6 +9,7 @@ import type { ClusterSpec } from '../../spec/schema';
 import { seconds } from '../../spec/values/durations';
 import { groupNamed, isServing } from '../machines/instances';
 import { ageInSeconds, isFresh, readBoot } from '../machines/reports';
+import { isWell } from '../machines/well';
 
 /** So many boot reports are read, so that calls do not grow with the cluster. */
 const MAX_BOOTS_READ = 20;
@@ -47,11 +48,6 @@ export function currentStatuses(statuses: MemberStatus[], groups: Group[]): Memb
 /** A node has its instance's name, and may lack a provider id until the cloud controller has seen it. */
 export function nodeOf({ nodes }: MemberStatus, id: string): NodeStatus | undefined {
   return nodes?.find(({ instanceId, name }) => (instanceId ?? name) === id);
-}
-
-/** With `cni: none` the network plugin is the user's to bring, and a new machine would lack it too. */
-export function isWell(spec: ClusterSpec, node: NodeStatus | undefined): boolean {
-  return node !== undefined && (node.ready || (spec.network.cni === 'none' && node.lacksOnlyNetwork));
 }
 
 export function describeSickness({ id, group, symptom }: UnreadyMachine): string {

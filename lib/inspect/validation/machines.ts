@@ -6,12 +6,12 @@ import type { MachineGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
 import type { ValidationFailure } from '../../store/table/records';
 import { groupNamed, isLeaving, isServing } from '../machines/instances';
+import { isWell } from '../machines/well';
 import { corruptFailures, memberHealth } from './etcd-space';
 
 /** Why a node cannot take pods, if it cannot. */
 function nodeProblem(spec: ClusterSpec, node: NodeStatus): string | undefined {
-  const joined = node.ready || (spec.network.cni === 'none' && node.lacksOnlyNetwork);
-  if (!joined) return `is not Ready${node.reason ? `: ${node.reason}` : ''}`;
+  if (!isWell(spec, node)) return `is not Ready${node.reason ? `: ${node.reason}` : ''}`;
   return node.uninitialized ? 'has not been initialised by the cloud controller' : undefined;
 }
 

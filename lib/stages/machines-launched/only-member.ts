@@ -4,7 +4,8 @@
 import type { Run, Task, TaskContext } from '../../engine/task';
 import { excusedIds, excusedMembers } from '../../inspect/machines/excused';
 import { machinesToGo } from '../../inspect/machines/selection';
-import { isWell, nodeOf } from '../../inspect/repair/sick';
+import { isWell } from '../../inspect/machines/well';
+import { nodeOf } from '../../inspect/repair/sick';
 import { secondsSince } from '../../resources/shared/create-once';
 import { done, type Memo, type Outcome } from '../../resources/shared/resource';
 import { runCommand } from '../shared/command';

@@ -85,24 +85,23 @@ export async function controlPlaneSteady(context: TaskContext<HealthMemo>): Prom
   return wait(SECONDS_BETWEEN_PASSES);
 }
 
-/** The other members keep the quorum without this one. */
-export function othersVote(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
+/** Until `needed` of the members other than this one vote. Its machine `old` is not asked. */
+function untilOthersVote(context: TaskContext, member: MachineGroup, old: string, needed: number): Promise<Outcome> {
   const others = memberGroups(context.cluster.spec).filter(({ name }) => name !== member.name);
   const judge = (status: MemberStatus): Outcome => {
-    const failures = etcdFailures(others, status);
-    return failures.length > 0 ? pending(`the other members: ${few(failures.map(({ message }) => message))}`) : done;
+    const voting = others.filter((other) => etcdFailures([other], status).length === 0);
+    if (voting.length >= needed) return done;
+    return pending(`the other members: ${few(etcdFailures(others, status).map(({ message }) => message))}`);
   };
   return untilStatus(context, judge, [old]);
 }
 
-/** An excused member goes however it is. All that counts is that the others vote, and are a majority without it. */
+/** All the other members vote, so they keep the quorum without this one. */
+export function othersVote(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
+  return untilOthersVote(context, member, old, memberGroups(context.cluster.spec).length - 1);
+}
+
+/** An excused member goes however it is. All that counts is that the others who vote are a majority without it. */
 export function majorityRemains(context: TaskContext, member: MachineGroup, old: string): Promise<Outcome> {
-  const members = memberGroups(context.cluster.spec);
-  const judge = (status: MemberStatus): Outcome => {
-    const others = members.filter(({ name }) => name !== member.name);
-    const voting = others.filter((other) => etcdFailures([other], status).length === 0);
-    if (voting.length * 2 > members.length) return done;
-    return pending(`the other members: ${few(etcdFailures(others, status).map(({ message }) => message))}`);
-  };
-  return untilStatus(context, judge, [old]);
+  return untilOthersVote(context, member, old, Math.floor(memberGroups(context.cluster.spec).length / 2) + 1);
 }
