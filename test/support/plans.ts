@@ -22,7 +22,8 @@ export async function applyAsPlanned(fleet: Fleet, name: string, spec) {
   const { status, error } = await fleet.tryApply(name, spec);
   expect([status, error]).toEqual(['succeeded', undefined]);
   const states = await Promise.all(before.map(async (id) => (await fleet.instance(id)).State.Name));
-  expect(plan.machines?.map(({ id }) => id).sort()).toEqual(before.filter((_, index) => states[index] !== 'running'));
+  const going = plan.machines?.filter(({ action }) => action !== 'restart');
+  expect(going?.map(({ id }) => id).sort()).toEqual(before.filter((_, index) => states[index] !== 'running'));
   return plan;
 }
 

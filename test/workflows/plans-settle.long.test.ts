@@ -75,7 +75,9 @@ test.concurrent('a plan settles after a change of load balancer, service account
     backup: { enabled: false },
     timeouts,
   });
-  const { takenAway } = await applyAsPlanned(fleet, 'moves', after);
+  const { takenAway, machines } = await applyAsPlanned(fleet, 'moves', after);
+  // The API's certificate needs the new load balancer's name.
+  expect(machines).toMatchObject([{ group: 'control-plane-1', action: 'restart' }]);
   expect(takenAway.map(({ name }) => name.toLowerCase())).toEqual([
     new URL(loadBalancerEndpoint).hostname,
     'web/app',
