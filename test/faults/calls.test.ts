@@ -9,21 +9,38 @@ import { Trials } from './trials';
 const SAMPLED_STRIKES = 12;
 /** Some calls are made only when an answer is slow, so a few of a calm run's may not come again. */
 const MOST_MISSED = 0.1;
+/** Of a call that meets a 5xx each time, before the client gives up. */
+const TRIES = 4;
+
+const objectOf = ({ params }) => (typeof params.Key === 'string' ? params.Key : '');
+
+/** The members' statuses are read side by side, so the strikes meant for several can all fall on the tries of one. */
+function sweepMissedStatus(calls): boolean {
+  const reads = calls.filter((call) => call.caller.endsWith('-sweep') && objectOf(call).includes('/members/status/'));
+  const inARow = new Map<string, number>();
+  return reads.some((call) => {
+    const tries = faultOf(call) ? (inARow.get(objectOf(call)) ?? 0) + 1 : 0;
+    inARow.set(objectOf(call), tries);
+    return tries >= TRIES;
+  });
+}
 
 async function strike(trials: Trials, batch: Strike[]) {
   const request = await trials.prepare();
   const { subject } = trials;
   const { problem, calls, operation } = await subject.perform(request, { faults: faultsOf(batch) });
   const struck = calls.filter(faultOf);
-  const objectOf = ({ params }) => (typeof params.Key === 'string' ? params.Key : '');
   const last = struck.slice(-4).map((call) => [faultOf(call), call.caller, call.action, objectOf(call)].join(' '));
   subject.story.push(`under ${struck.length} faults, the last of them: ${last.join(', ')}`);
   // Told that a backup or an image does not exist, an operation may refuse, but only before it has changed anything.
   const untouched = !operation || (operation.error?.code !== 'InternalError' && operation.steps.length === 1);
   // Told that something is missing, a sweep may mend that first, and leave the sick machine to the next sweep.
   const putOff = request.sick !== undefined && operation?.kind === 'repair' && operation.status === 'succeeded';
-  const stopped = problem !== undefined && (untouched || putOff) && batch.every(({ fault }) => fault === 'empty');
-  if (stopped && FULL) say(`Stopped by an empty answer (${last.at(-1)}): ${problem}`);
+  const toldMissing = (untouched || putOff) && batch.every(({ fault }) => fault === 'empty');
+  // Without a member's status, auto repair must hold back.
+  const heldBack = request.sick !== undefined && !operation && sweepMissedStatus(calls);
+  const stopped = problem !== undefined && (toldMissing || heldBack);
+  if (stopped && FULL) say(`Stopped by an empty or missing answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);
   if (problem && !subject.isReady) await subject.bringToRest();
   trials.count({ faults: struck.map(faultOf), stopped });
