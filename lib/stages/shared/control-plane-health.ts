@@ -85,7 +85,7 @@ export async function controlPlaneSteady(context: TaskContext<HealthMemo>): Prom
   return wait(SECONDS_BETWEEN_PASSES);
 }
 
-/** Until `needed` of the members other than this one vote. Its machine `old` is not asked. */
+/** Until `needed` of the members other than this one vote. Its machine `old` is the last to be asked. */
 function untilOthersVote(context: TaskContext, member: MachineGroup, old: string, needed: number): Promise<Outcome> {
   const others = memberGroups(context.cluster.spec).filter(({ name }) => name !== member.name);
   const judge = (status: MemberStatus): Outcome => {
