@@ -61,7 +61,15 @@ def invoke(FunctionName, Payload=b"{}", **_):
 
 lambda_eval_utils.boto_client_for = lambda **_: types.SimpleNamespace(invoke=invoke)
 
-WaitFunction._wait_interval = lambda self, env, wait_seconds: env.program_state_event.wait(wait_seconds / TIME_SCALE)
+
+def wait_on_the_models_clock(self, env, wait_seconds):
+    """moto clears its event as soon as it has set it, so a stop just before the wait wakes nobody. Look again."""
+    end = time.monotonic() + wait_seconds / TIME_SCALE
+    while env.is_running() and (left := end - time.monotonic()) > 0:
+        env.program_state_event.wait(min(left, 1))
+
+
+WaitFunction._wait_interval = wait_on_the_models_clock
 retrier_decl.time = types.SimpleNamespace(sleep=lambda seconds: time.sleep(seconds / TIME_SCALE))
 
 
