@@ -14,6 +14,8 @@ import { GUEST_PATH, hostLink, QEMU } from './support';
 export const CONSOLE = 'console.log';
 export const CLOUD_INIT_DISK = 'cloud-init';
 const POLL_MS = 500;
+/** Each question takes processor time from the program that it asks about. */
+const LONGEST_POLL_MS = 8_000;
 const PING_MS = 5_000;
 
 export interface GuestLaunch {
@@ -52,8 +54,10 @@ export function qemuArguments(launch: GuestLaunch): string[] {
     ...Object.entries(environment).map(([name, value]) => `systemd.setenv=${name}=${value}`),
   ];
   return [
+    // A member's translated code outgrows the default of 1 GiB, and QEMU then throws all of it away.
+    ['-accel', 'tcg,thread=multi,tb-size=2047'],
     // Emulating newer vector instructions is slower than doing without them.
-    ['-accel', 'tcg,thread=multi', '-machine', 'pc', '-cpu', 'Westmere', '-smp', String(launch.processors), '-m', '3G'],
+    ['-machine', 'pc', '-cpu', 'Westmere', '-smp', String(launch.processors), '-m', '3G'],
     ['-nodefaults', '-no-user-config', '-display', 'none', '-serial', 'stdio', '-device', 'virtio-rng-pci'],
     ['-kernel', image.kernel, '-initrd', image.initrd, '-append', kernelLine.join(' ')],
     ['-drive', `id=root,if=none,format=raw,snapshot=on,file=${escaped(image.disk)}`],
@@ -109,8 +113,8 @@ export class Guest {
     const answers = (): Promise<unknown> => this.agent.call('guest-ping', {}, PING_MS).catch(() => delay(POLL_MS));
     while (this.isRunning && !(await answers()));
     const { pid } = await this.agent.call<{ pid: number }>('guest-exec', { path, arg, 'capture-output': true });
-    for (;;) {
-      await delay(POLL_MS);
+    for (let pause = POLL_MS; ; pause = Math.min(2 * pause, LONGEST_POLL_MS)) {
+      await delay(pause);
       const status = await this.agent.call<Record<string, unknown>>('guest-exec-status', { pid });
       if (!status.exited) continue;
       const texts = [status['out-data'], status['err-data']].map((data = '') => Buffer.from(String(data), 'base64'));
