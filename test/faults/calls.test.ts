@@ -2,28 +2,13 @@
 import { FULL, faultOf, shuffled } from './faults';
 import { type Named, SCENARIOS } from './operations';
 import { onSite, type Site } from './site';
-import { Batches, faultsOf, type Strike } from './strikes';
+import { Batches, faultsOf, objectOf, type Strike, sweepMissedStatus } from './strikes';
 import { say } from './tally';
 import { Trials } from './trials';
 
 const SAMPLED_STRIKES = 12;
 /** Some calls are made only when an answer is slow, so a few of a calm run's may not come again. */
 const MOST_MISSED = 0.1;
-/** Of a call that meets a 5xx each time, before the client gives up. */
-const TRIES = 4;
-
-const objectOf = ({ params }) => (typeof params.Key === 'string' ? params.Key : '');
-
-/** The members' statuses are read side by side, so the strikes meant for several can all fall on the tries of one. */
-function sweepMissedStatus(calls): boolean {
-  const reads = calls.filter((call) => call.caller.endsWith('-sweep') && objectOf(call).includes('/members/status/'));
-  const inARow = new Map<string, number>();
-  return reads.some((call) => {
-    const tries = faultOf(call) ? (inARow.get(objectOf(call)) ?? 0) + 1 : 0;
-    inARow.set(objectOf(call), tries);
-    return tries >= TRIES;
-  });
-}
 
 async function strike(trials: Trials, batch: Strike[]) {
   const request = await trials.prepare();
@@ -37,8 +22,8 @@ async function strike(trials: Trials, batch: Strike[]) {
   // Told that something is missing, a sweep may mend that first, and leave the sick machine to the next sweep.
   const putOff = request.sick !== undefined && operation?.kind === 'repair' && operation.status === 'succeeded';
   const toldMissing = (untouched || putOff) && batch.every(({ fault }) => fault === 'empty');
-  // Without a member's status, auto repair must hold back.
-  const heldBack = request.sick !== undefined && !operation && sweepMissedStatus(calls);
+  // Without another member's status, auto repair must leave a member alone.
+  const heldBack = trials.scenario.name === 'sick member' && !operation && sweepMissedStatus(calls);
   const stopped = problem !== undefined && (toldMissing || heldBack);
   if (stopped && FULL) say(`Stopped by an empty or missing answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);

@@ -56,6 +56,22 @@ function landedIn(calls): Strike[] {
   });
 }
 
+export const objectOf = ({ params }) => (typeof params.Key === 'string' ? params.Key : '');
+
+/** Of a call that meets a 5xx each time, before the product's client gives up. */
+const TRIES = 4;
+
+/** The members' statuses are read side by side, so the strikes meant for several can all fall on the tries of one. */
+export function sweepMissedStatus(calls): boolean {
+  const reads = calls.filter((call) => call.caller.endsWith('-sweep') && objectOf(call).includes('/members/status/'));
+  const inARow = new Map<string, number>();
+  return reads.some((call) => {
+    const tries = faultOf(call) ? (inARow.get(objectOf(call)) ?? 0) + 1 : 0;
+    inARow.set(objectOf(call), tries);
+    return tries >= TRIES;
+  });
+}
+
 /** As few batches as hold these, with no more deaths than a function survives. */
 function survivable(strikes: Strike[]): Strike[][] {
   const batches: Strike[][] = [];

@@ -9,7 +9,7 @@ import { FAULTS } from './faults';
 import { SCENARIOS } from './operations';
 import { ROUTES } from './requests';
 import { type Step, search } from './sequences';
-import { Batches } from './strikes';
+import { Batches, sweepMissedStatus } from './strikes';
 
 test('every kind of operation has a scenario', () => {
   expect(new Set(SCENARIOS.map(({ kind }) => kind))).toEqual(new Set(OPERATION_KINDS));
@@ -69,6 +69,14 @@ describe('batches', () => {
     const { missed } = strikeAll([call('dynamodb', 'GetItem')], []);
     expect(missed.map((each) => each.replace('Slipway-apply dynamodb:GetItem ', ''))).toEqual(FAULTS.toSorted());
   });
+});
+
+test("a sweep has missed a member's status only if all its tries to read that one were struck", () => {
+  const read = (member, fault?) => ({ caller: 'Slipway-sweep', params: { Key: `c/members/status/${member}` }, fault });
+  const struck = (times) => Array(times).fill(read('one', 'after'));
+  expect(sweepMissedStatus([...struck(2), read('two'), ...struck(2)])).toBe(true);
+  expect(sweepMissedStatus([...struck(3), read('two', 'after')])).toBe(false);
+  expect(sweepMissedStatus([...struck(3), read('one'), ...struck(1)])).toBe(false);
 });
 
 test.each([1, 2, 3])(

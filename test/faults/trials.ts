@@ -13,7 +13,7 @@ export class Trials {
   constructor(
     private readonly site: Site,
     private readonly part: string,
-    private readonly scenario: Named,
+    readonly scenario: Named,
   ) {}
 
   /** Brings a cluster to where the scenario starts, and gives the scenario's request. */
