@@ -7,7 +7,7 @@ import { initializeNodes } from '../kubelet/cloud-controller';
 import type { List, Pod } from '../kubelet/objects';
 import type { Guest } from './qemu';
 
-const PAUSE_MS = 5_000;
+const PAUSE_MS = 15_000;
 const RUNNING_PODS =
   '/api/v1/namespaces/kube-system/pods?labelSelector=app=aws-cloud-controller-manager&fieldSelector=status.phase=Running';
 

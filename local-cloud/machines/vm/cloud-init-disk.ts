@@ -4,19 +4,9 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { ACCOUNT_ID } from '../../moto';
 import type { Instance } from '../instances';
+import { THRIFT_FILES } from './thrift';
 
 export const IDENTITY_FILE = '/etc/slipway/identity.json';
-
-/**
- * Under emulation, each start of the agent takes about 15 s of a processor, and a member has none to spare. A command
- * is withdrawn unless it begins within a minute, so it goes before the jobs that can wait. systemd's default is 100.
- */
-const CPU_WEIGHTS = { 'qemu-guest-agent': 2_000, 'slipway-backup': 5, 'slipway-defrag': 5 };
-
-const weightFiles = Object.entries(CPU_WEIGHTS).map(([service, weight]) => ({
-  path: `/etc/systemd/system/${service}.service.d/weight.conf`,
-  content: `[Service]\nCPUWeight=${weight}\n`,
-}));
 
 export async function writeCloudInitDisk(folder: string, instance: Instance, region: string): Promise<void> {
   const { id, zone, address, userData } = instance;
@@ -29,7 +19,7 @@ export async function writeCloudInitDisk(folder: string, instance: Instance, reg
       'ip route add default dev eth0',
       'ip route add unreachable 169.254.0.0/16',
     ],
-    write_files: [{ path: IDENTITY_FILE, content: JSON.stringify(identity, null, 2) }, ...weightFiles],
+    write_files: [{ path: IDENTITY_FILE, content: JSON.stringify(identity, null, 2) }, ...THRIFT_FILES],
   };
   const files = {
     'user-data': userData,

@@ -17,7 +17,8 @@ import { IDENTITY_FILE, writeCloudInitDisk } from './cloud-init-disk';
 import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
 import { CLOUD_INIT_DISK, CONSOLE, Guest } from './qemu';
-import { GUEST_MIRROR_URL, hostLink, THRIFTY } from './support';
+import { GUEST_MIRROR_URL, hostLink } from './support';
+import { THRIFTY, WORKER_NICENESS } from './thrift';
 
 export interface Surroundings {
   context: RuleContext;
@@ -105,6 +106,7 @@ export class VmMachine implements Machine {
       folder: this.folder,
       image: await ensureGuestImage(),
       processors: isMember ? 2 : 1,
+      niceness: isMember ? 0 : WORKER_NICENESS,
       hardwareAddress: hardwareAddress(this.instance.address),
       environment: {
         AWS_ENDPOINT_URL: `http://${hostLink.aws}`,

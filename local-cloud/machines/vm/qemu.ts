@@ -23,6 +23,7 @@ export interface GuestLaunch {
   folder: string;
   image: GuestImage;
   processors: number;
+  niceness: number;
   hardwareAddress: string;
   /** For every service in the guest. */
   environment: Record<string, string>;
@@ -81,8 +82,9 @@ export class Guest {
 
   constructor(launch: GuestLaunch) {
     const output = openSync(join(launch.folder, CONSOLE), 'a');
+    const command = ['nice', '-n', String(launch.niceness), QEMU, ...qemuArguments(launch)];
     // The kernel ends QEMU if the local cloud crashes.
-    this.child = spawn('setpriv', ['--pdeathsig', 'KILL', QEMU, ...qemuArguments(launch)], {
+    this.child = spawn('setpriv', ['--pdeathsig', 'KILL', ...command], {
       cwd: launch.folder,
       env: { PATH: GUEST_PATH, TMPDIR: launch.folder },
       stdio: ['ignore', output, output, 'pipe', 'pipe', 'pipe'],

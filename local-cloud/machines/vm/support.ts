@@ -20,9 +20,6 @@ export const hostLink = {
 /** For a spec's `network.mirror`. */
 export const GUEST_MIRROR_URL = `http://${hostLink.mirror}`;
 
-/** For every program in a guest and its containers: they spend memory and disk to save processor time. */
-export const THRIFTY = { GOGC: '300', NODE_COMPILE_CACHE: '/var/cache/node' };
-
 const PACKAGES = {
   [QEMU]: 'qemu-system-x86',
   debootstrap: 'debootstrap',

@@ -8,7 +8,7 @@ import { STAND_IN_IMAGE } from '../../../mirror/stand-ins';
 import { unpackDebianPackages } from '../../../tools/debian';
 import { runProgram } from '../../../tools/programs';
 import { SUITE } from '../image';
-import { THRIFTY } from '../support';
+import { MORE_ENVIRONMENT, MORE_FLAGS, THRIFTY_GO } from '../thrift';
 import type { Sources } from './programs';
 import { staged } from './staging';
 
@@ -19,13 +19,9 @@ const BASE_PACKAGES = [
 ];
 /** containerd asks for its own choice, which may not be kubeadm's. */
 const PAUSE_TAGS = ['3.10', '3.10.1', '3.10.2'];
-
-/** An emulated processor is too slow to renew a leader's lease in time, and there is only ever one member. */
-const MORE_FLAGS: Record<string, string> = {
-  'kube-apiserver': '--etcd-healthcheck-timeout=8s --etcd-readycheck-timeout=8s',
-  'kube-controller-manager': '--leader-elect=false',
-  'kube-scheduler': '--leader-elect=false',
-};
+const ENVIRONMENT = Object.entries({ PATH: '/usr/local/bin:/usr/sbin:/usr/bin', ...THRIFTY_GO }).map((pair) =>
+  pair.join('='),
+);
 
 interface Blob {
   mediaType: string;
@@ -55,7 +51,7 @@ class Registry {
     const settings = JSON.stringify({
       architecture: 'amd64',
       os: 'linux',
-      config: { Env: ['PATH=/usr/local/bin:/usr/sbin:/usr/bin', `GOGC=${THRIFTY.GOGC}`], Entrypoint },
+      config: { Env: ENVIRONMENT, Entrypoint },
       rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
     });
     const digest = `sha256:${sha256(settings)}`;
@@ -95,9 +91,10 @@ export async function writeImages(folder: string, scratch: string, from: Sources
   for (const [name, programs] of Object.entries(folders)) {
     const reference = named.find((image) => image.includes(`/${name}:`));
     if (!reference) throw new Error(`kubeadm names no image of ${name}.`);
+    const command = `${MORE_ENVIRONMENT[name] ?? ''} exec /opt/${name} "$@" ${MORE_FLAGS[name] ?? ''}`;
     const root = await staged(scratch, {
       [`opt/${name}`]: join(programs, name),
-      [`usr/local/bin/${name}`]: { script: `#!/usr/bin/dash\nexec /opt/${name} "$@" ${MORE_FLAGS[name] ?? ''}\n` },
+      [`usr/local/bin/${name}`]: { script: `#!/usr/bin/dash\n${command}\n` },
     });
     await registry.image(reference, [base, await registry.layer(root)]);
   }

@@ -8,6 +8,7 @@ import { cached } from '../../../tools/cache';
 import { unpackDebianPackages } from '../../../tools/debian';
 import { runProgram } from '../../../tools/programs';
 import { VM_KUBERNETES_VERSION } from '../support';
+import { MORE_ENVIRONMENT, MORE_FLAGS, THRIFTY_GO } from '../thrift';
 import { writeImages } from './images';
 import { downloadsOf, writePrograms } from './programs';
 
@@ -22,7 +23,9 @@ export async function ensureGuestDownloads(progress?: Progress): Promise<string>
   const list = ['config', 'images', 'list', `--kubernetes-version=v${VM_KUBERNETES_VERSION}`];
   const images = await runProgram(join(kubernetes, 'kubeadm'), list);
   const etcdVersion = etcdVersionIn(images);
-  const hash = sha256(JSON.stringify([EDITION, downloadsOf(etcdVersion)])).slice(0, 8);
+  const hash = sha256(
+    JSON.stringify([EDITION, THRIFTY_GO, MORE_ENVIRONMENT, MORE_FLAGS, downloadsOf(etcdVersion)]),
+  ).slice(0, 8);
 
   return cached(`vm/downloads-${hash}`, async (folder) => {
     const scratch = join(folder, 'scratch');
