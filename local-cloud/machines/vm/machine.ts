@@ -18,7 +18,7 @@ import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
 import { CLOUD_INIT_DISK, CONSOLE, Guest } from './qemu';
 import { GUEST_MIRROR_URL, hostLink } from './support';
-import { THRIFTY, WORKER_NICENESS } from './thrift';
+import { nicenessOf, THRIFTY, WORKER_NICENESS } from './thrift';
 
 export interface Surroundings {
   context: RuleContext;
@@ -53,7 +53,7 @@ export class VmMachine implements Machine {
   }
 
   async run(commandId: string): Promise<CommandOutcome> {
-    return (await this.guest).run(AGENT_PATH, ['run', commandId]);
+    return (await this.guest).run('nice', ['-n', String(nicenessOf(commandId)), AGENT_PATH, 'run', commandId]);
   }
 
   async reboot(): Promise<void> {

@@ -23,9 +23,8 @@ const SELDOM = '[Timer]\nOnActiveSec=\nOnActiveSec=600\nOnUnitInactiveSec=600\n'
 
 const FAVOUR = '/usr/local/sbin/favour-api-server';
 
-/** systemd's usual weight is 100. The pods go before the services, and among those a command goes first. */
+/** systemd's usual weight is 100. Among the services, a command goes first. */
 const UNITS = {
-  'system.slice.d/thrift.conf': '[Slice]\nCPUWeight=25\n',
   'qemu-guest-agent.service.d/thrift.conf': '[Service]\nCPUWeight=500\n',
   'slipway-backup.timer.d/thrift.conf': SELDOM,
   'slipway-defrag.timer.d/thrift.conf': SELDOM,
@@ -38,6 +37,9 @@ export const THRIFT_FILES = [
   { path: FAVOUR, content: favourApiServer },
   ...Object.entries(UNITS).map(([name, content]) => ({ path: `/etc/systemd/system/${name}`, content })),
 ];
+
+/** A command that is slow to begin is followed by a probe, which must not make it slower still. */
+export const nicenessOf = (commandId: string): number => (commandId.startsWith('probe-') ? 19 : 0);
 
 /** On this computer, a worker's QEMU gives way to the member's. */
 export const WORKER_NICENESS = 4;
