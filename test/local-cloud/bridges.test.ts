@@ -13,7 +13,7 @@ const { S3 } = require(${JSON.stringify(`${packageRoot()}/node_modules/@aws-sdk/
 exports.handler = async (event) => {
   if (event.fail) throw Object.assign(new Error('as asked'), { name: event.fail });
   if (event.sleep) await new Promise((resolve) => setTimeout(resolve, event.sleep));
-  const Key = event.key ?? event.detail?.key ?? event.detail?.status;
+  const Key = event.key ?? event.detail?.key ?? (event.detail?.status && event.detail.status + ' ' + event.detail.name);
   if (Key) await new S3().putObject({ Bucket: 'probe', Key, Body: JSON.stringify(event) });
   return { pid: process.pid, greeting: process.env.GREETING };
 };`;
@@ -127,13 +127,18 @@ describe('rules', () => {
     await events.putTargets({ Rule: Name, Targets: [{ Id: 'probe', Arn: probe, Input }] });
   }
 
-  test('a stop, even at once, reaches a rule as a change of status', async () => {
-    const stateMachineArn = await createMachine('stopped', { Pause: { Type: 'Wait', Seconds: 999_999, End: true } });
+  test('a stop, at once or in the middle of a state, aborts the execution and reaches a rule', async () => {
+    const stateMachineArn = await createMachine('stopped', { Spin: { Type: 'Wait', Seconds: 1, Next: 'Spin' } });
     const detail = { stateMachineArn: [stateMachineArn], status: ['ABORTED'] };
     await createRule('stops', { EventPattern: JSON.stringify({ source: ['aws.states'], detail }) });
-    await sfn.stopExecution(await sfn.startExecution({ stateMachineArn }));
-    await eventually(async () => (await written()).includes('ABORTED'));
-    expect(await written()).not.toContain('RUNNING');
+    const names = Array.from({ length: 20 }, (_, run) => `run-${run}`);
+    for (const name of names) await sfn.stopExecution(await sfn.startExecution({ stateMachineArn, name }));
+
+    const told = async () => (await written()).filter((key) => key.includes(' run-'));
+    await eventually(async () => (await told()).length >= names.length);
+    expect(await told()).toEqual(names.map((name) => `ABORTED ${name}`).sort());
+    const { executions } = await sfn.listExecutions({ stateMachineArn });
+    expect(executions.map(({ status }) => status)).toEqual(names.map(() => 'ABORTED'));
   });
 
   test('a put event is delivered, unless it is one of those to drop', async () => {

@@ -19,7 +19,8 @@ from moto.stepfunctions.parser.asl.component.common.retry import retrier_decl
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 from moto.stepfunctions.parser.asl.component.state.state import CommonStateField
 from moto.stepfunctions.parser.asl.component.state.wait.wait_function.wait_function import WaitFunction
-from moto.stepfunctions.parser.asl.eval.program_state import ProgramStopped
+from moto.stepfunctions.parser.asl.eval.environment import Environment
+from moto.stepfunctions.parser.asl.eval.program_state import ProgramRunning, ProgramStopped
 from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
 from moto.stepfunctions.parser.asl.parse.preprocessor import Preprocessor
 from moto.stepfunctions.parser.asl.utils import json_path
@@ -106,9 +107,32 @@ def name_the_execution(original, self, state_machine_arn, name=None, *rest):
 
 @wrap(ExecutionWorker, "start")
 def allow_a_stop_at_once(original, self):
+    """moto ignores a stop until the execution's thread has come to its first state."""
     environment = self.env = self._get_evaluation_environment()
+    environment._program_state = ProgramRunning()
     self._get_evaluation_environment = lambda: environment
     original(self)
+
+
+set_next_state = Environment.next_state_name.fset
+
+
+def set_next_state_unless_stopped(self, name):
+    """moto raises instead, and before the first state that ends the thread with no event."""
+    with self._state_mutex:
+        if not isinstance(self._program_state, ProgramStopped):
+            set_next_state(self, name)
+
+
+Environment.next_state_name = Environment.next_state_name.setter(set_next_state_unless_stopped)
+
+
+@wrap(Environment, "set_error")
+def stay_stopped(original, self, error):
+    """A stop skips the rest of a state's parts, and one that has begun may then fail for want of their results."""
+    with self._state_mutex:
+        if not isinstance(self._program_state, ProgramStopped):
+            original(self, error)
 
 
 @wrap(Execution, "stop")
