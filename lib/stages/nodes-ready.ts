@@ -1,5 +1,6 @@
 import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
+import { excuseLateSick } from '../inspect/machines/excused';
 import { groupsOf } from '../inspect/machines/instances';
 import { readBoot } from '../inspect/machines/reports';
 import { few } from '../phrases';
@@ -52,6 +53,7 @@ async function replaceForgotten(context: TaskContext<NodesMemo>, status: MemberS
 function allNodesReady(context: TaskContext): Promise<Outcome> {
   return untilStatus(context, async (status) => {
     await replaceForgotten(context, status);
+    await excuseLateSick(context, status);
     return nodesReady(context, await groupsBeforeRoll(context), status);
   });
 }

@@ -1,7 +1,7 @@
 // The last stage of every operation that leaves a cluster running.
 
 import type { Stage, TaskContext } from '../engine/task';
-import { withoutExcused } from '../inspect/machines/excused';
+import { excuseLateSick, withoutExcused } from '../inspect/machines/excused';
 import { goneInstances, groupsOf } from '../inspect/machines/instances';
 import { readStatuses } from '../inspect/machines/reports';
 import { isDifference, summaryOf, validateCluster, validationPermissions } from '../inspect/validation';
@@ -64,6 +64,7 @@ async function judgeStatus(context: TaskContext<ValidateMemo>, status: MemberSta
     memo.dead = dead;
     return done;
   }
+  await excuseLateSick(context, status);
   const endState = await endStateSeen(context, status);
   if (endState.status !== 'done') return endState;
   // Drift takes many calls to find, so it is looked for only once all else is well.

@@ -57,3 +57,18 @@ test('a repair of drift does not wait for a sick worker, which would keep auto r
   const { phase, validation } = await clusterNow(fleet, 'drifted');
   expect([phase, validation.failures.map(({ kind }) => kind)]).toEqual(['degraded', ['Node']]);
 }, 300_000);
+
+test('nor does it wait for a member that falls sick after its Preflight', async () => {
+  await apply(fleet, 'late', impatient({ members: 3, autoRepair: {}, lifecycle: { drift: 'repair' } }));
+  await fleet.resize('late', 'default', { MaxSize: 7 });
+  await fleet.faults([unreachableIn('Nodes ready')]);
+  await fleet.sweep();
+  const [repair] = await fleet.operations('late');
+  await until(async () => fleet.calls().some(({ state, fault }) => state === 'Nodes-ready' && fault));
+  await hang(fleet, 'late', await fleet.ids('late', 'control-plane-2'));
+  await fleet.faults([]);
+
+  expect(await ended(fleet, repair, 120)).toMatchObject({ kind: 'repair', status: 'succeeded' });
+  const { phase, validation } = await clusterNow(fleet, 'late');
+  expect([phase, validation.failures.map(({ kind }) => kind)]).toEqual(['degraded', ['Node']]);
+}, 300_000);

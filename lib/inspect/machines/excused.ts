@@ -1,13 +1,14 @@
 // The machines that an operation does not wait for. Waiting for a sick one would block the very command that replaces it.
 
-import type { Run } from '../../engine/task';
+import type { Run, TaskContext } from '../../engine/task';
 import type { MemberStatus } from '../../protocol/reports';
+import type { Group } from '../../resources/compute/instances';
 import { isMemberName, type MachineGroup } from '../../spec/groups';
 import type { Excused } from '../../store/table/auto-repair';
 import type { ValidationFailure } from '../../store/table/records';
 import { isBegun, isChosenForRepair, isMarked } from '../record/marks';
 import { groupsOf, isLeaving } from './instances';
-import { isFresh, readStatuses } from './reports';
+import { isFresh, readBoot, readStatuses } from './reports';
 import { isWell } from './well';
 
 type Machines = NonNullable<Excused['machines']>;
@@ -18,6 +19,11 @@ type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation'>;
 const MAX_EXCUSED = 200;
 
 const nodesIn = (statuses: MemberStatus[]): MemberStatus['nodes'] => statuses.find(({ nodes }) => nodes)?.nodes;
+
+const machinesIn = (groups: Group[]): Machines =>
+  groups.flatMap(({ name, instances }) =>
+    instances.filter((each) => !isLeaving(each)).map(({ id }) => ({ id, group: name })),
+  );
 
 /** By the fresh statuses of the members whose API serves. */
 function isSick({ cluster, lifecycle }: Scope, statuses: MemberStatus[], { id, group }: Machine): boolean {
@@ -57,10 +63,7 @@ export async function chooseExcused(run: Run): Promise<Machines> {
   const [groups, published] = await Promise.all([groupsOf(run), readStatuses(run)]);
   const statuses = published.filter((status) => isFresh(status) && status.apiReady);
   const named = run.operation.options.node;
-  return groups
-    .flatMap(({ name, instances }) =>
-      instances.filter((each) => !isLeaving(each)).map(({ id }) => ({ id, group: name })),
-    )
+  return machinesIn(groups)
     .filter((machine) => [forNamedRoll, forRepairOfDrift, forGoing].some((rule) => rule(run, statuses, machine)))
     .sort((a, b) => Number(b.id === named) - Number(a.id === named))
     .slice(0, MAX_EXCUSED);
@@ -68,6 +71,25 @@ export async function chooseExcused(run: Run): Promise<Machines> {
 
 function excusedIn({ lifecycle, operation }: Scope): Machines {
   return lifecycle.excused?.by === operation.id ? (lifecycle.excused.machines ?? []) : [];
+}
+
+/**
+ * A repair of drift also excuses the unready nodes that Preflight did not see, or that have fallen sick since. It still
+ * waits for a machine that has booted only during the repair.
+ */
+export async function excuseLateSick(context: TaskContext, status: MemberStatus): Promise<void> {
+  const { work, operation } = context;
+  if (!work.mendsDrift || !status.nodes?.some(({ ready }) => !ready)) return;
+  const known = excusedIn(context);
+  const late: Machines = [];
+  for (const machine of machinesIn(await groupsOf(context))) {
+    if (known.length + late.length >= MAX_EXCUSED) break;
+    if (known.some(({ id }) => id === machine.id) || !forRepairOfDrift(context, [status], machine)) continue;
+    const boot = await readBoot(context, machine.id);
+    const lastPhase = boot?.status === 'done' ? boot.phases.at(-1) : undefined;
+    if (lastPhase && lastPhase.startedAt < operation.startedAt) late.push(machine);
+  }
+  if (late.length > 0) await context.saveLifecycle('excused', { by: operation.id, machines: [...known, ...late] });
 }
 
 /** A restore has no Preflight, and must not wait for the machine of an auto repair that gave way to it. */
