@@ -127,14 +127,16 @@ describe('rules', () => {
     await events.putTargets({ Rule: Name, Targets: [{ Id: 'probe', Arn: probe, Input }] });
   }
 
-  test('a stop, at once or in the middle of a state, aborts the execution and reaches a rule', async () => {
-    const stateMachineArn = await createMachine('stopped', { Spin: { Type: 'Wait', Seconds: 1, Next: 'Spin' } });
+  test.each([1, 999_999])('a stop, even at once, aborts a loop of %i s waits and reaches a rule', async (Seconds) => {
+    const stateMachineArn = await createMachine(`stopped-${Seconds}`, {
+      Spin: { Type: 'Wait', Seconds, Next: 'Spin' },
+    });
     const detail = { stateMachineArn: [stateMachineArn], status: ['ABORTED'] };
-    await createRule('stops', { EventPattern: JSON.stringify({ source: ['aws.states'], detail }) });
-    const names = Array.from({ length: 20 }, (_, run) => `run-${run}`);
+    await createRule(`stops-${Seconds}`, { EventPattern: JSON.stringify({ source: ['aws.states'], detail }) });
+    const names = Array.from({ length: 20 }, (_, run) => `${Seconds}-${run}`);
     for (const name of names) await sfn.stopExecution(await sfn.startExecution({ stateMachineArn, name }));
 
-    const told = async () => (await written()).filter((key) => key.includes(' run-'));
+    const told = async () => (await written()).filter((key) => key.includes(` ${Seconds}-`));
     await eventually(async () => (await told()).length >= names.length);
     expect(await told()).toEqual(names.map((name) => `ABORTED ${name}`).sort());
     const { executions } = await sfn.listExecutions({ stateMachineArn });
