@@ -2,7 +2,7 @@ import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
 import { excuseLateSick } from '../inspect/machines/excused';
 import { groupsOf } from '../inspect/machines/instances';
-import { readBoot } from '../inspect/machines/reports';
+import { joinedAt, readBoot } from '../inspect/machines/reports';
 import { few } from '../phrases';
 import type { MemberStatus } from '../protocol/reports';
 import { secondsSince } from '../resources/shared/create-once';
@@ -29,9 +29,8 @@ async function forgottenWorkers(context: TaskContext, { nodes }: MemberStatus, r
   const known = new Set(nodes?.map(({ instanceId }) => instanceId));
   const forgotten: string[] = [];
   for (const { id } of servingMachines(workerGroups(context.cluster.spec), await groupsOf(context))) {
-    const boot = known.has(id) ? undefined : await readBoot(context, id);
-    const joinedAt = boot?.status === 'done' ? (boot.phases.at(-1)?.startedAt ?? boot.updatedAt) : undefined;
-    if (joinedAt && joinedAt < restoredAt) forgotten.push(id);
+    const joined = known.has(id) ? undefined : joinedAt(await readBoot(context, id));
+    if (joined && joined < restoredAt) forgotten.push(id);
   }
   return forgotten;
 }

@@ -8,7 +8,7 @@ import type { Excused } from '../../store/table/auto-repair';
 import type { ValidationFailure } from '../../store/table/records';
 import { isBegun, isChosenForRepair, isMarked } from '../record/marks';
 import { groupsOf, isLeaving } from './instances';
-import { isFresh, readBoot, readStatuses } from './reports';
+import { isFresh, joinedAt, readBoot, readStatuses } from './reports';
 import { isWell } from './well';
 
 type Machines = NonNullable<Excused['machines']>;
@@ -19,6 +19,9 @@ type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation'>;
 const MAX_EXCUSED = 200;
 
 const nodesIn = (statuses: MemberStatus[]): MemberStatus['nodes'] => statuses.find(({ nodes }) => nodes)?.nodes;
+
+const serving = (statuses: MemberStatus[]): MemberStatus[] =>
+  statuses.filter((status) => isFresh(status) && status.apiReady);
 
 const machinesIn = (groups: Group[]): Machines =>
   groups.flatMap(({ name, instances }) =>
@@ -61,7 +64,7 @@ export async function chooseExcused(run: Run): Promise<Machines> {
   if (!run.work.mendsDrift && !begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
 
   const [groups, published] = await Promise.all([groupsOf(run), readStatuses(run)]);
-  const statuses = published.filter((status) => isFresh(status) && status.apiReady);
+  const statuses = serving(published);
   const named = run.operation.options.node;
   return machinesIn(groups)
     .filter((machine) => [forNamedRoll, forRepairOfDrift, forGoing].some((rule) => rule(run, statuses, machine)))
@@ -81,13 +84,14 @@ export async function excuseLateSick(context: TaskContext, status: MemberStatus)
   const { work, operation } = context;
   if (!work.mendsDrift || !status.nodes?.some(({ ready }) => !ready)) return;
   const known = excusedIn(context);
+  const [groups, published] = await Promise.all([groupsOf(context), readStatuses(context)]);
+  const statuses = [status, ...serving(published)];
   const late: Machines = [];
-  for (const machine of machinesIn(await groupsOf(context))) {
+  for (const machine of machinesIn(groups)) {
     if (known.length + late.length >= MAX_EXCUSED) break;
-    if (known.some(({ id }) => id === machine.id) || !forRepairOfDrift(context, [status], machine)) continue;
-    const boot = await readBoot(context, machine.id);
-    const lastPhase = boot?.status === 'done' ? boot.phases.at(-1) : undefined;
-    if (lastPhase && lastPhase.startedAt < operation.startedAt) late.push(machine);
+    if (known.some(({ id }) => id === machine.id) || !forRepairOfDrift(context, statuses, machine)) continue;
+    const joined = joinedAt(await readBoot(context, machine.id));
+    if (joined && joined < operation.startedAt) late.push(machine);
   }
   if (late.length > 0) await context.saveLifecycle('excused', { by: operation.id, machines: [...known, ...late] });
 }

@@ -31,6 +31,10 @@ export async function readBoot(
   }
 }
 
+/** When a machine whose boot is done joined its cluster. */
+export const joinedAt = (boot: BootReport | undefined): string | undefined =>
+  boot?.status === 'done' ? (boot.phases.at(-1)?.startedAt ?? boot.updatedAt) : undefined;
+
 /** What each member last published in this generation, newest first. */
 export async function readStatuses({ cluster, bucket }: Reader): Promise<MemberStatus[]> {
   const statuses = await Promise.all(
