@@ -145,10 +145,14 @@ export class SlipwayClient {
     });
   }
 
-  /** Asks the members for fresh status first. If they cannot answer, `onStale` hears why, and their last one is used. */
-  async validate(name: string, onStale?: (reason: string) => void): Promise<Validation> {
+  /** Asks the members for fresh status first. If they cannot answer in time, `onStale` hears why, and their last one is used. */
+  async validate(
+    name: string,
+    onStale?: (reason: string) => void,
+    withinMs: number = STATUS_WAIT_MS,
+  ): Promise<Validation> {
     try {
-      const command = await this.finish(name, await this.call('refreshStatus', { params: { name } }), STATUS_WAIT_MS);
+      const command = await this.finish(name, await this.call('refreshStatus', { params: { name } }), withinMs);
       if (command.status !== 'succeeded') onStale?.(command.error?.message ?? 'No member answered in time.');
     } catch (error) {
       if (!(error instanceof ApiError) || [0, 400, 401, 404].includes(error.status)) throw error;

@@ -127,6 +127,13 @@ test.each([
   expect(reasons).toEqual(['None is up.']);
 });
 
+test('validate waits for the status only as long as it is told to', async () => {
+  api.answer = ({ route }) => [200, route.endsWith('/validation') ? { valid: true } : { id: 'a', status: 'running' }];
+  const reasons = [];
+  expect(await client.validate('demo', (reason) => reasons.push(reason), 50)).toEqual({ valid: true });
+  expect(reasons).toEqual(['No member answered in time.']);
+});
+
 test('loads no AWS service client', async () => {
   const entryPoints = [join(__dirname, '../../lib/client/index.ts')];
   const options = { entryPoints, bundle: true, packages: 'external', platform: 'node', metafile: true, write: false };

@@ -13,6 +13,8 @@ import type { Session } from '../session';
 import { oneLine, table } from '../text';
 
 const LONGEST_PAUSE_MS = 10_000;
+/** An overloaded member is slow to answer, and more questions meanwhile would keep it from recovering. */
+const STATUS_WAIT_MS = { least: 30_000, most: 180_000 };
 
 export function validateCommand(program: Command, session: Session): void {
   program
@@ -30,7 +32,11 @@ export function validateCommand(program: Command, session: Session): void {
         said.add(text);
       };
       const poll = (): Promise<Validation> =>
-        client.validate(name, (reason) => sayOnce(`Using the members' last published status: ${reason}`));
+        client.validate(
+          name,
+          (reason) => sayOnce(`Using the members' last published status: ${reason}`),
+          Math.max(STATUS_WAIT_MS.least, Math.min(STATUS_WAIT_MS.most, deadline - Date.now())),
+        );
 
       let validation = await poll();
       for (let pause = 1000; !validation.valid && Date.now() < deadline; pause *= 1.5) {
