@@ -46,7 +46,7 @@ export interface StartOptions {
 
 /** How long a wait goes on while the API does not answer. */
 const OUTAGE_MS = 60_000;
-const STATUS_WAIT_MS = 30_000;
+export const STATUS_WAIT_MS = 30_000;
 const BACKUP_WAIT_MS = 30 * 60_000;
 
 /** `call` reaches every route. The other methods cover what takes more than one request, and the commonest calls. */

@@ -1,6 +1,5 @@
 import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
-import { excuseLateSick } from '../inspect/machines/excused';
 import { groupsOf } from '../inspect/machines/instances';
 import { joinedAt, readBoot } from '../inspect/machines/reports';
 import { few } from '../phrases';
@@ -12,6 +11,7 @@ import { seconds } from '../spec/values/durations';
 import { servingMachines } from './shared/boots';
 import { untilStatus } from './shared/command';
 import { groupsBeforeRoll } from './shared/held-workers';
+import { excuseLateSick } from './shared/late-sick';
 import { BOOT_LIMITS } from './shared/limits';
 import { nodePermissions, nodesReady } from './shared/nodes';
 import { replaceInstance, replacePermissions } from './shared/replace';

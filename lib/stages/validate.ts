@@ -1,7 +1,7 @@
 // The last stage of every operation that leaves a cluster running.
 
 import type { Stage, TaskContext } from '../engine/task';
-import { excuseLateSick, withoutExcused } from '../inspect/machines/excused';
+import { withoutExcused } from '../inspect/machines/excused';
 import { goneInstances, groupsOf } from '../inspect/machines/instances';
 import { readStatuses } from '../inspect/machines/reports';
 import { isDifference, summaryOf, validateCluster, validationPermissions } from '../inspect/validation';
@@ -15,6 +15,7 @@ import { runCommand, runCommandPermissions, untilStatus } from './shared/command
 import { type DoubtsMemo, lookAgain } from './shared/doubts';
 import { endStateSeen } from './shared/end-state';
 import { exitingComponent } from './shared/exiting-components';
+import { excuseLateSick } from './shared/late-sick';
 import { BOOT_LIMITS } from './shared/limits';
 
 interface ValidateMemo extends DoubtsMemo {

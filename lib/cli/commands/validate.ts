@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Validation } from '../../client';
+import { STATUS_WAIT_MS } from '../../client/client';
 import { counted } from '../../counted';
 import { causesFirst } from '../../health';
 import type { Place } from '../../hints';
@@ -14,7 +15,7 @@ import { oneLine, table } from '../text';
 
 const LONGEST_PAUSE_MS = 10_000;
 /** An overloaded member is slow to answer, and more questions meanwhile would keep it from recovering. */
-const STATUS_WAIT_MS = { least: 30_000, most: 180_000 };
+const LONGEST_STATUS_WAIT_MS = 180_000;
 
 export function validateCommand(program: Command, session: Session): void {
   program
@@ -35,7 +36,7 @@ export function validateCommand(program: Command, session: Session): void {
         client.validate(
           name,
           (reason) => sayOnce(`Using the members' last published status: ${reason}`),
-          Math.max(STATUS_WAIT_MS.least, Math.min(STATUS_WAIT_MS.most, deadline - Date.now())),
+          Math.max(STATUS_WAIT_MS, Math.min(LONGEST_STATUS_WAIT_MS, deadline - Date.now())),
         );
 
       let validation = await poll();

@@ -1,6 +1,6 @@
 // The machines that an operation does not wait for. Waiting for a sick one would block the very command that replaces it.
 
-import type { Run, TaskContext } from '../../engine/task';
+import type { Run } from '../../engine/task';
 import type { MemberStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
 import { isMemberName, type MachineGroup } from '../../spec/groups';
@@ -8,7 +8,7 @@ import type { Excused } from '../../store/table/auto-repair';
 import type { ValidationFailure } from '../../store/table/records';
 import { isBegun, isChosenForRepair, isMarked } from '../record/marks';
 import { groupsOf, isLeaving } from './instances';
-import { isFresh, joinedAt, readBoot, readStatuses } from './reports';
+import { joinedAt, readBoot, readServingStatuses } from './reports';
 import { isWell } from './well';
 
 type Machines = NonNullable<Excused['machines']>;
@@ -19,9 +19,6 @@ type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation'>;
 const MAX_EXCUSED = 200;
 
 const nodesIn = (statuses: MemberStatus[]): MemberStatus['nodes'] => statuses.find(({ nodes }) => nodes)?.nodes;
-
-const serving = (statuses: MemberStatus[]): MemberStatus[] =>
-  statuses.filter((status) => isFresh(status) && status.apiReady);
 
 const machinesIn = (groups: Group[]): Machines =>
   groups.flatMap(({ name, instances }) =>
@@ -63,8 +60,7 @@ export async function chooseExcused(run: Run): Promise<Machines> {
   const { begun, roll, autoRepair } = run.lifecycle;
   if (!run.work.mendsDrift && !begun?.ids?.length && !roll?.marked?.length && !autoRepair?.repairs?.length) return [];
 
-  const [groups, published] = await Promise.all([groupsOf(run), readStatuses(run)]);
-  const statuses = serving(published);
+  const [groups, statuses] = await Promise.all([groupsOf(run), readServingStatuses(run)]);
   const named = run.operation.options.node;
   return machinesIn(groups)
     .filter((machine) => [forNamedRoll, forRepairOfDrift, forGoing].some((rule) => rule(run, statuses, machine)))
@@ -78,14 +74,14 @@ function excusedIn({ lifecycle, operation }: Scope): Machines {
 
 /**
  * A repair of drift also excuses the unready nodes that Preflight did not see, or that have fallen sick since. It still
- * waits for a machine that has booted only during the repair.
+ * waits for a machine that has booted only during the repair. Gives all the excused machines, if there are new ones.
  */
-export async function excuseLateSick(context: TaskContext, status: MemberStatus): Promise<void> {
+export async function withLateSick(context: Run, status: MemberStatus): Promise<Machines | undefined> {
   const { work, operation } = context;
-  if (!work.mendsDrift || !status.nodes?.some(({ ready }) => !ready)) return;
+  if (!work.mendsDrift || !status.nodes?.some(({ ready }) => !ready)) return undefined;
   const known = excusedIn(context);
-  const [groups, published] = await Promise.all([groupsOf(context), readStatuses(context)]);
-  const statuses = [status, ...serving(published)];
+  const [groups, serving] = await Promise.all([groupsOf(context), readServingStatuses(context)]);
+  const statuses = [status, ...serving];
   const late: Machines = [];
   for (const machine of machinesIn(groups)) {
     if (known.length + late.length >= MAX_EXCUSED) break;
@@ -93,7 +89,7 @@ export async function excuseLateSick(context: TaskContext, status: MemberStatus)
     const joined = joinedAt(await readBoot(context, machine.id));
     if (joined && joined < operation.startedAt) late.push(machine);
   }
-  if (late.length > 0) await context.saveLifecycle('excused', { by: operation.id, machines: [...known, ...late] });
+  return late.length > 0 ? [...known, ...late] : undefined;
 }
 
 /** A restore has no Preflight, and must not wait for the machine of an auto repair that gave way to it. */

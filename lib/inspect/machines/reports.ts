@@ -49,6 +49,13 @@ export function isFresh({ takenAt }: MemberStatus, now: Date = new Date()): bool
   return ageInSeconds(takenAt, now) <= STATUS_LIFETIME_SECONDS;
 }
 
+export const servesNow = (status: MemberStatus): boolean => status.apiReady && isFresh(status);
+
+/** The fresh statuses of the members whose API serves. */
+export async function readServingStatuses(reader: Reader): Promise<MemberStatus[]> {
+  return (await readStatuses(reader)).filter(servesNow);
+}
+
 /** Where a machine's boot stands, to follow "waiting for". */
 export function bootProgress(group: string, instanceId: string, report: BootReport | undefined): string {
   const phase = report?.phases.at(-1)?.name;

@@ -10,7 +10,7 @@ import { isMarked } from '../record/marks';
 import { isUpgrading } from '../record/versions';
 import { type DueMachine, dueInRun } from './due';
 import { groupNamed, groupsOf, isLeaving, isServing } from './instances';
-import { isFresh, readStatuses } from './reports';
+import { readServingStatuses } from './reports';
 
 type Scope = Pick<Run, 'cluster' | 'lifecycle' | 'operation' | 'work'>;
 
@@ -51,7 +51,7 @@ export async function poolsInScope(context: TaskContext): Promise<string[]> {
 
 /** Members that are missing or not serving. With one of those, taking another away could cost the quorum. */
 async function ailingMembers(context: TaskContext, groups: Group[]): Promise<{ name: string; id?: string }[]> {
-  const statuses = (await readStatuses(context)).filter((status) => isFresh(status) && status.apiReady);
+  const statuses = await readServingStatuses(context);
   return memberGroups(context.cluster.spec)
     .map(({ name }) => ({ name, id: groupNamed(groups, name)?.instances.find(isServing)?.id }))
     .filter(({ id }) => !statuses.some(({ instanceId }) => instanceId === id));

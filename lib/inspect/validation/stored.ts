@@ -11,7 +11,7 @@ import type { StackSettings } from '../../stack-settings';
 import { type Damage, findDamage } from '../../store/bucket/backup-damage';
 import { parseRecord } from '../../store/bucket/records';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
-import { isFresh, readBoot } from '../machines/reports';
+import { readBoot, servesNow } from '../machines/reports';
 import { isRestorePending } from '../record/restore';
 
 /** The name of the `Unchecked` failure that stands for this check when it fails. */
@@ -32,8 +32,6 @@ export interface BadRecord {
   /** Of a damaged one. A missing one has none. */
   etag?: string;
 }
-
-export const servesNow = (status: MemberStatus): boolean => status.apiReady && isFresh(status);
 
 /** What the members keep for each other. Nothing before the generation has started. */
 export function memberRecords(record: ClusterRecord, statuses: MemberStatus[]): StoredRecord[] {

@@ -5,7 +5,7 @@ import { unless } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { ssm } from '../../aws/ssm';
 import { groupNamed, isServing } from '../../inspect/machines/instances';
-import { isFresh, readStatuses, statusPermissions } from '../../inspect/machines/reports';
+import { readServingStatuses, statusPermissions } from '../../inspect/machines/reports';
 import type { CommandRequest, CommandResult, Verb } from '../../protocol/commands';
 import { keys } from '../../protocol/layout';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
@@ -46,10 +46,10 @@ async function candidates(context: ReadContext, { groups, on, avoid = [] }: Send
   if (on) return [on];
   const [listed, statuses, unreached] = await Promise.all([
     groups ?? clusterGroups(context),
-    readStatuses(context),
+    readServingStatuses(context),
     context.cluster.spec.controlPlane.count > 1 ? readUnreached(context) : ([] as string[]),
   ]);
-  const well = statuses.filter((status) => status.apiReady && isFresh(status)).map(({ instanceId }) => instanceId);
+  const well = statuses.map(({ instanceId }) => instanceId);
   const rank = (id: string): number =>
     (well.includes(id) ? well.indexOf(id) : 10) + (avoid.includes(id) ? 20 : 0) + 40 * (unreached.indexOf(id) + 1);
   return memberGroups(context.cluster.spec)

@@ -1,8 +1,8 @@
 // Mends the records that the members keep for each other. It asks nothing of the agent, of whatever release.
 import type { Permission } from '../../aws/permission';
 import type { Run, Task, TaskContext } from '../../engine/task';
-import { readStatuses, statusPermissions } from '../../inspect/machines/reports';
-import { badRecords, memberRecords, servesNow } from '../../inspect/validation/stored';
+import { readStatuses, servesNow, statusPermissions } from '../../inspect/machines/reports';
+import { badRecords, memberRecords } from '../../inspect/validation/stored';
 import { keys, membersPrefix } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
