@@ -3,23 +3,35 @@ import { loadavg } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../lib/failure';
 import { stopClouds } from './harness/cloud';
+import { memoryRows } from './harness/memory';
 import { type Options, type Part, progress, type Result, round } from './harness/part';
 import { MODELLED, plainText, writeDocs } from './harness/report';
 import { bundles } from './parts/bundles';
 import { burst } from './parts/burst';
 import { cli } from './parts/cli';
+import { dayTwo } from './parts/day-two';
 import { fleet } from './parts/fleet';
 import { infrastructure } from './parts/infrastructure';
 import { lifecycle } from './parts/lifecycle';
 import { workers } from './parts/workers';
 
 /** In the order of the report. */
-const PARTS = { lifecycle, infrastructure, workers, burst, fleet, bundles, cli } satisfies Record<string, Part>;
+const PARTS = { lifecycle, 'day-two': dayTwo, infrastructure, workers, burst, fleet, bundles, cli } satisfies Record<
+  string,
+  Part
+>;
 type PartName = keyof typeof PARTS;
 const NAMES = Object.keys(PARTS) as PartName[];
 
 /** Parts that mostly wait, or that time nothing, share a turn. The quickest come first, while the machine is at its quietest. */
-const TURNS: PartName[][] = [['cli'], ['bundles'], ['lifecycle', 'infrastructure'], ['fleet'], ['workers', 'burst']];
+const TURNS: PartName[][] = [
+  ['cli'],
+  ['bundles'],
+  ['lifecycle', 'infrastructure'],
+  ['day-two'],
+  ['fleet'],
+  ['workers', 'burst'],
+];
 
 interface Flags {
   json?: boolean;
@@ -40,7 +52,7 @@ function flagsOf(args: string[]): Flags {
     .description('Times Slipway in the local cloud, with modelled AWS latencies.')
     .option('--json', 'print the figures as one JSON value')
     .addOption(new Option('--only <parts...>', 'run only these parts').choices(NAMES))
-    .option('--seeds <count>', 'how many seeds the create and the delete are timed on', wholeNumber, 5)
+    .option('--seeds <count>', 'how many seeds each operation is timed on', wholeNumber, 5)
     .option('--time-scale <n>', 'model seconds in a second, where real time is not needed', wholeNumber, 2)
     .option('--small', 'use a tenth of the workers, clusters and creates at once')
     .addOption(new Option('--write-docs', 'write the figures and the timeline into docs/').conflicts(['only', 'small']))
@@ -98,9 +110,14 @@ export async function main(args: string[]): Promise<number> {
     const outcome = outcomes.get(name);
     return outcome instanceof Error ? brokenPart(name, outcome) : (outcome ?? []);
   });
-  const rows = results.flatMap((result) => result.rows);
+  const peaks = results.flatMap((result) => result.peaks ?? []);
+  const rows = [...results.flatMap((result) => result.rows), ...memoryRows(peaks)];
   const conditions = { ...options, load, minutes: round(process.uptime() / 60) };
-  const figures = Object.assign({ note: MODELLED }, ...results.map((result) => result.figures), { conditions, rows });
+  const figures = Object.assign({ note: MODELLED }, ...results.map((result) => result.figures), {
+    peaks,
+    conditions,
+    rows,
+  });
   if (flags.json) console.error(plainText(rows, conditions));
   console.log(flags.json ? JSON.stringify(figures, null, 2) : plainText(rows, conditions));
 

@@ -76,6 +76,7 @@ export async function startLocalCloud(
     latency,
     timeScale,
     seed,
+    lateRegistration: options.lateRegistration,
     quotas,
     callLog,
     rules: [bridgeRules, fleet.rules],

@@ -26,6 +26,7 @@ export interface EndpointOptions {
   latency?: Latency;
   timeScale?: number;
   seed?: number;
+  lateRegistration?: boolean;
   /** Limits by quota code, from `parseQuotas`. */
   quotas?: Record<string, number>;
   /** Pages EC2's listings two at a time, to find callers that do not read to the end. */
@@ -54,7 +55,15 @@ function send(response: ServerResponse, { status, headers, body }: Reply): void 
 
 /** Serves AWS's APIs on loopback: faults first, then the rules, then moto. */
 export async function serveEndpoint(options: EndpointOptions): Promise<Endpoint> {
-  const { motoUrl, region, latency = 'none', seed = 1, quotas = {}, shortPages = false } = options;
+  const {
+    motoUrl,
+    region,
+    latency = 'none',
+    seed = 1,
+    quotas = {},
+    shortPages = false,
+    lateRegistration = false,
+  } = options;
   // Clients close idle connections; if the server did, a request sent at that moment would be reset.
   const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 }).listen(options.port ?? 0, '127.0.0.1');
   await once(server, 'listening');
@@ -67,6 +76,7 @@ export async function serveEndpoint(options: EndpointOptions): Promise<Endpoint>
     seed,
     quotas,
     shortPages,
+    lateRegistration,
     clock,
     duration: seededDurations(latency, seed),
     moto: clientsOf(motoUrl, region),

@@ -16,6 +16,8 @@ export interface LocalOptions {
   timeScale?: number;
   /** Chooses the modelled durations. Default: 1. */
   seed?: number;
+  /** Targets begin to register only once their load balancer is active. Whether AWS is like that is not known. */
+  lateRegistration?: boolean;
   /** What a `--quotas` file holds. */
   quotas?: unknown;
   /** How many functions may run at once before Lambda answers TooManyRequestsException. Default: no limit. */
@@ -31,7 +33,7 @@ function expect(valid: boolean, name: string, value: unknown, wanted: string): v
 
 /** Drops what is not an option, and refuses a bad value before anything starts. */
 export function checkedOptions(options: LocalOptions): LocalOptions {
-  const { region, machines, latency, timeScale, seed, quotas, lambdaConcurrency, settings } = options;
+  const { region, machines, latency, timeScale, seed, lateRegistration, quotas, lambdaConcurrency, settings } = options;
   expect(/^[a-z]{2}-[a-z]+-\d$/.test(region ?? ''), '--region', region, 'a commercial region, such as us-east-1');
   expect(MACHINE_MODES.includes(machines as MachineMode), '--machines', machines, 'process, modelled or vm');
   expect(latency === 'none' || latency === 'aws', '--latency', latency, 'none or aws');
@@ -39,5 +41,5 @@ export function checkedOptions(options: LocalOptions): LocalOptions {
   expect(Number.isInteger(seed), '--seed', seed, 'a whole number');
   const isCount = Number.isInteger(lambdaConcurrency) && Number(lambdaConcurrency) > 0;
   expect(isCount, '--lambda-concurrency', lambdaConcurrency, 'a whole number above 0');
-  return { region, machines, latency, timeScale, seed, quotas, lambdaConcurrency, settings };
+  return { region, machines, latency, timeScale, seed, lateRegistration, quotas, lambdaConcurrency, settings };
 }

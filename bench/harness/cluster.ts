@@ -1,5 +1,5 @@
 // The cluster that is timed: three members, three workers, three NAT gateways, a load balancer and a DNS record.
-import type { Shape } from './limit';
+import type { Shape } from './shape';
 
 export const NAME = 'bench';
 export const DOMAIN = 'example.com';
@@ -13,14 +13,15 @@ export const SHAPE: Shape = {
   workerGroup: 'default',
 };
 
-export function clusterSpec(name = NAME, workers = WORKERS): object {
+export function clusterSpec(name = NAME, workers = WORKERS, apiServerArgs: Record<string, string> = {}): object {
   return {
     metadata: { name },
     spec: {
       network: { zones, egress: 'nat' },
       dns: { provider: 'route53', zone: DOMAIN },
+      api: { extraArgs: apiServerArgs },
       controlPlane: { count: SHAPE.members.length },
-      workers: [{ name: SHAPE.workerGroup, min: workers, max: workers }],
+      workers: [{ name: SHAPE.workerGroup, min: workers, max: workers, rollingUpdate: { maxSurge: WORKERS } }],
     },
   };
 }

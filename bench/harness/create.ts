@@ -2,6 +2,7 @@
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, type Ended, modelSeconds, succeeded } from './cloud';
 import { clusterSpec, NAME, SHAPE } from './cluster';
+import { createFloor } from './floor';
 import { lengthOf } from './graph';
 import { createLimit } from './limit';
 import { lastNodeJoined, targetsAreHealthy } from './observe';
@@ -12,6 +13,8 @@ export interface TimedCreate {
   slipwaySeconds: number;
   /** Until the operation has also applied the add-ons, taken a snapshot, validated the cluster and succeeded. */
   reportedSeconds: number;
+  /** The least that any design allows, and the least that Slipway's does. */
+  floorSeconds: number;
   limitSeconds: number;
   operation: Ended;
 }
@@ -27,13 +30,16 @@ export async function timedCreate(cloud: BenchCloud): Promise<TimedCreate> {
   const started = await cloud.api.create(NAME, clusterSpec());
   const [operation, healthy] = await Promise.all([succeeded(cloud, started), targetsAreHealthy(cloud)]);
   const usable = Math.max(healthy, networkPluginApplied(operation), await lastNodeJoined(cloud, operation.clusterId));
-  const limitSeconds = lengthOf(createLimit(SHAPE, seededDurations('aws', cloud.seed)));
+  const shape = { ...SHAPE, lateRegistration: cloud.lateRegistration };
+  const duration = seededDurations('aws', cloud.seed);
+  const limitSeconds = lengthOf(createLimit(shape, duration));
   if (modelSeconds(cloud, began, healthy) < limitSeconds) {
     throw new Error(`With seed ${cloud.seed}, the targets were healthy before the limit: it or the model is wrong.`);
   }
   return {
     slipwaySeconds: modelSeconds(cloud, began, usable),
     reportedSeconds: modelSeconds(cloud, began, Date.parse(operation.endedAt)),
+    floorSeconds: lengthOf(createFloor(shape, duration)),
     limitSeconds,
     operation,
   };

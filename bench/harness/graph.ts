@@ -5,6 +5,8 @@ export interface Activity {
   after: string[];
 }
 
+export const activity = (name: string, seconds: number, ...after: string[]): Activity => ({ name, seconds, after });
+
 export interface Scheduled extends Activity {
   start: number;
   end: number;

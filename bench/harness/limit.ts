@@ -1,28 +1,14 @@
 // The critical path of Slipway's design, for one seed's durations. It reads nothing of the workflows.
 // Calls, polling and whatever the model gives no duration (a VPC, subnets, roles, add-ons) take no time here.
 import type { Durations } from '../../local-cloud/endpoint/durations';
-import { type Activity, schedule } from './graph';
-
-/** A cluster with a NAT gateway in each zone, one public load balancer and a Route 53 record. */
-export interface Shape {
-  zones: string[];
-  members: { name: string; zone: string }[];
-  /** One group, with machines in every zone. */
-  workerGroup: string;
-}
-
-/** SDK CreateTargetGroup: a target needs at least two passed checks, at least five seconds apart. */
-const LEAST_HEALTH_CHECK_SECONDS = 5;
-const BALANCER = 'load-balancer/public';
-
-const activity = (name: string, seconds: number, ...after: string[]): Activity => ({ name, seconds, after });
+import { type Activity, activity, schedule } from './graph';
+import { BALANCER, HEALTH_CHECK_SECONDS, loadBalancer, type Shape } from './shape';
 
 function infrastructure({ zones, members, workerGroup }: Shape, duration: Durations): Activity[] {
   const group = (name: string, role: string): Activity =>
     activity(`${name} runs`, duration('groupLaunch', name) + duration('instanceRunning', name), `${role} profile`);
   return [
     ...zones.map((zone) => activity(`NAT in ${zone}`, duration('natGatewayCreate', zone))),
-    activity('load balancer', duration('loadBalancerCreate', BALANCER)),
     // A load balancer has its name from the first call, so neither the record nor a certificate waits for it.
     activity('DNS record', duration('dnsChange', 'ChangeResourceRecordSets')),
     ...['control-plane', 'worker'].map((role) =>
@@ -73,16 +59,17 @@ export function createLimit(shape: Shape, duration: Durations): Activity[] {
     ...prepared,
     ...members,
     ...shape.zones.map((zone) => activity(`worker in ${zone}`, workerJoin, `worker in ${zone} installs`, 'member 1')),
-    // Addresses can be registered before their machines exist, and while the load balancer is provisioning.
-    activity('targets registered', duration('targetRegistration', 'target-group/public')),
+    ...loadBalancer(shape, duration),
     ...members.map(({ name }) =>
-      activity(`${name} is healthy`, LEAST_HEALTH_CHECK_SECONDS, name, 'targets registered', 'load balancer'),
+      activity(`${name} is healthy`, HEALTH_CHECK_SECONDS, name, 'targets registered', 'load balancer'),
     ),
   ];
 }
 
 /** Until the gateways are available, the load balancer is active, the record is in sync and the groups are at size. */
-export const infrastructureLimit: (shape: Shape, duration: Durations) => Activity[] = infrastructure;
+export function infrastructureLimit(shape: Shape, duration: Durations): Activity[] {
+  return [...infrastructure(shape, duration), activity('load balancer', duration('loadBalancerCreate', BALANCER))];
+}
 
 /** Until nothing is left. Everything that takes time can be asked for at once, and a last backup is not counted. */
 export function deleteLimit({ zones, members, workerGroup }: Shape, duration: Durations): Activity[] {

@@ -28,17 +28,17 @@ async function recordIsInSync({ aws, callLog }: BenchCloud): Promise<boolean> {
   return Id !== undefined && (await aws.route53.getChange({ Id })).ChangeInfo?.Status === 'INSYNC';
 }
 
-export function infrastructureStands(cloud: BenchCloud): Promise<number> {
+export async function infrastructureStands(cloud: BenchCloud): Promise<Record<'butForRecord' | 'whole', number>> {
   const { ec2, elbv2 } = cloud.aws;
-  return allHold(cloud, {
+  const butForRecord = await allHold(cloud, {
     'the load balancer to be active': async () =>
       (await elbv2.describeLoadBalancers({})).LoadBalancers?.[0]?.State?.Code === 'active',
     'the NAT gateways to be available': async () =>
       (await ec2.describeNatGateways({})).NatGateways?.filter(({ State }) => State === 'available').length ===
       SHAPE.zones.length,
     'the groups to be at size': async () => (await instancesInService(cloud)).length === MACHINES,
-    'the record to be in sync': () => recordIsInSync(cloud),
   });
+  return { butForRecord, whole: await allHold(cloud, { 'the record to be in sync': () => recordIsInSync(cloud) }) };
 }
 
 export async function targetsAreHealthy(cloud: BenchCloud): Promise<number> {

@@ -1,3 +1,4 @@
+import type { Peak } from './memory';
 import type { Timeline } from './timeline';
 
 export interface Options {
@@ -23,6 +24,7 @@ export interface Result {
   /** Merged into what `--json` prints. */
   figures: Record<string, unknown>;
   rows: Row[];
+  peaks?: Peak[];
   timeline?: Timeline;
 }
 

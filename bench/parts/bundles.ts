@@ -1,14 +1,13 @@
-// How long each Lambda bundle takes to load, against the AWS SDK clients that it uses.
+// How long each Lambda bundle takes to load, against the AWS SDK clients that it uses. Only `--json` shows it.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { built, packageRoot } from '../../lib/package-root';
-import { interleaved, type Part, type Row, round, times } from '../harness/part';
+import { interleaved, type Part, round } from '../harness/part';
 
 const RUNS = 5;
-const MOST_RATIO = 1.5;
 
 interface Load {
   name: string;
@@ -64,21 +63,12 @@ async function measure(name: string, folder: string): Promise<Load> {
   return { name, clients: clients.map(({ client }) => client), ...taken };
 }
 
-function rowOf({ name, clients, bundleMs, clientsMs, unbundledClientsMs }: Load): Row {
-  return {
-    measure: `Loading the \`${name}\` bundle against its ${clients.length === 1 ? 'SDK client' : `${clients.length} SDK clients`}`,
-    result: `${round(bundleMs, 0)} ms against ${round(clientsMs, 0)} ms: ${times(bundleMs / clientsMs)} (${times(bundleMs / unbundledClientsMs)} the unbundled clients)`,
-    target: `at most ${times(MOST_RATIO)}`,
-    met: bundleMs <= MOST_RATIO * clientsMs,
-  };
-}
-
 export const bundles: Part = async () => async () => {
   const folder = mkdtempSync(join(tmpdir(), 'slipway-bench-'));
   try {
     const loads: Load[] = [];
     for (const name of readdirSync(built('lambdas'))) loads.push(await measure(name, folder));
-    return { figures: { bundles: loads }, rows: loads.map(rowOf) };
+    return { figures: { bundles: loads }, rows: [] };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -2,7 +2,7 @@
 import { messageOf } from '../../lib/failure';
 import { type BenchCloud, benchCloud, type Ended, succeeded } from '../harness/cloud';
 import { clusterSpec, NAME } from '../harness/cluster';
-import { memoryRow } from '../harness/memory';
+import { mostMemory } from '../harness/memory';
 import { countingScale, type Part, progress } from '../harness/part';
 import { historyOf, meter } from '../harness/usage';
 
@@ -45,8 +45,8 @@ export const burst: Part = async (options) => {
           target: 'all succeed',
           met: operations.length === creates,
         },
-        memoryRow(`in ${creates} creates at once`, usage),
       ],
+      peaks: [mostMemory(`in ${creates} creates at once`, usage)],
     };
   };
 };

@@ -23,11 +23,13 @@ export const cli: Part = async () => async () => {
   });
   return {
     figures: { cli: { nodeMs: round(node), helpMs: round(commands.help), checkMs: round(commands.check) } },
-    rows: Object.entries({ '--help': commands.help, check: commands.check }).map(([name, taken]) => ({
-      measure: `\`slipway ${name}\` against \`node -e 0\``,
-      result: `${round(taken, 0)} ms against ${round(node, 0)} ms: ${times(taken / node)}`,
-      target: `at most ${times(MOST_RATIO)}`,
-      met: taken <= MOST_RATIO * node,
-    })),
+    rows: [
+      {
+        measure: '`slipway --help` and `slipway check`, against `node -e 0`',
+        result: `${times(commands.help / node)} and ${times(commands.check / node)}`,
+        target: `at most ${times(MOST_RATIO)}`,
+        met: Math.max(commands.help, commands.check) <= MOST_RATIO * node,
+      },
+    ],
   };
 };

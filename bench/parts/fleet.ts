@@ -1,10 +1,10 @@
 // The sweep and `list` at two sizes of fleet.
 import { executionArn } from '../../lib/aws/sfn';
 import { type BenchCloud, benchCloud, until } from '../harness/cloud';
-import { memoryRow } from '../harness/memory';
+import { mostMemory } from '../harness/memory';
 import { median, type Part, progress, type Row, round, times } from '../harness/part';
 import { populateFleet } from '../harness/populate-fleet';
-import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
+import { callsByAction, dollars, historyOf, meter } from '../harness/usage';
 
 const GROWTH = 10;
 const LIST_RUNS = 3;
@@ -76,22 +76,22 @@ async function list(cloud: BenchCloud, size: number): Promise<Work> {
   };
 }
 
-function growth(name: string, work: 'sweep' | 'list', few: Measured, many: Measured): Row[] {
-  const [small, large] = [few[work], many[work]];
-  const row = (what: string, field: keyof Work, text: (value: number) => string): Row => ({
-    measure: `${name}: ${what} at ${many.clusters} clusters against ${few.clusters}`,
-    result: `${text(large[field])} against ${text(small[field])}: ${times(large[field] / small[field])}`,
+function growth(name: string, work: 'sweep' | 'list', few: Measured, many: Measured): Row {
+  const calls = many[work].awsCalls / few[work].awsCalls;
+  const time = many[work].seconds / few[work].seconds;
+  return {
+    measure: `${name} of ${many.clusters} clusters against ${few.clusters}`,
+    result: `${times(calls)} the AWS calls, ${times(time)} the time`,
     target: `at most ${times(GROWTH)}`,
-    met: large[field] / small[field] <= GROWTH,
-  });
-  return [row('AWS calls', 'awsCalls', String), row('time', 'seconds', (seconds) => `${seconds} s`)];
+    met: calls <= GROWTH && time <= GROWTH,
+  };
 }
 
-function rowsOf(small: Measured, large: Measured, usage: Usage): Row[] {
+function rowsOf(small: Measured, large: Measured): Row[] {
   const { events, payloadBytes } = large.sweep;
   const cents = [small, large].map((each) => each.sweep.centsPerClusterMonth);
   return [
-    ...growth('Sweep', 'sweep', small, large),
+    growth('Sweep', 'sweep', small, large),
     {
       measure: `Sweep: history and largest payload at ${large.clusters} clusters`,
       result: `${events} events, ${payloadBytes} bytes`,
@@ -104,8 +104,7 @@ function rowsOf(small: Measured, large: Measured, usage: Usage): Row[] {
       target: `at most ${MOST_CENTS}`,
       met: Math.max(...cents) <= MOST_CENTS,
     },
-    ...growth('List', 'list', small, large),
-    memoryRow(`with ${large.clusters} clusters`, usage),
+    growth('List', 'list', small, large),
   ];
 }
 
@@ -124,6 +123,10 @@ export const fleet: Part = async (options) => {
     // Not counted: a cold start would lengthen the small sweep, and so make the growth look less.
     await at(size);
     const [small, large] = [await at(size), await at(size * GROWTH)];
-    return { figures: { fleet: [small, large] }, rows: rowsOf(small, large, used()) };
+    return {
+      figures: { fleet: [small, large] },
+      rows: rowsOf(small, large),
+      peaks: [mostMemory(`with ${large.clusters} clusters`, used())],
+    };
   };
 };

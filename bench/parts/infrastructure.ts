@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { built } from '../../lib/package-root';
+import { readCallLog } from '../../local-cloud/endpoint/call-log';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { tofuIn } from '../../test/support/tofu';
 import { type BenchCloud, benchCloud, modelSeconds } from '../harness/cloud';
@@ -13,7 +14,7 @@ import { timedCreate } from '../harness/create';
 import { lengthOf, longestPath, schedule } from '../harness/graph';
 import { createLimit, infrastructureLimit } from '../harness/limit';
 import { infrastructureStands } from '../harness/observe';
-import { type Part, progress, round, secondsText, times } from '../harness/part';
+import { type Part, progress, type Row, round, secondsText, times } from '../harness/part';
 import { criticalPath } from '../harness/profile';
 import { historyOf } from '../harness/usage';
 
@@ -22,6 +23,30 @@ const LEAST_RATIO = 1.1;
 const PARALLELISM = 200;
 /** OpenTofu has the machine to itself while it asks for the network. */
 const HEAD_START_MS = 8_000;
+const SLOW_CALLS = [
+  'CreateVpc',
+  'CreateSubnet',
+  'CreateNatGateway',
+  'CreateLoadBalancer',
+  'CreateListener',
+  'CreateAutoScalingGroup',
+  'ChangeResourceRecordSets',
+];
+
+interface Pair {
+  slipwaySeconds: number;
+  openTofuSeconds: number;
+}
+
+function rowOf(measure: string, { slipwaySeconds, openTofuSeconds }: Pair): Row {
+  const ratio = openTofuSeconds / slipwaySeconds;
+  return {
+    measure,
+    result: `${secondsText(slipwaySeconds)}, OpenTofu ${secondsText(openTofuSeconds)}: ${times(ratio)} as fast`,
+    target: `at least ${times(LEAST_RATIO)}`,
+    met: ratio >= LEAST_RATIO,
+  };
+}
 
 /** Gives the apply. Exporting, `init` and `plan` come before it, and are not timed. */
 async function planOpenTofu(cloud: BenchCloud): Promise<() => Promise<unknown>> {
@@ -37,16 +62,28 @@ async function planOpenTofu(cloud: BenchCloud): Promise<() => Promise<unknown>> 
   return () => tofu.apply(`-parallelism=${PARALLELISM}`, 'planned');
 }
 
-async function timed<T>(
-  name: string,
-  cloud: BenchCloud,
-  make: () => Promise<T>,
-): Promise<{ seconds: number; made: T }> {
+interface Made<T> {
+  seconds: number;
+  secondsWithoutRecord: number;
+  /** When the tool first asked for each slow thing, in seconds from its first call. */
+  askedAt: Record<string, number>;
+  made: T;
+}
+
+async function timed<T>(name: string, cloud: BenchCloud, make: () => Promise<T>): Promise<Made<T>> {
+  const earlier = readCallLog(cloud.callLog).length;
   const began = Date.now();
   const [made, stood] = await Promise.all([make(), infrastructureStands(cloud)]);
-  const seconds = round(modelSeconds(cloud, began, stood));
+  const seconds = round(modelSeconds(cloud, began, stood.whole));
   progress(`${name}: the infrastructure stood after ${secondsText(seconds)}`);
-  return { seconds, made };
+  const calls = readCallLog(cloud.callLog).slice(earlier);
+  const asked = SLOW_CALLS.flatMap((action) => calls.find((call) => call.action === action) ?? []);
+  return {
+    seconds,
+    secondsWithoutRecord: round(modelSeconds(cloud, began, stood.butForRecord)),
+    askedAt: Object.fromEntries(asked.map(({ action, at }) => [action, round(at - (calls[0]?.at ?? 0))])),
+    made,
+  };
 }
 
 export const infrastructure: Part = async ({ seeds: [seed = 1] }) => {
@@ -61,25 +98,20 @@ export const infrastructure: Part = async ({ seeds: [seed = 1] }) => {
     const { transitions } = await historyOf(ours, operation.executions);
     const duration = seededDurations('aws', seed);
     const limitSeconds = round(lengthOf(infrastructureLimit(SHAPE, duration)));
-    const ratio = openTofu.seconds / slipway.seconds;
-    const share = (seconds: number): string =>
-      `${secondsText(seconds)}, ${times(seconds / create.limitSeconds)} the limit`;
+    const pair = (field: 'seconds' | 'secondsWithoutRecord'): Pair => ({
+      slipwaySeconds: slipway[field],
+      openTofuSeconds: openTofu[field],
+    });
+    const [whole, withoutRecord] = [pair('seconds'), pair('secondsWithoutRecord')];
+    const askedAt = { slipway: slipway.askedAt, openTofu: openTofu.askedAt };
     return {
       figures: {
-        infrastructure: { slipwaySeconds: slipway.seconds, openTofuSeconds: openTofu.seconds, limitSeconds, seed },
+        infrastructure: { ...whole, limitSeconds, seed, withoutRecord, askedAt },
         realTimeCreate: { ...create, seed, transitions, criticalPath: criticalPath(operation) },
       },
       rows: [
-        {
-          measure: 'Infrastructure, in real time',
-          result: `${secondsText(slipway.seconds)}, OpenTofu ${secondsText(openTofu.seconds)}: ${times(ratio)} as fast (limit ${secondsText(limitSeconds)})`,
-          target: `at least ${times(LEAST_RATIO)}`,
-          met: ratio >= LEAST_RATIO,
-        },
-        {
-          measure: 'The whole of that create, in real time',
-          result: `${share(create.slipwaySeconds)}; succeeded at ${share(create.reportedSeconds)}; ${transitions} transitions`,
-        },
+        rowOf('Infrastructure, on one seed', withoutRecord),
+        rowOf('The same with a DNS record, which is off by default', whole),
       ],
       timeline: { seed, operation, limit: longestPath(schedule(createLimit(SHAPE, duration))) },
     };

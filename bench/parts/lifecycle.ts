@@ -1,4 +1,4 @@
-// A create and a delete for each seed, against the limit, with what one create costs.
+// A create and a delete for each seed, against the floor and the limit, with what one create costs.
 import { setTimeout as delay } from 'node:timers/promises';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, benchCloud, modelSeconds, succeeded } from '../harness/cloud';
@@ -6,9 +6,10 @@ import { NAME, SHAPE } from '../harness/cluster';
 import { timedCreate } from '../harness/create';
 import { lengthOf } from '../harness/graph';
 import { deleteLimit } from '../harness/limit';
-import { memoryRow } from '../harness/memory';
-import { median, type Part, progress, type Result, type Row, round, secondsText, times } from '../harness/part';
+import { mostMemory } from '../harness/memory';
+import { median, type Part, progress, type Result, round, secondsText } from '../harness/part';
 import { criticalPath, type Link } from '../harness/profile';
+import { floorRow, medians, ratioRow } from '../harness/ratio';
 import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
 
 /** A create is busy at its start and then mostly waits, so the seeds overlap, but start in turn, after the real-time pair. */
@@ -22,7 +23,7 @@ interface Timed {
 
 interface Life {
   seed: number;
-  create: Timed & { reportedSeconds: number; criticalPath: Link[] };
+  create: Timed & { floorSeconds: number; reportedSeconds: number; criticalPath: Link[] };
   delete: Timed & { transitions: number; criticalPath: Link[] };
   cost: { transitions: number; awsCalls: number; usd: number; byAction: Record<string, number> };
   usage: Usage;
@@ -32,7 +33,7 @@ async function live(cloud: BenchCloud): Promise<Life> {
   const { seed } = cloud;
   const used = meter(cloud);
   const { operation, ...create } = await timedCreate(cloud);
-  progress(`Seed ${seed}: created in ${secondsText(create.slipwaySeconds)}; limit ${secondsText(create.limitSeconds)}`);
+  progress(`Seed ${seed}: created in ${secondsText(create.slipwaySeconds)}; floor ${secondsText(create.floorSeconds)}`);
   const usage = used();
   const history = await historyOf(cloud, operation.executions);
 
@@ -56,27 +57,8 @@ async function live(cloud: BenchCloud): Promise<Life> {
   };
 }
 
-function medians(runs: Timed[]): Timed {
-  return {
-    slipwaySeconds: round(median(runs.map((run) => run.slipwaySeconds))),
-    limitSeconds: round(median(runs.map((run) => run.limitSeconds))),
-  };
-}
-
-function againstLimit(measure: string, runs: Timed[], most?: number): Row {
-  const { slipwaySeconds, limitSeconds } = medians(runs);
-  const ratio = slipwaySeconds / limitSeconds;
-  const worst = Math.max(...runs.map((run) => run.slipwaySeconds / run.limitSeconds));
-  const result = `${secondsText(slipwaySeconds)}, limit ${secondsText(limitSeconds)}: ${times(ratio)} (worst seed ${times(worst)})`;
-  return { measure, result, ...(most && { target: `at most ${times(most)}`, met: ratio <= most }) };
-}
-
 function resultOf(lives: Life[], timeScale: number): Result {
   const creates = lives.map(({ create }) => create);
-  const reported = creates.map(({ reportedSeconds, limitSeconds }) => ({
-    slipwaySeconds: reportedSeconds,
-    limitSeconds,
-  }));
   const deletes = lives.map((life) => life.delete);
   const cost = {
     transitions: median(lives.map((life) => life.cost.transitions)),
@@ -86,23 +68,32 @@ function resultOf(lives: Life[], timeScale: number): Result {
   const most = Math.max(...lives.map((life) => life.cost.transitions));
   return {
     figures: {
-      create: { ...medians(creates), reportedSeconds: medians(reported).slipwaySeconds, timeScale },
-      delete: { ...medians(deletes), timeScale },
+      create: { ...medians(creates, 'slipwaySeconds', 'floorSeconds', 'limitSeconds', 'reportedSeconds'), timeScale },
+      delete: { ...medians(deletes, 'slipwaySeconds', 'limitSeconds'), timeScale },
       cost,
       seeds: lives.map(({ usage, ...life }) => life),
     },
     rows: [
-      againstLimit('Create, until nodes have joined and targets are healthy', creates, 1.08),
-      againstLimit('Create, until the operation has succeeded', reported),
-      againstLimit('Delete, until the operation has succeeded', deletes, 1.15),
+      floorRow('Create, until nodes have joined and targets are healthy', creates, 1.15),
+      ratioRow(
+        'Create, until the operation has succeeded',
+        'floor',
+        creates.map((run) => ({ seconds: run.reportedSeconds, bound: run.floorSeconds })),
+      ),
+      ratioRow(
+        'Delete',
+        'limit',
+        deletes.map((run) => ({ seconds: run.slipwaySeconds, bound: run.limitSeconds })),
+        1.15,
+      ),
       {
         measure: 'Cost of one create',
         result: `${cost.transitions} transitions (worst seed ${most}), ${cost.awsCalls} AWS calls, $${cost.usd}`,
         target: `at most ${MAX_TRANSITIONS} transitions`,
         met: most <= MAX_TRANSITIONS,
       },
-      memoryRow('in a create and a delete', ...lives.map(({ usage }) => usage)),
     ],
+    peaks: lives.map(({ usage }) => mostMemory('in a create and a delete', usage)),
   };
 }
 

@@ -1,7 +1,7 @@
 // Whether a create's AWS calls grow with its workers.
 import { type BenchCloud, benchCloud, succeeded } from '../harness/cloud';
 import { clusterSpec, NAME } from '../harness/cluster';
-import { memoryRow } from '../harness/memory';
+import { mostMemory } from '../harness/memory';
 import { useOtherFunctions } from '../harness/other-functions';
 import { countingScale, type Part, times } from '../harness/part';
 import { historyOf, meter, type Usage } from '../harness/usage';
@@ -40,8 +40,10 @@ export const workers: Part = async (options) => {
           target: `at most ${times(MOST_RATIO)}`,
           met: manyCalls <= MOST_RATIO * fewCalls,
         },
-        memoryRow(`with ${more} workers`, many.usage),
-        memoryRow('in a login, a drill and a drain', await useOtherFunctions(second)),
+      ],
+      peaks: [
+        mostMemory(`with ${more} workers`, many.usage),
+        mostMemory('in a login, a drill and a drain', await useOtherFunctions(second)),
       ],
     };
   };

@@ -26,6 +26,8 @@ export interface RuleContext {
   quotas: Record<string, number>;
   /** EC2's listings come two at a time, even to a client that asks for no page size. */
   shortPages: boolean;
+  /** Targets begin to register only once their load balancer is active. */
+  lateRegistration: boolean;
   /** Straight to moto, past every rule. */
   moto: Clients;
   /** Through the rules, as AWS's own services would call: unlogged, and without faults, rate limits or read lag. */

@@ -1,14 +1,6 @@
 import { lengthOf, longestPath, schedule } from '../../bench/harness/graph';
 import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/harness/limit';
-import { SPANS } from '../../local-cloud/endpoint/durations';
-
-const zones = ['a', 'b', 'c'];
-const shape = { zones, members: zones.map((zone) => ({ name: `m-${zone}`, zone })), workerGroup: 'default' };
-/** Every median, but for what is given by `kind` or by `kind name`. */
-const medians =
-  (other = {}) =>
-  (kind, name) =>
-    other[`${kind} ${name}`] ?? other[kind] ?? SPANS[kind].aws[1];
+import { medians, shape } from './medians';
 
 test('a create is a gateway, an install, three members in turn and two health checks', () => {
   const path = longestPath(schedule(createLimit(shape, medians())));

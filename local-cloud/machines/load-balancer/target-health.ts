@@ -231,7 +231,7 @@ export class TargetHealth {
 
   private async check(group: Watched): Promise<void> {
     if (group.stale || (group.balancers.length > 0 && !group.active)) await this.refresh(group);
-    const { clock, duration } = this.context;
+    const { clock, duration, lateRegistration } = this.context;
     const { VpcId = '', HealthCheckProtocol, HealthCheckPath = '/' } = group.settings;
     const { HealthyThresholdCount = 5, UnhealthyThresholdCount = 2 } = group.settings;
     const checks = [...group.targets].map(async ([address, target]) => {
@@ -239,6 +239,7 @@ export class TargetHealth {
         Object.assign(target, { state: 'initial', registeredAt: undefined, passes: 0, failures: 0 });
         return;
       }
+      if (lateRegistration && !group.active) return;
       target.registeredAt ??= clock.now() + duration('targetRegistration', group.name);
       if (!group.active || clock.now() < target.registeredAt) return;
       const path = HealthCheckProtocol === 'TCP' ? undefined : HealthCheckPath;
