@@ -39,29 +39,34 @@ function installs({ zones, members, workerGroup }: Shape, duration: Durations): 
 
 /** Until every node has joined and every member is a healthy target of the load balancer. */
 export function createLimit(shape: Shape, duration: Durations): Activity[] {
-  const prepared = [...infrastructure(shape, duration), ...installs(shape, duration)];
-  const ends = new Map(schedule(prepared).map(({ name, end }) => [name, end]));
+  const preparations = [...infrastructure(shape, duration), ...installs(shape, duration)];
+  const ends = new Map(schedule(preparations).map(({ name, end }) => [name, end]));
   const preparedAt = (name: string): number => ends.get(`${name} is prepared`) ?? 0;
   // etcd takes one new member at a time. These durations go by the turn, so first come, first served is the best order.
   const turns = shape.members.map(({ name }) => name).sort((a, b) => preparedAt(a) - preparedAt(b));
-  const members = turns.map((name, turn) =>
-    turn === 0
-      ? activity('member 1', duration('kubeadmInit', 'member 1'), `${name} is prepared`)
-      : activity(
-          `member ${turn + 1}`,
-          duration('controlPlaneJoin', `member ${turn + 1}`),
-          `${name} is prepared`,
-          `member ${turn}`,
-        ),
-  );
+  const members = turns.flatMap((name, index) => {
+    const [turn, prepared] = [`member ${index + 1}`, `${name} is prepared`];
+    if (index === 0) return [activity(turn, duration('kubeadmInit', turn), prepared)];
+    const voting = duration('etcdJoin', turn);
+    return [
+      activity(`${turn} votes`, voting, prepared, index === 1 ? 'member 1' : `member ${index} votes`),
+      activity(turn, duration('controlPlaneJoin', turn) - voting, `${turn} votes`),
+    ];
+  });
   const workerJoin = duration('workerJoin', shape.workerGroup);
   return [
-    ...prepared,
+    ...preparations,
     ...members,
     ...shape.zones.map((zone) => activity(`worker in ${zone}`, workerJoin, `worker in ${zone} installs`, 'member 1')),
     ...loadBalancer(shape, duration),
-    ...members.map(({ name }) =>
-      activity(`${name} is healthy`, HEALTH_CHECK_SECONDS, name, 'targets registered', 'load balancer'),
+    ...turns.map((_, index) =>
+      activity(
+        `member ${index + 1} is healthy`,
+        HEALTH_CHECK_SECONDS,
+        `member ${index + 1}`,
+        'targets registered',
+        'load balancer',
+      ),
     ),
   ];
 }

@@ -46,6 +46,8 @@ export const SPANS = {
   machineInstall: estimate(20, 30, 45, 0),
   kubeadmInit: estimate(30, 60, 90, 0),
   controlPlaneJoin: estimate(30, 60, 90, 0),
+  // The part of that in which the agent holds the membership lock: a learner is added, starts, catches up and is promoted.
+  etcdJoin: estimate(10, 15, 25, 0),
   // 10 published logs of kubeadm give 1.5, 3.5 and 36 s for an API server's start. The old one's end is taken as 4 s.
   componentRestart: estimate(5.5, 7.5, 40, 0.2),
   workerJoin: estimate(5, 12.5, 20, 0),

@@ -40,19 +40,17 @@ async function found(self: Self, progress: Progress, generation: number, backupI
   return cluster;
 }
 
-/** Members take turns in memory, where the agent has a lock in the bucket that runs out by the wall clock. */
-async function join(
-  self: Self,
-  progress: Progress,
-  machine: EtcdMachine,
-  generation: number,
-): Promise<ModelledCluster> {
+/**
+ * Members take turns in memory, where the agent has a lock in the bucket that runs out by the wall clock. As there, a
+ * turn ends once the member votes, and its other components start while the next member joins.
+ */
+async function join(self: Self, progress: Progress, volume: ModelledVolume, generation: number): Promise<void> {
   const { world, config, identity } = self;
   const cluster = await progress.wait('its turn to join etcd', async () => {
     const newest = world.clusters.get(config.cluster.id);
     if (newest?.generation !== generation || !newest.hasQuorum()) {
       // This fails the boot if the majority has been lost meanwhile.
-      await peerWithQuorum(machine, generation);
+      await peerWithQuorum(etcdMachineOf(self, progress, volume), generation);
       return false;
     }
     if (newest.joining || self.power.aborted) return false;
@@ -61,14 +59,16 @@ async function join(
   });
   // A member with a blank volume is removed before it joins again.
   cluster.voters.delete(config.group);
-  await progress.spend('controlPlaneJoin', `member ${cluster.voters.size + 1}`);
+  const turn = `member ${cluster.voters.size + 1}`;
+  await progress.spend('etcdJoin', turn);
   cluster.voters.set(config.group, identity.address);
   cluster.joining = undefined;
-  return cluster;
+  start(self, volume, cluster);
+  await progress.spend('controlPlaneJoin', turn, 'etcdJoin');
 }
 
 export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVolume): EtcdMachine {
-  const machine: EtcdMachine = {
+  return {
     ...self,
     wait: (what, _seconds, check) => progress.wait(what, check),
     readLabel: async () => volume.label,
@@ -96,8 +96,7 @@ export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVo
       if (volume.data) start(self, volume, volume.data);
     },
     found: async (generation, backupId) => start(self, volume, await found(self, progress, generation, backupId)),
-    join: async (generation) => start(self, volume, await join(self, progress, machine, generation)),
+    join: (generation) => join(self, progress, volume, generation),
     dropStaleLeases: async () => {},
   };
-  return machine;
 }

@@ -28,10 +28,10 @@ export class Progress {
     if (fault) throw new Error(fault.message ?? `The phase ${name} failed, as a machine fault asked (modelled).`);
   }
 
-  /** Lets the seeded time of some work pass. Only the first such phase of a worker costs a write. */
-  async spend(kind: DurationKind, name = this.report.group): Promise<void> {
+  /** Lets the seeded time of some work pass, less a `part` that has passed. Only a worker's first such phase costs a write. */
+  async spend(kind: DurationKind, name = this.report.group, part?: DurationKind): Promise<void> {
     const { clock, duration } = this.self.world.context;
-    const seconds = duration(kind, name);
+    const seconds = duration(kind, name) - (part ? duration(part, name) : 0);
     const announced = this.report.role === 'control-plane' || this.report.phases.length === 1;
     if (seconds > 0) await Promise.all([announced && this.publish(), clock.sleep(seconds)]);
     this.self.power.throwIfAborted();
