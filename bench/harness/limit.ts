@@ -37,36 +37,39 @@ function installs({ zones, members, workerGroup }: Shape, duration: Durations): 
   ];
 }
 
+/** A member that is prepared only after a majority has started joins as a learner instead. The quicker way is counted. */
+function starts({ members }: Shape, duration: Durations, preparations: Activity[]): Activity[] {
+  const ends = new Map(schedule(preparations).map(({ name, end }) => [name, end]));
+  const prepared = members
+    .map(({ name }) => `${name} is prepared`)
+    .sort((a, b) => (ends.get(a) ?? 0) - (ends.get(b) ?? 0));
+  // These durations go by the order in which members come.
+  return prepared.map((after, index) => {
+    const turn = `member ${index + 1}`;
+    const mayBeLate = index > members.length / 2;
+    const seconds = Math.min(duration('kubeadmInit', turn), mayBeLate ? duration('controlPlaneJoin', turn) : Infinity);
+    return activity(turn, seconds, after);
+  });
+}
+
 /** Until every node has joined and every member is a healthy target of the load balancer. */
 export function createLimit(shape: Shape, duration: Durations): Activity[] {
   const preparations = [...infrastructure(shape, duration), ...installs(shape, duration)];
-  const ends = new Map(schedule(preparations).map(({ name, end }) => [name, end]));
-  const preparedAt = (name: string): number => ends.get(`${name} is prepared`) ?? 0;
-  // etcd takes one new member at a time. These durations go by the turn, so first come, first served is the best order.
-  const turns = shape.members.map(({ name }) => name).sort((a, b) => preparedAt(a) - preparedAt(b));
-  const members = turns.flatMap((name, index) => {
-    const [turn, prepared] = [`member ${index + 1}`, `${name} is prepared`];
-    if (index === 0) return [activity(turn, duration('kubeadmInit', turn), prepared)];
-    const voting = duration('etcdJoin', turn);
-    return [
-      activity(`${turn} votes`, voting, prepared, index === 1 ? 'member 1' : `member ${index} votes`),
-      activity(turn, duration('controlPlaneJoin', turn) - voting, `${turn} votes`),
-    ];
-  });
+  const members = starts(shape, duration, preparations);
+  const names = members.map(({ name }) => name);
+  const majority = schedule([...preparations, ...members])
+    .filter(({ name }) => names.includes(name))
+    .sort((a, b) => a.end - b.end)
+    .slice(0, Math.floor(names.length / 2) + 1)
+    .map(({ name }) => name);
   const workerJoin = duration('workerJoin', shape.workerGroup);
   return [
     ...preparations,
     ...members,
-    ...shape.zones.map((zone) => activity(`worker in ${zone}`, workerJoin, `worker in ${zone} installs`, 'member 1')),
+    ...shape.zones.map((zone) => activity(`worker in ${zone}`, workerJoin, `worker in ${zone} installs`, ...majority)),
     ...loadBalancer(shape, duration),
-    ...turns.map((_, index) =>
-      activity(
-        `member ${index + 1} is healthy`,
-        HEALTH_CHECK_SECONDS,
-        `member ${index + 1}`,
-        'targets registered',
-        'load balancer',
-      ),
+    ...names.map((name) =>
+      activity(`${name} is healthy`, HEALTH_CHECK_SECONDS, name, 'targets registered', 'load balancer'),
     ),
   ];
 }

@@ -1,13 +1,7 @@
-import type { Row } from './part';
+import type { Peak, Row } from './part';
 import { peakMemory, type Usage } from './usage';
 
 const MAX_MEGABYTES = 256;
-
-export interface Peak {
-  work: string;
-  name: string;
-  megabytes: number;
-}
 
 /** The function that held the most while it did this work. */
 export function mostMemory(work: string, usage: Usage): Peak {

@@ -1,4 +1,3 @@
-import type { Peak } from './memory';
 import type { Timeline } from './timeline';
 
 export interface Options {
@@ -18,6 +17,12 @@ export interface Row {
   /** Absent for a figure that is only reported. */
   target?: string;
   met?: boolean;
+}
+
+export interface Peak {
+  work: string;
+  name: string;
+  megabytes: number;
 }
 
 export interface Result {

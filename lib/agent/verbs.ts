@@ -10,6 +10,7 @@ import { drainNodes } from './drain';
 import { defrag } from './etcd/defrag';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
+import { leave, stopForRestore } from './member/stand-down';
 import { upkeep } from './member/upkeep';
 
 export const verbs: VerbTable<AgentContext> = {
@@ -23,6 +24,8 @@ export const verbs: VerbTable<AgentContext> = {
   'retained-volumes': retainedVolumes,
   reconfigure: (agent, args, checkLease) =>
     reconfigure(settingsMachineOf(agent), args, checkLease).finally(() => upkeep(agent).catch(() => undefined)),
+  leave,
+  'stop-for-restore': stopForRestore,
   'prepare-upgrade': prepareUpgrade,
   'finish-upgrade': finishUpgrade,
 };

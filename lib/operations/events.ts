@@ -12,10 +12,12 @@ import type { StackSettings } from '../stack-settings';
 import { stackSettings } from '../stack-settings';
 import { getCluster } from '../store/table/clusters';
 import { getOperation } from '../store/table/operations';
+import type { ClusterRecord } from '../store/table/records';
 import { onTable } from '../store/table/table';
 import { kindOf } from './kinds';
 import type { OperationInput } from './lifecycle/executions';
 import { starts } from './lifecycle/executions';
+import { releaseLaunch, releaseLaunchPermission } from './lifecycle/held-launch';
 import { executionEnded, reconcilePermissions } from './lifecycle/reconcile';
 import { startRetiring } from './lifecycle/retire';
 import { undoRestore } from './requests/undo-restore';
@@ -33,13 +35,20 @@ async function onExecution({ executionArn, status, input, cause }: Event['detail
   if (!operation || !executionArn || !status) return;
   await executionEnded(operation, executionArn, { status, cause: cause ?? undefined });
   if (kindOf(operation).afterCancel === 'undone') await undoRestore(operation.cluster, { arn: executionArn });
-  if (status !== 'SUCCEEDED') await retireAbandoned(operation.cluster);
+  if (status !== 'SUCCEEDED') await tidyAfterRoll(operation.cluster);
+}
+
+async function tidyAfterRoll(name: string): Promise<void> {
+  const record = await getCluster(name);
+  if (!record) return;
+  // The mark stays for the sweep, since the roll's last invocation may still be at work.
+  await releaseLaunch(record);
+  await retireAbandoned(record);
 }
 
 /** A roll that ends between terminating a machine and releasing its hook leaves that machine waiting. */
-async function retireAbandoned(name: string): Promise<void> {
-  const record = await getCluster(name);
-  if (!record || record.doomed || !record.lifecycle.roll?.drained?.length) return;
+async function retireAbandoned(record: ClusterRecord): Promise<void> {
+  if (record.doomed || !record.lifecycle.roll?.drained?.length) return;
   const instances = (await clusterGroups(readContextOf(record))).flatMap((group) => group.instances);
   for (const { id } of instances.filter((each) => isHeld(each) && isDrained(record, each.id))) {
     await startRetiring(record, id, 'leaving');
@@ -70,5 +79,6 @@ export function eventPermissions(stack: StackSettings): Permission[] {
     onTable(stack, 'PutItem'),
     anywhere('ec2:DescribeInstances'),
     starts(stack, 'retire'),
+    releaseLaunchPermission(stack),
   ];
 }

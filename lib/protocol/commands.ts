@@ -10,6 +10,9 @@ import type { BackupManifest, DrillReport, MemberStatus } from './reports';
 export const AGENT_PATH = '/usr/local/bin/slipway-agent';
 export const COMMAND_ID_PATTERN = '^[a-zA-Z0-9][a-zA-Z0-9-]{0,99}$';
 
+/** How long the verb `leave` keeps an API server out of service. */
+export const LEAVE_SECONDS = 300;
+
 export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
 
 export type AddonSource =
@@ -79,6 +82,13 @@ export interface Verbs {
    * `patient` allows a component five minutes to start.
    */
   reconfigure: { args: { settings: SettingName[]; patient?: boolean }; result: { restarted: Component[] } };
+  /**
+   * Fails `/readyz`, serves until the load balancer has stopped sending, and keeps the API server stopped for `LEAVE_SECONDS`,
+   * while `lease` lasts. `left` is false if it has no shutdown delay, or did not end.
+   */
+  leave: { args: { lease: number }; result: { left: boolean } };
+  /** Once the settings say `stoppedForRestore`. `stopped` is false if this member cannot be restored in place. */
+  'stop-for-restore': { args: Nothing; result: { stopped: boolean } };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

@@ -5,6 +5,12 @@ import type { ClusterSpec } from '../spec/schema';
 export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
 export type Component = (typeof COMPONENTS)[number];
 
+/**
+ * How long an API server that is told to stop goes on serving, with `/readyz` failing. The load balancer's three checks
+ * take 15 s, and it was seen to send connections for 40 s after them (aws/containers-roadmap#470).
+ */
+export const SHUTDOWN_DELAY_SECONDS = 55;
+
 export interface SettingValues {
   etcdQuotaMiB: number;
   /** Names and addresses that people use, for the API server's certificate. */

@@ -67,6 +67,14 @@ export interface MachineConfig {
   };
 }
 
+/** What a generation starts from. */
+export interface RestoreSource {
+  /** Under this cluster's own prefix. */
+  backupId: string;
+  /** The members were stopped before the generation was raised, so that is never taken back. */
+  final?: boolean;
+}
+
 /** What members read afresh each time, so that it changes without replacing them. */
 export interface ControlPlaneSettings {
   formatVersion: 1;
@@ -78,8 +86,9 @@ export interface ControlPlaneSettings {
   generation: number;
   /** The newest generation that a workflow has seen serve. It is never founded again. */
   startedGeneration?: number;
-  /** What this generation starts from. It is a backup under this cluster's own prefix. */
-  restoreFrom?: { backupId: string };
+  restoreFrom?: RestoreSource;
+  /** A restore is about to raise the generation. No API server runs meanwhile, and no member goes on with a boot. */
+  stoppedForRestore?: boolean;
   /** Absent when backups are off. */
   backup?: { everySeconds: number; keepSeconds: number; drillEverySeconds: number; copyTo?: string };
 }

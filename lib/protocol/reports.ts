@@ -16,6 +16,8 @@ export interface BootReport {
   phases: { name: string; startedAt: string; endedAt?: string }[];
   waitingFor?: string;
   error?: Cause;
+  /** In which a member boots, once it knows. The first release's agent does not say. */
+  generation?: number;
   /** Of the settings with which a member last tried its API server. */
   settings?: Revisions;
   /** With which a member began this try. The next one takes the spec's, if that is larger. */

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { SHUTDOWN_DELAY_SECONDS } from '../../lib/protocol/component-settings';
 
 export type Latency = 'none' | 'aws';
 
@@ -50,6 +51,9 @@ export const SPANS = {
   etcdJoin: estimate(10, 15, 25, 0),
   // 10 published logs of kubeadm give 1.5, 3.5 and 36 s for an API server's start. The old one's end is taken as 4 s.
   componentRestart: estimate(5.5, 7.5, 40, 0.2),
+  shutdownDelay: estimate(SHUTDOWN_DELAY_SECONDS, SHUTDOWN_DELAY_SECONDS, SHUTDOWN_DELAY_SECONDS, 0.3),
+  // For the kubelet to notice a removed manifest and end its pod, or for the agent to kill one and see it stay down.
+  componentStop: estimate(2, 3, 6, 0.1),
   workerJoin: estimate(5, 12.5, 20, 0),
   ssmRegistration: estimate(2, 5, 10, 0),
   ssmCommand: estimate(0.5, 1, 2, 0),

@@ -44,6 +44,12 @@ describe('etcd membership', () => {
     expect(dead.map(({ id }) => id)).toEqual(['fd422379fda50e48', '3', '5']);
   });
 
+  test('a first member that never came is removed, unless it has come meanwhile', () => {
+    const absent = parseMembers('6, started, m6, https://10.0.0.6:2380, , false');
+    expect(deadMembers(absent, '10.0.0.1', [], new Set())).toEqual(absent);
+    expect(deadMembers(absent, '10.0.0.1', [], new Set(['10.0.0.6']))).toEqual([]);
+  });
+
   test('a member that answers is not removed on the word of an old record', () => {
     expect(deadMembers(members.slice(1, 4), '10.0.0.1', [vote(3, true)], new Set(['10.0.0.3']))).toEqual([]);
   });

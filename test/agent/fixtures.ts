@@ -85,6 +85,7 @@ export function fakeHost(more: Partial<Host> = {}): Host {
     restartStaticPod: nothing,
     staticPod: async () => undefined,
     startJobs: nothing,
+    bootAgain: nothing,
     logs: async () => ({}),
     ...more,
   };

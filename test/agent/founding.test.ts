@@ -40,7 +40,9 @@ async function outcome({ objects = {}, settings: more = {}, voted = false, peerV
     setDataAside: async () => {},
     serverAt: (address) => ({ hasQuorum: async () => runs(address), members: async () => members.slice(-peerVoters) }),
     runsEtcd: async (address) => runs(address),
-    found: async (_generation, backup) => (did = backup ? 'restores' : 'founds'),
+    patienceSeconds: 180,
+    requireNoExits: async () => {},
+    found: async (_generation, _attempt, backup) => (did = backup ? 'restores' : 'founds'),
     join: async () => (did = 'joins'),
     dropStaleLeases: async () => {},
   };
@@ -68,7 +70,7 @@ test.each([
 
 test("with nothing in the bucket, a peer's etcd keeps a member from founding", async () => {
   expect(await outcome({ peerVoters: 3 })).toBe('joins');
-  expect(await outcome({ peerVoters: 1 })).toBe('waits for the first member to start etcd');
+  expect(await outcome({ peerVoters: 1 })).toBe('waits for the first members to start etcd');
 });
 
 test('the only member of a cluster that has run says to restore', async () => {

@@ -37,6 +37,7 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
   const agent = agentContext(host, identity, memberConfig(), new Bucket('unused'));
   const commandOf = async (pod: string) =>
     parse(await agent.files.text(`${paths.manifests}/${pod}.yaml`)).spec.containers[0].command;
+  const members = [{}, {}, {}];
   let pki: Pki;
 
   beforeAll(async () => {
@@ -44,7 +45,7 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
     const script = `#!/bin/sh\nexec unshare -Urn ${await ensureKubernetes()}/kubeadm "$@"\n`;
     await agent.files.write('/kubeadm', script, 0o755);
     pki = await newPki((await newUserCa()).certificate);
-    agent.bucket.readJson = async () => pki;
+    agent.bucket.readJson = async (key) => (key.endsWith('pki.json') ? pki : { members });
     await writeSettings(agent, settings);
     await prepareCredentials(agent);
   }, 600_000);
@@ -86,6 +87,13 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
       '--profiling=true',
       '--service-account-issuer=https://issuer.example.com/demo',
     ]);
+  });
+
+  test('with peers, its API server has a shutdown delay, and the kubelet gives it the time', async () => {
+    await initPhase(agent, ['control-plane', 'apiserver']);
+    const { spec } = parse(await agent.files.text(paths.apiServerManifest));
+    expect(spec.containers[0].command).toContain('--shutdown-delay-duration=55s');
+    expect(spec.terminationGracePeriodSeconds).toBe(85);
   });
 
   test('its etcd is named after the member, and cannot start empty unless it founds', async () => {

@@ -38,6 +38,12 @@ describe('retention', () => {
     expect(await kept()).toEqual([oldest, newest]);
   });
 
+  test('removes nothing while a restore has stopped the members, and not yet named its backup', async () => {
+    await bucket.writeJson(keys.settings(id), { ...settings, stoppedForRestore: true });
+    await runDueBackups(machine);
+    expect(await kept()).toEqual([oldest, old, newest]);
+  });
+
   test('spares an old backup that is still being copied here', async () => {
     const arriving = newBackupId(id, new Date(0));
     await bucket.write(keys.backup(arriving, 'snapshot.db.gz'), 'copied');

@@ -2,20 +2,18 @@ import { lengthOf, longestPath, schedule } from '../../bench/harness/graph';
 import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/harness/limit';
 import { medians, shape } from './medians';
 
-test('a create is a gateway, an install, the first member, a turn at etcd, the last member and two health checks', () => {
+test("a create is a gateway, an install, the members' start and a worker's join", () => {
   const path = longestPath(schedule(createLimit(shape, medians())));
-  expect(path.map(({ seconds }) => seconds).filter(Boolean)).toEqual([94, 30, 60, 15, 15, 45, 5]);
-  expect(path.at(-1).end).toBe(264);
+  expect(path.map(({ seconds }) => seconds).filter(Boolean)).toEqual([94, 30, 60, 12.5]);
 });
 
 test.each([
-  ['a slow gateway only sends its member to the last turn', { 'natGatewayCreate a': 160 }, 264],
-  ['a very slow gateway holds up the last turn', { 'natGatewayCreate a': 300 }, 300 + 30 + 60 + 5],
-  ['with quick gateways, the boot counts', { natGatewayCreate: 1 }, 8 + 5 + 6 + 23 + 30 + 135 + 5],
+  ['a slow gateway holds up its own member', { 'natGatewayCreate a': 300 }, 300 + 30 + 60 + 5],
+  ['with quick gateways, the load balancer counts', { natGatewayCreate: 1 }, 153 + 5],
   ['the load balancer holds up only the health checks', { loadBalancerCreate: 400 }, 405],
   ['so does the registration', { targetRegistration: 500 }, 505],
-  ['workers wait for the first member only', { workerJoin: 200 }, 94 + 30 + 60 + 200],
-  ['a member needs its volume', { volumeCreate: 200 }, 200 + 135 + 5],
+  ['workers wait for a majority only', { workerJoin: 200, 'volumeCreate m-a': 150 }, 94 + 30 + 60 + 200],
+  ['a member needs its volume', { volumeCreate: 200 }, 200 + 60 + 12.5],
 ])('%s', (_title, other, seconds) => {
   expect(lengthOf(createLimit(shape, medians(other)))).toBe(seconds);
 });

@@ -23,10 +23,11 @@ test(
       const [member] = observer.machines.filter(({ pool }) => pool === 'control-plane');
       await site.follow((await send(site, name, { send: 'restore', backup })).operation);
       await site.settle();
-      expect(await seen()).toEqual([
-        found('unplanned', `${member.id} of`),
-        found('lost', `holds [${backup.holds}], not`),
-      ]);
+      expect(await seen()).toEqual([found('lost', `holds [${backup.holds}], not`)]);
+
+      await site.follow((await send(site, name, { send: 'roll' })).operation);
+      await site.settle();
+      expect(await seen()).toContainEqual(found('unplanned', `${member.id} of`));
 
       const [[kept], Key] = [observer.kept.retained, `backups/${observer.cluster.id}/${backup.id}/snapshot.db.gz`];
       await aws.ec2.deleteVolume({ VolumeId: kept });

@@ -161,6 +161,19 @@ test(
       expect(await kubectl('get daemonset/kube-proxy --namespace=kube-system --output=yaml')).toContain('proxy:v1.34.');
     });
 
+    await step('a restore keeps the machines, and leaves no write from after its backup', async () => {
+      const machines = await instancesOf(cloud, NAME, ...GROUPS);
+      await kubectl('create secret generic kept');
+      const { id } = await slipway(cloud, 'backup', NAME);
+      await kubectl('create secret generic dropped');
+      await slipway(cloud, 'restore', NAME, '--backup', id, '--yes');
+      expect(await secrets()).toEqual(['kept']);
+      expect([await instancesOf(cloud, NAME, ...GROUPS), await nodesNow()]).toEqual([machines, machines]);
+      const { listed, running } = await apiAddresses(cloud, NAME, kubectl, MEMBERS);
+      expect(listed).toEqual(running);
+      await kubectl('delete secret kept');
+    });
+
     await step('a member is lost with its volume; apply joins a blank one, and no acknowledged write is lost', () =>
       expectNoWriteLost('volume-loss', async () => {
         await loseWithVolumes([MEMBERS[1]], /volume of control-plane-2 is lost.*slipway apply/);
@@ -210,5 +223,5 @@ test(
       await expectAccount(cloud, before);
     });
   },
-  11 * 30 * MINUTES,
+  12 * 30 * MINUTES,
 );

@@ -1,6 +1,6 @@
-// With AWS's latencies, in modelled time: a load balancer goes on sending to a member for two minutes after it is taken out.
+// With AWS's latencies, in modelled time: a load balancer goes on sending to a member after it has begun to leave.
 import { type Fleet, startFleet, withWorkers } from '../support/fleet';
-import { apply, succeed } from '../support/workflows';
+import { apply, groupOf, succeed } from '../support/workflows';
 
 jest.setTimeout(400_000);
 
@@ -8,15 +8,38 @@ let fleet: Fleet;
 
 beforeAll(async () => {
   fleet = await startFleet({ latency: 'aws', timeScale: 20 });
+  await apply(fleet, 'served', withWorkers([{ name: 'default' }], { controlPlane: { count: 3 } }));
 });
 afterAll(() => fleet?.stop());
 
-test('a roll ends a member only once the load balancer has stopped sending to it', async () => {
-  await apply(fleet, 'served', withWorkers([{ name: 'default' }], { controlPlane: { count: 3 } }));
-  const [member] = await fleet.ids('served', 'control-plane-2');
+/** Rolls one member. Gives the model time of the first call of an action, among those that contain a text. */
+async function roll(member: string) {
   const from = fleet.calls().length;
   await succeed(fleet, 'POST', '/clusters/served/roll', { node: member });
+  const calls = fleet.calls().slice(from);
+  return (wanted: string, text = '') =>
+    calls.find(({ action, params }) => action === wanted && JSON.stringify(params).includes(text))?.at;
+}
 
-  const at = (wanted: string) => fleet.calls().find(({ action }, index) => index >= from && action === wanted).at;
+test('a member stays registered, and is ended only once it has failed its health check for 55 seconds', async () => {
+  const [member] = await fleet.ids('served', 'control-plane-2');
+  const at = await roll(member);
+  expect(at('TerminateInstanceInAutoScalingGroup') - at('PutObject', '-leave-')).toBeGreaterThanOrEqual(55);
+  expect([at('DeregisterTargets'), at('RegisterTargets')]).toEqual([undefined, undefined]);
+});
+
+test("its replacement's first launch works", async () => {
+  const [member] = await fleet.ids('served', 'control-plane-3');
+  await roll(member);
+  const { AutoScalingGroupName } = await groupOf(fleet, 'served', 'control-plane-3');
+  const { Activities } = await fleet.aws.autoScaling.describeScalingActivities({ AutoScalingGroupName });
+  const since = Activities.findIndex(({ Description }) => Description === `Terminating EC2 instance: ${member}`);
+  expect(Activities.slice(0, since).map(({ StatusCode }) => StatusCode)).toEqual(['Successful']);
+});
+
+test("one with the first release's agent is deregistered two minutes before it is ended", async () => {
+  const [member] = await fleet.ids('served', 'control-plane-1');
+  await fleet.machineFaults('older', [{ kind: 'older-agent', instanceId: member }]);
+  const at = await roll(member);
   expect(at('TerminateInstanceInAutoScalingGroup') - at('DeregisterTargets')).toBeGreaterThanOrEqual(120);
 });

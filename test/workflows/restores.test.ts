@@ -25,10 +25,7 @@ test.concurrent('a restore that is cancelled while the old API serves is undone,
 
 test.concurrent('past its point of no return a cancelled restore takes no write, shows as pending, and apply finishes it', async () => {
   const cluster = await backedUp('late');
-  const Filters = [{ Name: 'tag:slipway:cluster-id', Values: [cluster.id] }];
-  const { LaunchTemplates } = await aws.ec2.describeLaunchTemplates({ Filters });
-  const template = LaunchTemplates.find(({ LaunchTemplateName }) => LaunchTemplateName.includes('control-plane'));
-  const { release } = await cluster.restoreUntil('ec2', 'CreateLaunchTemplateVersion', template.LaunchTemplateId);
+  const { release } = await cluster.restoreUntil('s3', 'DeleteObjects', cluster.id);
   await cluster.cancel();
   await release();
   expect(await cluster.write('cancelled')).toBe(false);

@@ -9,7 +9,8 @@ import type { BackupManifest } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { ProgramError, runProgram } from '../base/program';
 import { readManifest } from '../base/stored-backups';
-import { peerUrl } from '../etcd/client';
+import { initialCluster, peerUrl } from '../etcd/client';
+import type { Peer } from '../etcd/records';
 import { checkHash, damaged, snapshotMissing } from './damage';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 
@@ -20,12 +21,12 @@ const REVISION_BUMP = 1_000_000_000;
 export const isMachinesFault = (output: string): boolean =>
   /no space left|out of memory|cannot allocate memory|input\/output error|address already in use/i.test(output);
 
-/** Makes `target` the data of a cluster whose only member is the one given. It appears whole or not at all. */
+/** Makes `target` the data of one member of a new cluster, in which it has these `peers`. It appears whole or not at all. */
 export async function restoreSnapshot(
   agent: AgentContext,
   backupId: string,
   target: string,
-  member: { name: string; address: string; token: string },
+  member: Peer & { token: string; peers?: Peer[] },
 ): Promise<BackupManifest> {
   const { files, host } = agent;
   const manifest = await readManifest(agent, backupId);
@@ -39,7 +40,7 @@ export async function restoreSnapshot(
     const flags = [
       `--data-dir=${files.path(draft)}`,
       `--name=${member.name}`,
-      `--initial-cluster=${member.name}=${peerUrl(member.address)}`,
+      `--initial-cluster=${initialCluster([member, ...(member.peers ?? [])])}`,
       `--initial-advertise-peer-urls=${peerUrl(member.address)}`,
       `--initial-cluster-token=${member.token}`,
       `--bump-revision=${REVISION_BUMP}`,

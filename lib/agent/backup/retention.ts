@@ -35,7 +35,10 @@ export async function applyRetention(machine: MachineContext, keepSeconds: numbe
   const expired = expiredBackups(backups, keepSeconds, lastDrill, new Date());
   if (expired.length === 0) return;
   // Read last: a restore may have begun during the snapshot or the drill.
-  const held = heldBackups(await readSettings(machine));
+  const settings = await readSettings(machine);
+  // The restore is putting its backup back, and has not named it yet.
+  if (settings.stoppedForRestore) return;
+  const held = heldBackups(settings);
   const doomed = expired.filter(({ id }) => !held.includes(id)).flatMap((backup) => backup.keys);
   // Manifests first, so that half a backup is never offered as a whole one.
   await machine.bucket.remove(doomed.filter((key) => key.endsWith('/manifest.json')));

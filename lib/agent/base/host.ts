@@ -76,6 +76,8 @@ export interface Host {
   /** Nothing if it has never been started. */
   staticPod(name: string): Promise<StaticPodState | undefined>;
   startJobs(jobs: Job[]): Promise<void>;
+  /** Runs the agent's boot once more, unless it is running, and does not wait for it. */
+  bootAgain(): Promise<void>;
 
   /** The ends of the machine's logs, by source. The agent removes secrets from them. */
   logs(): Promise<Record<string, string>>;

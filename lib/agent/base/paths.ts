@@ -11,12 +11,16 @@ export const paths = {
   componentSettings: '/var/lib/slipway/components.json',
   /** Exists once this machine's API server has been ready. */
   settingsServed: '/var/lib/slipway/done/components',
+  /** Exists from the end of a member's boot until the next one begins, or the machine stops. */
+  booted: '/run/slipway/booted',
+  /** Exists while a roll keeps this member's API server out of service. */
+  leaving: '/run/slipway/leaving.json',
   kubernetes: '/etc/kubernetes',
   pki: '/etc/kubernetes/pki',
   manifests: '/etc/kubernetes/manifests',
   etcdManifest: '/etc/kubernetes/manifests/etcd.yaml',
   apiServerManifest: '/etc/kubernetes/manifests/kube-apiserver.yaml',
-  /** Where that manifest is kept while a restore has superseded the member. */
+  /** Where that manifest is kept while a restore or a roll has stopped the API server. */
   fencedManifest: '/etc/kubernetes/fenced/kube-apiserver.yaml',
   ca: '/etc/kubernetes/pki/ca.crt',
   kubeadmConfig: '/etc/kubernetes/kubeadm.yaml',

@@ -87,6 +87,11 @@ export class Progress {
     }
   }
 
+  /** So that a workflow can tell this boot from the one before a restore. */
+  startsIn(generation: number): void {
+    this.report.generation = generation;
+  }
+
   /** So that a workflow can tell a failure of settings that the user has mended since. */
   tries(settings: Revisions): void {
     this.report.settings = settings;

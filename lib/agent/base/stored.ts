@@ -43,6 +43,13 @@ export function readSettings(agent: MachineContext): Promise<ControlPlaneSetting
   return required(agent, keys.settings(agent.config.cluster.id));
 }
 
+/** A member that boots while a restore has stopped the others must not serve in their place. */
+export async function settingsToBootIn(agent: MachineContext): Promise<ControlPlaneSettings> {
+  const settings = await readSettings(agent);
+  if (settings.stoppedForRestore) throw new NotReady('a restore has stopped the members');
+  return settings;
+}
+
 export function readPki(agent: MachineContext): Promise<Pki> {
   return required(agent, keys.pki(agent.config.cluster.id));
 }

@@ -22,6 +22,7 @@ import { SETTINGS_LOCK } from '../components/reconfigure';
 import { noteStartTime } from '../components/restart';
 import { takeWayBack } from '../components/way-back';
 import { Etcd } from '../etcd/client';
+import { endOldPods } from '../kubernetes/kubelet';
 
 const START_SECONDS = 600;
 
@@ -59,22 +60,31 @@ export async function giveUpForRoom(agent: AgentContext): Promise<void> {
   throw new Failure('EtcdFull', message, 'The boot starts again by itself, with the larger quota.');
 }
 
-/** Fails, with the component's own words, as soon as it keeps exiting. `replaced` is a pod that is on its way out. */
-export async function untilStarted(
-  agent: AgentContext,
-  progress: Progress,
+/**
+ * Fails, with the component's own words, if it keeps exiting. Otherwise gives the words of its last exit, if it had one.
+ * `replaced` is a pod that is on its way out.
+ */
+export async function requireNoExits(
+  { host }: AgentContext,
   component: Component,
+  since: number,
   replaced?: string,
-): Promise<void> {
+): Promise<string | undefined> {
+  const pod = await host.staticPod(component);
+  // Logs outlast a reboot.
+  if (!pod?.lastExit || pod.id === replaced || pod.lastExit.startedAt < since) return undefined;
+  const words = keepsExitingWith(pod);
+  if (words) throw new ComponentFailed(component, `keeps exiting: ${words}`);
+  return lastWords(pod.lastExit.output);
+}
+
+async function untilApiServerStarted(agent: AgentContext, progress: Progress, replaced?: string): Promise<void> {
   const since = Date.now();
-  await progress.wait(component === 'etcd' ? 'etcd' : 'the API server', START_SECONDS, async () => {
-    if (await answers(agent, component)) return true;
-    const pod = await agent.host.staticPod(component);
-    // Logs outlast a reboot.
-    if (!pod?.lastExit || pod.id === replaced || pod.lastExit.startedAt < since) return false;
-    const words = keepsExitingWith(pod);
-    if (words) throw new ComponentFailed(component, `keeps exiting: ${words}`);
-    throw new NotReady(`it exited: ${lastWords(pod.lastExit.output)}`);
+  await progress.wait('the API server', START_SECONDS, async () => {
+    if (await answers(agent, 'kube-apiserver')) return true;
+    const exit = await requireNoExits(agent, 'kube-apiserver', since, replaced);
+    if (exit) throw new NotReady(`it exited: ${exit}`);
+    return false;
   });
 }
 
@@ -86,11 +96,13 @@ async function startWith(agent: AgentContext, progress: Progress, settings?: Com
       await writeSettings(agent, settings);
       await ensureServingCertificate(agent);
     }
+    await files.remove(paths.fencedManifest);
     await Promise.all(COMPONENTS.filter((each) => each !== 'etcd').map((each) => writeManifest(agent, each)));
   });
   if (settings) progress.tries(settings.revisions);
   const isReplaced = manifest !== (await files.text(paths.apiServerManifest));
-  await untilStarted(agent, progress, 'kube-apiserver', isReplaced ? pod?.id : undefined);
+  if (manifest && isReplaced) await endOldPods(agent, 'kube-apiserver');
+  await untilApiServerStarted(agent, progress, isReplaced ? pod?.id : undefined);
 }
 
 /** A machine that has served never tries other settings by itself. */

@@ -12,7 +12,8 @@ import { joinEtcd } from '../etcd/join';
 import type { EtcdMachine } from '../etcd/machine';
 import { clusterToken, writeEtcdPod } from '../etcd/pod';
 import { holdsData, readLabel, setDataAside, writeLabel } from '../etcd/volume';
-import { untilStarted } from './components';
+import { endOldPods } from '../kubernetes/kubelet';
+import { requireNoExits } from './components';
 
 /** Held by machines that have gone. Left alone, they misdirect clients and delay the controllers. */
 const STALE_LEASES = [
@@ -22,6 +23,8 @@ const STALE_LEASES = [
 ];
 
 const KUBELET_SECONDS = 120;
+/** Members that are launched together come within this of each other, even if their NAT gateways do not. */
+export const PATIENCE_SECONDS = 180;
 
 /** An etcd that an earlier boot started runs on, unless this boot has taken a larger quota. */
 async function resumeEtcd(agent: AgentContext, progress: Progress, generation: number): Promise<void> {
@@ -31,13 +34,16 @@ async function resumeEtcd(agent: AgentContext, progress: Progress, generation: n
   const pod = async (): Promise<string | undefined> => (await agent.host.staticPod('etcd'))?.id;
   const before = manifest && (await pod());
   await writeEtcdPod(agent, generation, 'existing');
+  if (manifest) await endOldPods(agent, 'etcd');
   if (before) await progress.wait('etcd to take its new quota', KUBELET_SECONDS, async () => (await pod()) !== before);
 }
 
 /** A member with a real volume and the real etcd. */
 export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMachine {
+  const bootedAt = Date.now();
   const machine: EtcdMachine = {
     ...agent,
+    patienceSeconds: PATIENCE_SECONDS,
     wait: (what, seconds, check) => progress.wait(what, seconds, check),
     readLabel: () => readLabel(agent),
     writeLabel: (label) => writeLabel(agent, label),
@@ -46,15 +52,15 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
     serverAt: (address) => new Etcd(agent, address),
     runsEtcd: (address) => isListening(address, PEER_PORT),
     resume: (generation) => resumeEtcd(agent, progress, generation),
-    async found(generation, backupId) {
-      const member = {
-        name: memberName(agent),
-        address: agent.identity.address,
-        token: clusterToken(agent, generation),
-      };
+    async found(generation, { id, members }, backupId) {
+      const [name, { address }] = [memberName(agent), agent.identity];
+      const peers = members.filter((each) => each.name !== name);
+      const member = { name, address, peers, token: clusterToken(agent, generation, id) };
       if (backupId) await restoreSnapshot(agent, backupId, paths.etcdData, member);
-      await writeEtcdPod(agent, generation, backupId ? 'existing' : 'new');
-      await untilStarted(agent, progress, 'etcd');
+      await writeEtcdPod(agent, generation, backupId ? 'existing' : 'new', peers, id);
+    },
+    async requireNoExits() {
+      await requireNoExits(agent, 'etcd', bootedAt);
     },
     join: (generation) => joinEtcd(agent, machine, generation),
     async dropStaleLeases() {

@@ -1,7 +1,8 @@
 import type { AgentContext } from '../base/context';
 import type { Job } from '../base/host';
+import { paths } from '../base/paths';
 import type { Progress } from '../base/progress';
-import { readSettings } from '../base/stored';
+import { readSettings, settingsToBootIn } from '../base/stored';
 import { configureOnce } from '../etcd/configure';
 import { mendIfFull } from '../etcd/defrag';
 import { claimVolume } from '../etcd/label';
@@ -24,6 +25,7 @@ const SHORTEST_BACKUP_PAUSE = 5;
 
 export async function bootMember(agent: AgentContext, progress: Progress): Promise<void> {
   const etcd = etcdMachineOf(agent, progress);
+  await agent.files.remove(paths.booted);
   await progress.phase('certificates', async () => {
     await pointEndpointAt(agent, [agent.identity.address]);
     await prepareSettings(agent, progress);
@@ -32,7 +34,8 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
 
   const settings = await progress.phase('etcd-volume', async () => {
     await agent.host.mountEtcdVolume(await attachEtcdVolume(agent, progress));
-    const current = await readSettings(agent);
+    const current = await progress.wait("the control plane's settings", Infinity, () => settingsToBootIn(agent));
+    progress.startsIn(current.generation);
     await claimVolume(etcd, current.generation);
     return current;
   });
@@ -64,12 +67,13 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
     await agent.host.startJobs(memberJobs(settings.backup?.everySeconds));
     await upkeep(agent);
   });
+  await agent.files.write(paths.booted, '');
 }
 
 export function memberJobs(backupSeconds = MINUTE): Job[] {
   return [
     { name: 'webhook', description: 'give pods the AWS role of their service account' },
-    { name: 'fence', description: 'stop the API server when a restore supersedes this member' },
+    { name: 'fence', description: 'stop the API server for a restore or a roll, and follow a restore' },
     { name: 'upkeep', description: 'renew the join token and certificates, and publish status', everySeconds: MINUTE },
     { name: 'defrag', description: 'defragment etcd when that is worth it', everySeconds: MINUTE },
     {

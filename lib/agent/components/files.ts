@@ -3,7 +3,7 @@ import type { Component, ComponentSettings } from '../../protocol/component-sett
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
-import { readPki } from '../base/stored';
+import { readPki, readSettings } from '../base/stored';
 import { writeEtcdPod } from '../etcd/pod';
 import { volumeGeneration } from '../etcd/volume';
 import { initPhase, writeControlPlaneFiles } from '../kubernetes/control-plane-files';
@@ -15,13 +15,13 @@ export const manifestOf = (component: Component): string => `${paths.manifests}/
 /** Makes these the member's settings. No component restarts yet, and kubeadm has still to make a missing certificate. */
 export async function writeSettings(agent: AgentContext, settings: ComponentSettings): Promise<void> {
   const { files } = agent;
-  const pki = await readPki(agent);
+  const [pki, { members }] = await Promise.all([readPki(agent), readSettings(agent)]);
   const before = files.exists(paths.componentSettings) ? await ownSettings(agent) : undefined;
   if (before?.revisions.certSans !== settings.revisions.certSans) {
     for (const path of SERVING_CERTIFICATE) await files.remove(path);
   }
   await files.write(paths.componentSettings, JSON.stringify(settings));
-  await writeControlPlaneFiles(agent, pki);
+  await writeControlPlaneFiles(agent, pki, members.length > 1);
 }
 
 /** The kubelet starts the component again if its settings have changed. For etcd, the volume must hold its data. */

@@ -9,13 +9,11 @@ import { Etcd } from '../etcd/client';
 import { isApiReady } from '../kubernetes/endpoint';
 import { ensureServingCertificate, writeManifest, writeSettings } from './files';
 import { answers } from './health';
+import { withoutIdleDelay } from './idle';
 import { hasLeader } from './leader';
 import type { SettingsMachine } from './reconfigure';
-import { restart, startSeconds, within } from './restart';
+import { KUBELET_SECONDS, restart, startSeconds, within } from './restart';
 import { dropWayBack, keepWayBack, takeWayBack } from './way-back';
-
-/** The kubelet's time to end the failed process, on top of the component's own to start. */
-const RECOVERY_SECONDS = 60;
 
 export function settingsMachineOf(agent: AgentContext): SettingsMachine {
   const { files, host } = agent;
@@ -34,7 +32,8 @@ export function settingsMachineOf(agent: AgentContext): SettingsMachine {
       await ensureServingCertificate(agent);
       for (const [index, component] of components.entries()) {
         agent.log(`Restarting ${component} with new settings.`);
-        const begin = (): Promise<void> => writeManifest(agent, component);
+        const write = (): Promise<void> => writeManifest(agent, component);
+        const begin = component === 'kube-apiserver' ? () => withoutIdleDelay(agent, write) : write;
         await restart(agent, component, { begin, seconds, needsLeader: led[index] ?? false });
       }
     } catch (error) {
@@ -48,7 +47,7 @@ export function settingsMachineOf(agent: AgentContext): SettingsMachine {
   async function recovers(components: Component[]): Promise<boolean> {
     const works = async (each: Component): Promise<boolean> =>
       !abandoned.has((await host.staticPod(each))?.id) && answers(agent, each);
-    const seconds = RECOVERY_SECONDS + (await startSeconds(agent, false));
+    const seconds = KUBELET_SECONDS + (await startSeconds(agent, false));
     return within(seconds, async () => (await Promise.all(components.map(works))).every(Boolean));
   }
 
@@ -56,7 +55,8 @@ export function settingsMachineOf(agent: AgentContext): SettingsMachine {
     ...agent,
     async runningSettings() {
       if (!files.exists(paths.settingsServed)) throw new NotReady(`${agent.config.group} is still booting`);
-      if (files.exists(paths.fencedManifest)) throw new NotReady(`a restore has superseded ${agent.config.group}`);
+      if (!files.exists(paths.apiServerManifest))
+        throw new NotReady(`a restore or a roll has stopped ${agent.config.group}`);
       await takeWayBack(agent);
       return ownSettings(agent);
     },

@@ -34,7 +34,7 @@ export interface SettingsMachine extends MachineContext {
 }
 
 /** A member that serves stops only while all the others do. One that does not serve has nothing to lose. */
-async function requireOthers(machine: SettingsMachine, components: Component[]): Promise<void> {
+export async function requireOthers(machine: SettingsMachine, components: Component[]): Promise<void> {
   const own = machine.identity.address;
   const others = (await readSettings(machine)).members.filter(({ address }) => address !== own);
   // Without its etcd, the member's API server stops too.

@@ -4,13 +4,14 @@ import type { Component } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
 import type { StaticPodState } from '../base/host';
 import { paths } from '../base/paths';
+import { GRACE_SECONDS } from '../kubernetes/kubeadm-config';
 import { ComponentFailed, isOwnFault, lastWords } from './exits';
 import { answers } from './health';
 import { watchForSteadyLeader } from './leader';
 
 const POLL_MS = 500;
-/** The kubelet gives the old process 30 seconds to end. */
-const KUBELET_SECONDS = 90;
+/** For the old process to end, and the kubelet to start the next. */
+export const KUBELET_SECONDS = GRACE_SECONDS + 60;
 /** For a process that runs and does not answer. With the way back, the old settings serve again within a minute. */
 const START_SECONDS = 35;
 const PATIENT_SECONDS = 300;

@@ -5,6 +5,7 @@ import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { apiServerFiles } from '../kubernetes/kubeadm-config';
 import { manifestOf, SERVING_CERTIFICATE } from './files';
+import { withoutIdleDelay } from './idle';
 
 const COPY = `${paths.state}/before-change.json`;
 
@@ -27,12 +28,9 @@ export function dropWayBack({ files }: AgentContext): Promise<void> {
   return files.remove(COPY);
 }
 
-/** Does nothing unless a change is unproven. Call it under the lock `SETTINGS_LOCK`. */
-export async function takeWayBack(agent: AgentContext): Promise<void> {
-  const { files } = agent;
-  const contents = await files.json<[string, string | null][]>(COPY);
-  if (!contents) return;
-  agent.log("Putting back the control plane's earlier settings.");
+type Copy = [path: string, content: string | null][];
+
+async function putBack({ files }: AgentContext, contents: Copy): Promise<void> {
   for (const [original, content] of contents) {
     // The fence has stopped the API server meanwhile, and must find its manifest where it left it.
     const isFenced = original === paths.apiServerManifest && files.exists(paths.fencedManifest);
@@ -41,5 +39,13 @@ export async function takeWayBack(agent: AgentContext): Promise<void> {
     else if (content !== (await files.textIfAny(path)))
       await files.write(path, content, path.endsWith('.crt') ? 0o644 : 0o600);
   }
+}
+
+/** Does nothing unless a change is unproven. Call it under the lock `SETTINGS_LOCK`. */
+export async function takeWayBack(agent: AgentContext): Promise<void> {
+  const contents = await agent.files.json<Copy>(COPY);
+  if (!contents) return;
+  agent.log("Putting back the control plane's earlier settings.");
+  await withoutIdleDelay(agent, () => putBack(agent, contents));
   await dropWayBack(agent);
 }

@@ -25,6 +25,8 @@ export interface EtcdMember {
   name: string;
   address: string;
   learner: boolean;
+  /** One of a generation's first members has its name from the start, and tells its clients' address only once it runs. */
+  hasRun: boolean;
 }
 
 /** What one server says of itself. It needs no majority for that. */
@@ -51,14 +53,24 @@ export function peerUrl(address: string): string {
   return `https://${address}:${PEER_PORT}`;
 }
 
+export function initialCluster(members: Pick<EtcdMember, 'name' | 'address'>[]): string {
+  return members.map(({ name, address }) => `${name}=${peerUrl(address)}`).join(',');
+}
+
 /** Reads etcdctl's plain output. Its JSON gives ids as numbers too large for JavaScript. */
 export function parseMembers(text: string): EtcdMember[] {
   return text
     .split('\n')
     .filter((line) => line.trim())
     .map((line) => {
-      const [id = '', , name = '', peer = '', , learner] = line.split(', ').map((field) => field.trim());
-      return { id, name, address: new URL(peer).hostname, learner: learner === 'true' };
+      const [id = '', , name = '', peer = '', client, learner] = line.split(', ').map((field) => field.trim());
+      return {
+        id,
+        name,
+        address: new URL(peer).hostname,
+        learner: learner === 'true',
+        hasRun: Boolean(name && client),
+      };
     });
 }
 

@@ -1,7 +1,7 @@
 import { memberName } from '../base/stored';
 import { amendLabel } from './label';
 import type { EtcdMachine } from './machine';
-import { claimFounding, type Founder, readFounder, updateFounder } from './records';
+import { claimFounding, type Founder, markConfigured, readFounder } from './records';
 
 /** The founder runs `configure`, once in a generation, and the others wait for it. For a member that has its vote. */
 export async function configureOnce(
@@ -19,7 +19,7 @@ export async function configureOnce(
   const isDue = founder?.member === memberName(machine) ? founder.stage !== 'configured' : isFounding;
   if (isDue) {
     await configure();
-    await updateFounder(machine, generation, 'configured');
+    await markConfigured(machine, generation, founder);
   }
   if (isFounding) await amendLabel(machine, { founding: undefined });
   if (isDue || founder?.stage === 'configured') return;

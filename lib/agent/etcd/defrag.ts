@@ -1,6 +1,6 @@
 // Bringing a full etcd back: the `defrag` command, and what a member does about it at its boot and in its upkeep.
 import { Failure, messageOf } from '../../failure';
-import { type DefragReport, hasAlarm, hasRoom, headroom } from '../../protocol/etcd-space';
+import { type DefragReport, hasAlarm, hasRoom, headroom, type Space } from '../../protocol/etcd-space';
 import type { LeaseCheck } from '../base/commands';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
@@ -12,6 +12,7 @@ import { clearDefragProblem } from './defrag-record';
 import {
   defragmentInTurn,
   doesNotFit,
+  needsShrinking,
   proveWrites,
   requireDiskFor,
   type Server,
@@ -125,10 +126,18 @@ export async function mendIfFull(agent: AgentContext): Promise<void> {
   }
 }
 
-/** For the founder of a restored cluster, before any API server or other member. */
+/** Each member of a restored cluster has its own copy of the snapshot. They take turns, to keep their majority. */
+async function shrinkInTurn(agent: AgentContext, etcd: Etcd): Promise<Space | undefined> {
+  if (!needsShrinking(await etcd.state())) return undefined;
+  const turn = await takeTurn(agent, 0);
+  if (!turn) throw new NotReady('another member is defragmenting the restored data');
+  return shrinkRestored(etcd).finally(turn.end);
+}
+
+/** For the first members of a restored cluster, before any API server. */
 export async function makeRestoredWritable(agent: AgentContext): Promise<void> {
   const etcd = new Etcd(agent);
-  const space = await shrinkRestored(etcd);
+  const space = await shrinkInTurn(agent, etcd);
   // The workflow has let this backup pass by an estimate, and there is no way back now. So half the room will do.
   if (space && space.sizeBytes + headroom(space.quotaBytes) / 2 > space.quotaBytes) {
     throw doesNotFit("The backup's data", space, 'and run `slipway apply`.');

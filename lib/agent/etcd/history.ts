@@ -12,8 +12,15 @@ async function hasOwnBackups(machine: EtcdMachine, { backup, restoreFrom }: Cont
   return backup !== undefined && !restoreFrom && (await listBackups(machine)).length > 0;
 }
 
-/** Any one witness is enough. It throws `NotReady` while a peer runs an etcd that may be this generation's. */
-export async function hasStarted(machine: EtcdMachine, settings: ControlPlaneSettings): Promise<boolean> {
+/**
+ * Any one witness is enough. It throws `NotReady` while a peer runs an etcd that may be this generation's, unless that
+ * peer is `seated` in an attempt which still lacks its majority.
+ */
+export async function hasStarted(
+  machine: EtcdMachine,
+  settings: ControlPlaneSettings,
+  seated: string[] = [],
+): Promise<boolean> {
   const { generation, startedGeneration, members } = settings;
   if (startedGeneration === generation || (await machine.readLabel())?.voted) return true;
 
@@ -38,11 +45,15 @@ export async function hasStarted(machine: EtcdMachine, settings: ControlPlaneSet
   const strangers = records.filter(
     ({ name, vote, status }) => name !== memberName(machine) && !isOlder(status ?? vote),
   );
-  const running = await Promise.all(strangers.map(({ address }) => machine.runsEtcd(address)));
+  const running = await Promise.all(
+    strangers.map(({ name, address }) =>
+      seated.includes(name) ? machine.serverAt(address).hasQuorum() : machine.runsEtcd(address),
+    ),
+  );
   const peer = strangers.find((_, index) => running[index]);
   if (!peer) return false;
   // A founder's etcd runs a moment before its records say so.
-  if (generation === 1 && (await isGrown(machine, peer.address))) return true;
+  if (generation === 1 && !seated.includes(peer.name) && (await isGrown(machine, peer.address))) return true;
   throw new NotReady(`${peer.name} runs an etcd, and has not yet said of which generation`);
 }
 

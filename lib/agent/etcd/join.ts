@@ -14,8 +14,9 @@ const LOCK_SECONDS = 60;
 const TRY_FOR_SECONDS = 600;
 
 /**
- * Who must go before a member with a blank volume can join: its own former self, whatever a failed join left, and
- * others whose data is gone. One that is merely down keeps its place, because its volume will bring it back.
+ * Who must go before a member with a blank volume can join: its own former self, whatever a failed join left, first
+ * members that never came, and others whose data is gone. One that is merely down keeps its place, because its volume
+ * will bring it back.
  */
 export function deadMembers(
   members: EtcdMember[],
@@ -23,10 +24,10 @@ export function deadMembers(
   votes: Vote[],
   answering: Set<string>,
 ): EtcdMember[] {
-  const hasLostData = ({ address }: EtcdMember): boolean =>
-    votes.some((vote) => vote.lost && vote.address === address) && !answering.has(address);
+  const hasNoData = ({ address, hasRun }: EtcdMember): boolean =>
+    (!hasRun || votes.some((vote) => vote.lost && vote.address === address)) && !answering.has(address);
   return members.filter(
-    (member) => member.address === ownAddress || member.learner || !member.name || hasLostData(member),
+    (member) => member.address === ownAddress || member.learner || !member.name || hasNoData(member),
   );
 }
 

@@ -20,7 +20,10 @@ export async function claimVolume(machine: EtcdMachine, generation: number): Pro
   await machine.writeLabel({ formatVersion: 1, clusterId: cluster.id, generation });
 }
 
-export async function amendLabel(machine: EtcdMachine, change: Pick<VolumeLabel, 'voted' | 'founding'>): Promise<void> {
+export async function amendLabel(
+  machine: EtcdMachine,
+  change: Pick<VolumeLabel, 'voted' | 'founding' | 'attempt'>,
+): Promise<void> {
   const label = await machine.readLabel();
   if (!label) throw new NotReady('the etcd volume has no label');
   await machine.writeLabel({ ...label, ...change });

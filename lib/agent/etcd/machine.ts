@@ -1,6 +1,7 @@
 import type { MachineContext } from '../base/context';
 import type { Progress } from '../base/progress';
 import type { EtcdMember } from './client';
+import type { Attempt } from './records';
 
 /** On the etcd volume. It is written before any data, so that data never lacks it. */
 export interface VolumeLabel {
@@ -11,6 +12,8 @@ export interface VolumeLabel {
   voted?: boolean;
   /** How far its member has come with founding the generation. Absent on other members, and once that is done. */
   founding?: 'claimed' | 'started';
+  /** While `claimed`: the attempt in which this volume has a seat. */
+  attempt?: Attempt;
 }
 
 export interface EtcdServer {
@@ -20,11 +23,13 @@ export interface EtcdServer {
 }
 
 /**
- * What the decision to resume, found, restore or join needs from a member. ./tools.ts does it with the real etcd, and a
+ * What the decision to resume, found, restore or join needs from a member. ../boot/etcd-tools.ts does it with the real etcd, and a
  * modelled member without it. Every method is safe to repeat.
  */
 export interface EtcdMachine extends MachineContext {
   wait: Progress['wait'];
+  /** How long it waits for a majority of the first members, before it founds the generation alone. */
+  readonly patienceSeconds: number;
 
   readLabel(): Promise<VolumeLabel | undefined>;
   writeLabel(label: VolumeLabel): Promise<void>;
@@ -38,8 +43,10 @@ export interface EtcdMachine extends MachineContext {
 
   /** Starts etcd on the volume's data. */
   resume(generation: number): Promise<void>;
-  /** Starts an etcd whose only member this is: from the backup, or else empty. */
-  found(generation: number, backupId?: string): Promise<void>;
+  /** Starts etcd as one of the attempt's members, from the backup or else empty, and does not wait for the others. */
+  found(generation: number, attempt: Attempt, backupId?: string): Promise<void>;
+  /** Fails, with etcd's own words, if it keeps exiting. */
+  requireNoExits(): Promise<void>;
   /** Ends with a vote in the cluster that a peer serves. */
   join(generation: number): Promise<void>;
   /** Removes the leases that a restored snapshot remembers, and a full one's alarm, before any API server starts. */

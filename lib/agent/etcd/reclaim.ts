@@ -98,13 +98,15 @@ export function doesNotFit(whose: string, { sizeBytes, quotaBytes }: Space, then
   );
 }
 
+export const needsShrinking = ({ space, alarms }: ServerState): boolean =>
+  hasAlarm(alarms, 'NOSPACE') || isNearlyFull(space);
+
 /**
  * A snapshot keeps its history, its free pages and its alarms. This sheds them where they would be in the way, and
- * gives the space that is left, or nothing if the database was far from full. For an etcd of one member and no clients.
+ * gives the space that is left, or nothing if the database was far from full. For an etcd that has no clients.
  */
 export async function shrinkRestored(etcd: Server['etcd']): Promise<Space | undefined> {
-  const { space, alarms } = await etcd.state();
-  if (!hasAlarm(alarms, 'NOSPACE') && !isNearlyFull(space)) return undefined;
+  if (!needsShrinking(await etcd.state())) return undefined;
   await defragmentInTurn([{ name: 'The restored etcd', etcd }], { compact: true });
   await etcd.disarmNoSpace();
   return (await etcd.state()).space;

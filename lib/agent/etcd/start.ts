@@ -2,50 +2,33 @@
 import { Failure } from '../../failure';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { memberName } from '../base/stored';
-import { hasStarted } from './history';
+import { seeAttemptThrough, takePart } from './founding';
 import { amendLabel } from './label';
 import type { EtcdMachine, EtcdServer } from './machine';
 import { peerWithQuorum, waitForQuorum } from './quorum';
 import {
-  claimFounding,
+  type Attempt,
   type Founder,
+  firstVoters,
   NEVER_VOTED,
   readFounder,
   readStatus,
   readVote,
-  updateFounder,
   writeVote,
 } from './records';
-
-const START_SECONDS = 600;
 
 /** Ends with this member voting in a cluster that has a majority. */
 export async function startEtcd(machine: EtcdMachine, settings: ControlPlaneSettings): Promise<void> {
   const { generation } = settings;
-  if (!((await machine.holdsData()) && (await resume(machine, generation)))) await startBlank(machine, settings);
-  while (!(await takeSeat(machine, settings))) await startBlank(machine, settings);
-}
-
-/** Records this member's vote. False if it was founding, lost its claim meanwhile, and so has data that nobody has used. */
-async function takeSeat(machine: EtcdMachine, { generation, restoreFrom }: ControlPlaneSettings): Promise<boolean> {
-  await machine.wait('etcd', START_SECONDS, () => machine.serverAt(machine.identity.address).hasQuorum());
-  const hasClaimed = (await machine.readLabel())?.founding === 'claimed';
-  const founder = await (hasClaimed ? claimFounding(machine, generation) : readFounder(machine, generation));
-  const isFounder = founder?.member === memberName(machine);
-  if (hasClaimed && !isFounder) return false;
-
-  const isFounding = isFounder && founder.stage === 'claimed';
-  if (isFounding && restoreFrom) await machine.dropStaleLeases();
-  // First, so that data which another member may join is never taken for unused.
-  await amendLabel(machine, { voted: true, ...((hasClaimed || isFounding) && { founding: 'started' }) });
-  await writeVote(machine, generation, false);
-  if (isFounding) await updateFounder(machine, generation, 'started');
-  return true;
+  await ((await machine.holdsData()) ? machine.resume(generation) : startBlank(machine, settings));
+  while (!((await seeAttemptThrough(machine, settings)) && (await hasVote(machine, generation)))) {
+    await startBlank(machine, settings);
+  }
+  await recordVote(machine, generation);
 }
 
 /** False if the data is of a member that has no vote: one whose join was cut short, or that was removed. */
-async function resume(machine: EtcdMachine, generation: number): Promise<boolean> {
-  await machine.resume(generation);
+async function hasVote(machine: EtcdMachine, generation: number): Promise<boolean> {
   const own = machine.serverAt(machine.identity.address);
   const hasVoteAt = async (server: EtcdServer): Promise<boolean> =>
     (await server.members()).some(({ address, learner }) => address === machine.identity.address && !learner);
@@ -59,35 +42,42 @@ async function resume(machine: EtcdMachine, generation: number): Promise<boolean
   ).votes;
 }
 
+/** Before any API server, so that data which has been used is never taken for unused. */
+async function recordVote(machine: EtcdMachine, generation: number): Promise<void> {
+  const [label, founder] = await Promise.all([machine.readLabel(), readFounder(machine, generation)]);
+  // Without a record, it may be the founder.
+  const isFounder = founder ? founder.member === memberName(machine) : label?.founding !== undefined;
+  const mustConfigure = label?.founding === 'started' || (isFounder && founder?.stage !== 'configured');
+  await amendLabel(machine, { voted: true, founding: mustConfigure ? 'started' : undefined, attempt: undefined });
+  await writeVote(machine, generation, false);
+}
+
 async function startBlank(machine: EtcdMachine, settings: ControlPlaneSettings): Promise<void> {
-  await machine.setDataAside();
-  await amendLabel(machine, { founding: undefined });
-  const name = memberName(machine);
   const { generation } = settings;
+  const hadData = await machine.holdsData();
+  await machine.setDataAside();
+  if (hadData) await amendLabel(machine, { attempt: undefined });
 
-  const role = await machine.wait('the first member to start etcd', Infinity, async () => {
-    const founder = await readFounder(machine, generation);
-    if (founder && founder.stage !== 'claimed') return { founds: false, founder };
-    if (founder && founder.member !== name) return false;
-    if (await hasStarted(machine, settings)) return { founds: false };
-    // No API server starts, and nobody joins, while the stage is `claimed`. So founding again loses nothing.
-    const winner = await claimFounding(machine, generation);
-    return winner?.member === name && winner.stage === 'claimed' && { founds: true };
-  });
-  if (role.founds) return found(machine, settings);
+  const part = await takePart(machine, settings);
+  if (part.attempt) return found(machine, settings, part.attempt);
 
-  await admitBlank(machine, generation, role.founder);
+  await amendLabel(machine, { founding: undefined, attempt: undefined });
+  await admitBlank(machine, generation, part.founder);
   await waitForQuorum(machine, () => peerWithQuorum(machine, generation));
   await machine.join(generation);
 }
 
-async function found(machine: EtcdMachine, { generation, restoreFrom }: ControlPlaneSettings): Promise<void> {
+async function found(
+  machine: EtcdMachine,
+  { generation, restoreFrom }: ControlPlaneSettings,
+  attempt: Attempt,
+): Promise<void> {
   if (generation > 1 && !restoreFrom) {
     const message = `Generation ${generation} names no backup to start from.`;
     throw new Failure('NothingToRestore', message, 'Run `slipway restore` again.');
   }
-  await amendLabel(machine, { founding: 'claimed' });
-  await machine.found(generation, restoreFrom?.backupId);
+  await amendLabel(machine, { founding: 'claimed', attempt });
+  await machine.found(generation, attempt, restoreFrom?.backupId);
 }
 
 /** Tells the others not to wait for this volume. It counts against the majority only if it once had a vote. */
@@ -99,6 +89,8 @@ async function admitBlank(machine: EtcdMachine, generation: number, founder?: Fo
     readStatus(machine, name),
   ]);
   const hasServed = status?.generation === generation && status.apiReady;
-  const hadVote = Boolean(label?.voted || vote?.generation === generation || founder?.member === name || hasServed);
+  const hadVote = Boolean(
+    label?.voted || vote?.generation === generation || firstVoters(founder).includes(name) || hasServed,
+  );
   await writeVote(machine, hadVote ? generation : NEVER_VOTED, hadVote);
 }

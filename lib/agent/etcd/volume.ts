@@ -1,12 +1,15 @@
 import { readdir } from 'node:fs/promises';
 import { AttachVolumeCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
+import { COMPONENTS } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import { isListening } from '../base/probe';
+import { processesOf } from '../base/processes';
 import type { Progress } from '../base/progress';
 import { controlPlaneOf, readSettings } from '../base/stored';
+import { endOldPods } from '../kubernetes/kubelet';
 import { PEER_PORT } from './client';
 import type { VolumeLabel } from './machine';
 
@@ -55,18 +58,19 @@ export async function holdsData({ files }: AgentContext): Promise<boolean> {
 /** Stops the control plane and leaves no data in etcd's way. Only the last data set aside is kept, for room. */
 export async function setDataAside(agent: AgentContext, progress: Progress): Promise<void> {
   const { files } = agent;
-  for (const pod of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd']) {
-    await files.remove(`${paths.manifests}/${pod}.yaml`);
-  }
+  const mayRun = files.exists(paths.etcdManifest) || (await processesOf(agent, ...COMPONENTS)).length > 0;
+  for (const pod of COMPONENTS.toReversed()) await files.remove(`${paths.manifests}/${pod}.yaml`);
   await files.remove(paths.fencedManifest);
+  if (mayRun) await endOldPods(agent, ...COMPONENTS);
   await progress.wait(
     'etcd to stop',
     STOP_SECONDS,
     async () => !(await isListening(agent.identity.address, PEER_PORT)),
   );
   if (!files.exists(`${paths.etcdData}/member`)) return files.remove(paths.etcdData);
-  // etcd cannot start on a database without its log, but a person can still read it.
-  const place = (await holdsData(agent)) ? SET_ASIDE : REMNANT;
+  // Neither a database without its log nor the data of an attempt that was given up may displace what has served.
+  const hasServed = (await holdsData(agent)) && (await readLabel(agent))?.founding !== 'claimed';
+  const place = hasServed ? SET_ASIDE : REMNANT;
   agent.log(`Moving the data of generation ${await volumeGeneration(agent)} to ${place}.`);
   await files.remove(place);
   await files.move(paths.etcdData, place);

@@ -2,7 +2,7 @@ import type { Pki } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
-import { apiServerFiles, kubeadmConfig } from './kubeadm-config';
+import { apiServerFiles, GRACE_SECONDS, kubeadmConfig, PATCHES } from './kubeadm-config';
 import { toYaml } from './objects';
 
 function encryptionConfiguration(secret: string): string {
@@ -14,7 +14,7 @@ function encryptionConfiguration(secret: string): string {
 }
 
 /** All that kubeadm's phases start from. They keep the authorities that they find. */
-export async function writeControlPlaneFiles(agent: AgentContext, pki: Pki): Promise<void> {
+export async function writeControlPlaneFiles(agent: AgentContext, pki: Pki, hasPeers: boolean): Promise<void> {
   const { config, identity, host, files } = agent;
   const settings = await ownSettings(agent);
   const contents = {
@@ -30,7 +30,11 @@ export async function writeControlPlaneFiles(agent: AgentContext, pki: Pki): Pro
     [apiServerFiles.clientAuthorities]: `${pki.ca.certificate.trim()}\n${pki.userCaCertificate.trim()}\n`,
     [apiServerFiles.encryption]: encryptionConfiguration(pki.secretsKey),
     [apiServerFiles.auditPolicy]: settings.values.auditPolicy,
-    [paths.kubeadmConfig]: kubeadmConfig(config, settings, identity, { imageTag: host.etcdImageTag }),
+    [`${PATCHES}/kube-apiserver.yaml`]: toYaml({ spec: { terminationGracePeriodSeconds: GRACE_SECONDS } }),
+    [paths.kubeadmConfig]: kubeadmConfig(config, settings, identity, {
+      etcd: { imageTag: host.etcdImageTag },
+      hasPeers,
+    }),
   };
   for (const [path, content] of Object.entries(contents)) {
     if (content !== undefined) await files.write(path, content, path.endsWith('.crt') ? 0o644 : 0o600);

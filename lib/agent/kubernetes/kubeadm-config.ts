@@ -2,6 +2,7 @@ import {
   type Component,
   type ComponentSettings,
   type SettingValues,
+  SHUTDOWN_DELAY_SECONDS,
   settingsOf,
 } from '../../protocol/component-settings';
 import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
@@ -14,15 +15,21 @@ import { toYaml } from './objects';
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 const AUDIT_LOGS = '/var/log/kubernetes/audit';
 
+export const SHUTDOWN_DELAY_FLAG = `--shutdown-delay-duration=${SHUTDOWN_DELAY_SECONDS}s`;
+/** What the kubelet gives an API server to end. */
+export const GRACE_SECONDS = SHUTDOWN_DELAY_SECONDS + 30;
+export const PATCHES = `${paths.kubernetes}/patches`;
+
 export const apiServerFiles = {
   clientAuthorities: `${paths.apiServerFiles}/client-ca.crt`,
   encryption: `${paths.apiServerFiles}/encryption.yaml`,
   auditPolicy: `${paths.apiServerFiles}/audit-policy.yaml`,
 };
 
-export interface EtcdOptions {
-  imageTag?: string;
-  args?: Record<string, string>;
+export interface ConfigOptions {
+  etcd?: { imageTag?: string; args?: Record<string, string> };
+  /** Other members can take its traffic. An only member would just be down for longer. */
+  hasPeers?: boolean;
 }
 
 type Flags = Record<string, string | undefined>;
@@ -35,14 +42,19 @@ function flagList(flags: Flags): { name: string; value: string }[] {
   );
 }
 
-function apiServerFlags(issuerUrl: string, { oidc, auditPolicy, apiServerArgs }: SettingValues): Flags {
+function apiServerFlags(
+  issuerUrl: string,
+  { oidc, auditPolicy, apiServerArgs }: SettingValues,
+  hasPeers: boolean,
+): Flags {
   return {
     'client-ca-file': apiServerFiles.clientAuthorities,
     'encryption-provider-config': apiServerFiles.encryption,
     'service-account-issuer': issuerUrl,
     'service-account-jwks-uri': `${issuerUrl}/openid/v1/jwks`,
     profiling: 'false',
-    // Without it, open watches keep a stopping API server, which no longer listens, for the kubelet's whole 30 seconds.
+    'shutdown-delay-duration': hasPeers ? `${SHUTDOWN_DELAY_SECONDS}s` : undefined,
+    // Without it, open watches keep a stopping API server, which no longer listens, until the kubelet kills it.
     'shutdown-watch-termination-grace-period': '3s',
     'oidc-issuer-url': oidc?.issuerUrl,
     'oidc-client-id': oidc?.clientId,
@@ -89,12 +101,12 @@ function revisionVariable({ revisions }: ComponentSettings, component: Component
   ];
 }
 
-/** Each member builds its control plane from its machine's configuration and its own settings, and from nothing else. */
+/** Each member builds its control plane from its machine's configuration, its own settings and whether it has peers. */
 export function kubeadmConfig(
   config: MachineConfig,
   settings: ComponentSettings,
   identity: Identity,
-  etcd: EtcdOptions = {},
+  { etcd = {}, hasPeers = false }: ConfigOptions = {},
 ): string {
   const { cluster } = config;
   const { values } = settings;
@@ -106,6 +118,7 @@ export function kubeadmConfig(
       bootstrapTokens: [{ ttl: '1s' }],
       localAPIEndpoint: { advertiseAddress: identity.address, bindPort: API_PORT },
       nodeRegistration: { name: identity.instanceId, criSocket: CRI_SOCKET },
+      patches: { directory: PATCHES },
     },
     {
       apiVersion: API_VERSION,
@@ -124,7 +137,7 @@ export function kubeadmConfig(
       },
       apiServer: {
         certSANs: [...new Set([...values.certSans, 'localhost', '127.0.0.1'])],
-        extraArgs: flagList(apiServerFlags(controlPlaneOf(config).issuerUrl, values)),
+        extraArgs: flagList(apiServerFlags(controlPlaneOf(config).issuerUrl, values, hasPeers)),
         extraVolumes: apiServerVolumes(config, values),
         extraEnvs: revisionVariable(settings, 'kube-apiserver'),
       },

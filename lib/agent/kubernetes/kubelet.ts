@@ -1,6 +1,8 @@
+import type { Component } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
 import type { KubeletLaunch } from '../base/host';
 import { paths } from '../base/paths';
+import { kill, processesOf } from '../base/processes';
 import { ENDPOINT_URL } from './endpoint';
 import { CONTROL_PLANE_LABEL, GROUP_LABEL, PENDING_LABEL, splitLabels } from './labels';
 import { toYaml } from './objects';
@@ -69,6 +71,15 @@ export async function startKubelet(agent: AgentContext): Promise<void> {
     toYaml(kubeletConfiguration(launch, config.cluster.serviceCidr, host.resolvConf)),
   );
   await host.startKubelet(launch);
+}
+
+/**
+ * Ends the pods of these components, whose manifests have changed or gone. A kubelet does that by itself only once it has
+ * reached an API server (kubernetes/kubernetes#88402). Started again, it forgets them, but leaves their processes running.
+ */
+export async function endOldPods(agent: AgentContext, ...components: Component[]): Promise<void> {
+  await startKubelet(agent);
+  kill(await processesOf(agent, ...components));
 }
 
 /** With this the kubelet asks the cluster for a certificate of its own. */

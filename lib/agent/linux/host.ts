@@ -8,6 +8,7 @@ import type { Host, Identity, Job, KubeletLaunch, StaticPodState, Tool } from '.
 import { paths } from '../base/paths';
 import { runProgram } from '../base/program';
 import { ETCD_DEVICE } from '../etcd/volume';
+import { GRACE_SECONDS } from '../kubernetes/kubeadm-config';
 import { artifactsOf, etcdPrograms, etcdVersionIn, kubernetesProgram, upgradableEtcd } from './artifacts';
 import { deviceByName, deviceBySerial, isMounted, mountDevice } from './disks';
 import { installIptables, resolvConf } from './distribution';
@@ -154,7 +155,7 @@ export class LinuxHost implements Host {
     const { files, run } = this.system;
     if (!files.exists('/run/containerd/containerd.sock')) return;
     const ids = (await run(`${BIN}/crictl`, ['ps', '--quiet', `--name=^${name}$`])).split('\n').filter(Boolean);
-    if (ids.length > 0) await run(`${BIN}/crictl`, ['stop', '--timeout=30', ...ids]);
+    if (ids.length > 0) await run(`${BIN}/crictl`, ['stop', `--timeout=${GRACE_SECONDS}`, ...ids]);
   }
 
   staticPod(name: string): Promise<StaticPodState | undefined> {
@@ -167,6 +168,10 @@ export class LinuxHost implements Host {
     for (const [name, content] of units.flat()) await files.write(`${UNITS}/${name}`, content, 0o644);
     await run('systemctl', ['daemon-reload']);
     await run('systemctl', ['start', ...units.flatMap((each) => each.slice(-1).map(([name]) => name))]);
+  }
+
+  async bootAgain(): Promise<void> {
+    await this.system.run('systemctl', ['start', '--no-block', 'slipway-boot.service']);
   }
 
   async logs(): Promise<Record<string, string>> {

@@ -49,7 +49,7 @@ function credentialProviders(): string {
   });
 }
 
-export function systemFiles({ cluster }: MachineConfig): Record<string, string> {
+export function systemFiles({ cluster, role }: MachineConfig): Record<string, string> {
   const runc = "plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc";
   return {
     '/etc/modules-load.d/slipway.conf': lines(...KERNEL_MODULES),
@@ -84,6 +84,10 @@ export function systemFiles({ cluster }: MachineConfig): Record<string, string> 
       'SystemdCgroup = true',
     ),
     '/etc/crictl.yaml': toYaml({ 'runtime-endpoint': CRI_SOCKET }),
+    // A machine that shuts down would otherwise wait out its API server's shutdown delay, with no etcd behind it.
+    ...(role === 'control-plane' && {
+      '/etc/systemd/system/cri-containerd-.scope.d/slipway.conf': lines('[Scope]', 'TimeoutStopSec=10'),
+    }),
     ...(cluster.ecrPull && { [CREDENTIAL_PROVIDER_CONFIG]: credentialProviders() }),
     ...(cluster.mirror && Object.fromEntries(registryMirrors(cluster.mirror))),
   };

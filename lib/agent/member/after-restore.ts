@@ -4,7 +4,6 @@ import { NotReady } from '../base/errors';
 import { liveInstances } from '../base/instances';
 import type { Progress } from '../base/progress';
 import { readManifest } from '../base/stored-backups';
-import { CONTROL_PLANE_LABEL } from '../kubernetes/labels';
 import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from '../kubernetes/objects';
 import { configureNewCluster } from './cluster-objects';
 
@@ -21,12 +20,7 @@ export async function clearAfterRestore(
   // Nodes first, so that none can belong to a machine launched after the listing.
   const nodes = await listNodes(agent);
   const live = await liveInstances(agent);
-  const isDead = (node: KubeNode): boolean => {
-    const id = instanceIdOf(node) ?? node.metadata.name;
-    if (id === agent.identity.instanceId) return false;
-    // Members of the old generation may still run, but they serve another etcd. New ones are not labelled yet.
-    return !live.has(id) || node.metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined;
-  };
+  const isDead = (node: KubeNode): boolean => !live.has(instanceIdOf(node) ?? node.metadata.name);
   await deleteNodes(agent, nodes.filter(isDead));
 
   await progress.wait("the API's endpoints to match the members", ENDPOINTS_SECONDS, async () => {

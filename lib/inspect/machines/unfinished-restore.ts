@@ -3,7 +3,7 @@ import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
 import type { ReadContext } from '../../resources/shared/resource';
 import type { ClusterRecord } from '../../store/table/records';
-import { isRestorePending, startedGeneration } from '../record/restore';
+import { mayBeLowered, startedGeneration } from '../record/restore';
 import { isServing } from './instances';
 import { readStatuses } from './reports';
 
@@ -19,12 +19,12 @@ export async function oldMembers(context: ReadContext, groups: Group[]): Promise
 
 /** The record as an apply finds it once it has looked at an unfinished restore. It changes nothing. */
 export async function afterUndo(record: ClusterRecord): Promise<ClusterRecord> {
-  if (!isRestorePending(record)) return record;
+  if (!mayBeLowered(record)) return record;
   const context = readContextOf(record);
   const old = await oldMembers(context, await clusterGroups(context));
   return old.length < record.spec.controlPlane.count ? record : { ...record, ...lowered(record) };
 }
 
-export function lowered(record: ClusterRecord): Partial<ClusterRecord> {
+export function lowered(record: ClusterRecord): Pick<ClusterRecord, 'generation' | 'restoreFrom'> {
   return { generation: startedGeneration(record), restoreFrom: undefined };
 }

@@ -11,3 +11,8 @@ export function startedGeneration({ lifecycle, generation }: Generations): numbe
 export function isRestorePending(record: Generations): boolean {
   return startedGeneration(record) !== record.generation;
 }
+
+/** A restore has raised the generation without stopping the members first, so they may still serve. */
+export function mayBeLowered(record: Generations & Pick<ClusterRecord, 'restoreFrom'>): boolean {
+  return isRestorePending(record) && !record.restoreFrom?.final;
+}

@@ -4,7 +4,7 @@ import { findBackup } from '../../inspect/backups/find';
 import type { Kind } from './kind';
 import { requireOnceReady } from './kind';
 
-/** Stops the members, and starts their replacements from a backup. */
+/** Stops the members, and starts them again from a backup. */
 export const restore: Kind = {
   startedBy: ['user'],
   async admit(cluster, { backup }) {

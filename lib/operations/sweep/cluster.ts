@@ -14,6 +14,7 @@ import { heldFolder } from '../../stages/shared/held-backup';
 import { updateIdleCluster } from '../../store/table/clusters';
 import { listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationKind, Validation } from '../../store/table/records';
+import { releaseLaunch } from '../lifecycle/held-launch';
 import { reconcileLease } from '../lifecycle/reconcile';
 import { startRetiring } from '../lifecycle/retire';
 import type { Requester } from '../lifecycle/start';
@@ -115,6 +116,7 @@ export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<V
     return undefined;
   }
   if (record.leaseHolder || record.doomed || !record.readyAt) return undefined;
+  if (await releaseLaunch(record)) await updateIdleCluster(record, { launchHeld: undefined });
   const restoring = record.stoppedForRestore || isRestorePending(record);
   if (restoring && (await mayRetry(record, 'repair')) && (await undoRestore(record.name, { arn: turn.execution })))
     return undefined;

@@ -8,6 +8,7 @@ import type { StackSettings } from '../../stack-settings';
 import { heldFolder } from '../../stages/shared/held-backup';
 import { searchesTable } from '../../store/table/expiry';
 import { starts } from '../lifecycle/executions';
+import { releaseLaunchPermission } from '../lifecycle/held-launch';
 import { requestPermissions } from '../requests/lease';
 
 export function sweepPermissions(stack: StackSettings): Permission[] {
@@ -17,6 +18,7 @@ export function sweepPermissions(stack: StackSettings): Permission[] {
     ...validationPermissions(stack),
     onExecutions(stack, 'DescribeExecution', 'sweep'),
     starts(stack, 'retire'),
+    releaseLaunchPermission(stack),
     anywhere('ec2:DescribeTags', 'autoscaling:DescribeTags'),
     // To let that expire which deletes, plans and commands have left.
     searchesTable(stack, 'Scan'),

@@ -28,6 +28,7 @@ const DIFFERENCES: Record<Compared, string> = {
   keyArn: "the stack's key differs",
   generation: 'they are from before or after a restore',
   restoreFrom: 'the backup to restore differs',
+  stoppedForRestore: 'a restore has stopped the API servers',
   backup: 'the backup settings differ',
 };
 
@@ -59,7 +60,7 @@ export const controlPlaneSettings: Resource<WithRefs<ControlPlaneSettings>, Seen
           internalLoadBalancer: internal ? ref('load-balancer/internal', 'dnsName') : undefined,
           keyArn: stack.keyArn,
           generation,
-          restoreFrom: restoreFrom && { backupId: restoreFrom.backupId },
+          restoreFrom,
           backup: enabled
             ? {
                 everySeconds: seconds(every),

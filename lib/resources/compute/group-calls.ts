@@ -113,6 +113,10 @@ export async function suspend(AutoScalingGroupName: string, ScalingProcesses: st
   await autoScaling().send(new SuspendProcessesCommand({ AutoScalingGroupName, ScalingProcesses }));
 }
 
+export async function resumeLaunches(AutoScalingGroupName: string): Promise<void> {
+  await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName, ScalingProcesses: ['Launch'] }));
+}
+
 /** In what the group launches, where, and how many. */
 export function launchDifferences(context: ReadContext, props: InstanceGroupProps, group: Group): Difference[] {
   return [

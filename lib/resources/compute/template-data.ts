@@ -1,5 +1,6 @@
 // What a group's machines launch with. Pure.
 import type { _InstanceType, RequestLaunchTemplateData } from '@aws-sdk/client-ec2';
+import { agentCan } from '../../protocol/agent-features';
 import { keys } from '../../protocol/layout';
 import type { MachineSeed } from '../../protocol/machine-config';
 import type { MachineGroup } from '../../spec/groups';
@@ -11,7 +12,7 @@ import { extraDevice } from './machine-config';
 import { groupTags, hasPublicAddress } from './placement';
 import type { WithRefs } from './with-refs';
 
-/** On members. A restore raises it, which makes a new template version, and so new machines. */
+/** On members that cannot be restored in place. A restore raises it, which makes a new template version, and so new machines. */
 export const GENERATION_TAG = 'slipway:generation';
 
 /** The name of the group's profile, or the name or ARN of a borrowed one. */
@@ -48,7 +49,8 @@ export function templateData(cluster: Blueprint, group: MachineGroup): WithRefs<
   const profile = profileOf(group);
   const member = group.role === 'control-plane';
   const encrypted = { Encrypted: true, KmsKeyId: group.volumeKmsKeyId, DeleteOnTermination: true };
-  const generation: Record<string, string> = member ? { [GENERATION_TAG]: String(cluster.generation) } : {};
+  const goesWithRestore = member && !agentCan(cluster, 'stand-down');
+  const generation: Record<string, string> = goesWithRestore ? { [GENERATION_TAG]: String(cluster.generation) } : {};
   return {
     ImageId: image?.id,
     InstanceType: group.instanceTypes[0] as _InstanceType,

@@ -1,26 +1,23 @@
 // Takes back a restore that ended before its point of no return. Every apply, roll and repair does that first.
 
-import { ResumeProcessesCommand } from '@aws-sdk/client-auto-scaling';
-import { autoScaling } from '../../aws/auto-scaling';
 import type { Permission } from '../../aws/permission';
 import type { Run, Task, TaskContext } from '../../engine/task';
 import { groupsOfMembers, isServing } from '../../inspect/machines/instances';
 import { machinePermissions, readBoot, readStatuses } from '../../inspect/machines/reports';
 import { lowered, oldMembers } from '../../inspect/machines/unfinished-restore';
-import { isRestorePending } from '../../inspect/record/restore';
-import { keys } from '../../protocol/layout';
-import type { ControlPlaneSettings } from '../../protocol/machine-config';
+import { mayBeLowered } from '../../inspect/record/restore';
+import { resumeLaunches } from '../../resources/compute/group-calls';
 import type { Group } from '../../resources/compute/instances';
-import { canonicalJson } from '../../resources/identity/documents';
-import { onObjects } from '../../resources/identity/permissions';
 import { onOurGroups } from '../../resources/shared/permissions';
 import { done, failed, type Outcome, pending, type ReadContext } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
+import { amendSettings, amendSettingsPermission } from '../shared/member-settings';
 
 async function resumeMembers(context: TaskContext): Promise<Outcome> {
-  for (const { id } of await groupsOfMembers(context)) {
-    await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName: id, ScalingProcesses: ['Launch'] }));
-  }
+  // An earlier restore may be past its point of no return, and the generation before it must not serve again.
+  const { generation, restoreFrom } = context.record;
+  await amendSettings(context, { generation, restoreFrom, stoppedForRestore: undefined });
+  for (const { id } of await groupsOfMembers(context)) await resumeLaunches(id);
   await context.update({ stoppedForRestore: undefined });
   context.note('The restore that did not finish is undone: the members come back with their data.');
   return done;
@@ -33,12 +30,6 @@ async function silentMember(context: ReadContext, groups: Group[]): Promise<stri
     if (!known.includes(id) && (await readBoot(context, id))?.status === 'done') return id;
   }
   return undefined;
-}
-
-/** Members go by their settings, which an operation that preflight then refuses would never reach. */
-async function lowerSettings({ cluster, bucket, record }: TaskContext): Promise<void> {
-  const stored = await bucket.readJson<ControlPlaneSettings>(keys.settings(cluster.id));
-  if (stored) await bucket.write(keys.settings(cluster.id), canonicalJson({ ...stored, ...lowered(record) }));
 }
 
 /** A record may name a new generation while the old members serve, if its restore did not stop them first. */
@@ -58,21 +49,18 @@ async function lowerGeneration(context: TaskContext): Promise<Outcome> {
     );
   }
   await context.saveLifecycle('kubernetes', { restoredAt: undefined });
-  await lowerSettings(context);
+  // Members go by their settings, which an operation that preflight then refuses would never reach.
+  await amendSettings(context, lowered(record));
   await context.update(lowered(record));
   context.note('The restore that did not finish is undone: the members keep their data.');
   return done;
 }
 
 export function undoTasks({ record }: Run): Task[] {
-  const poll = record.stoppedForRestore ? resumeMembers : isRestorePending(record) && lowerGeneration;
+  const poll = record.stoppedForRestore ? resumeMembers : mayBeLowered(record) && lowerGeneration;
   return poll ? [{ key: 'undo-restore', label: 'Look at the unfinished restore', poll }] : [];
 }
 
 export function undoPermissions(stack: StackSettings): Permission[] {
-  return [
-    ...machinePermissions(stack),
-    onOurGroups(stack, 'ResumeProcesses'),
-    onObjects(stack, 'GetObject PutObject', keys.settings('*')),
-  ];
+  return [...machinePermissions(stack), onOurGroups(stack, 'ResumeProcesses'), amendSettingsPermission(stack)];
 }

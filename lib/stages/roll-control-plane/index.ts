@@ -5,6 +5,7 @@ import { isUpgrading } from '../../inspect/record/versions';
 import { targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { targets } from '../../resources/load-balancer/targets';
 import { endpointsOf } from '../../resources/shared/endpoints';
+import { onOurGroups } from '../../resources/shared/permissions';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
 import { applySystemAddons } from '../shared/apply-addons';
@@ -103,5 +104,6 @@ export const rollControlPlane: Stage = {
     ...replacePermissions(stack),
     ...targets.permissions(stack).ensure,
     targetHealthPermission,
+    onOurGroups(stack, 'SuspendProcesses', 'ResumeProcesses'),
   ],
 };

@@ -1,14 +1,18 @@
 import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
-import { excusedIds } from '../../inspect/machines/excused';
+import { excusedIds, excusedMembers } from '../../inspect/machines/excused';
 import { groupsOf } from '../../inspect/machines/instances';
+import { isFresh, readStatuses } from '../../inspect/machines/reports';
 import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
+import { agentCan } from '../../protocol/agent-features';
+import { LEAVE_SECONDS } from '../../protocol/commands';
 import { setMemberRegistered } from '../../resources/load-balancer/target-health';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import type { MachineGroup } from '../../spec/groups';
 import { launched, readBoots, servingMachines } from '../shared/boots';
+import { runCommand } from '../shared/command';
 import {
   controlPlaneSteady,
   controlPlaneWell,
@@ -21,6 +25,14 @@ import { trafficGone } from '../shared/member-traffic';
 import type { TaskPhase } from '../shared/phases';
 import { inPhases } from '../shared/phases';
 import { restartReplacement } from '../shared/restart';
+import { holdLaunch, launchOnceGone } from './launch';
+
+interface MemberMemo extends Memo {
+  old?: string;
+  leaves?: boolean;
+  /** When the load balancer stopped sending to it, though it is still registered. */
+  leftAt?: number;
+}
 
 type Found = Exclude<Outcome, { status: 'done' }> | { status: 'done'; due: DueMachine[] };
 
@@ -42,11 +54,28 @@ async function replacementBooted(context: TaskContext, member: MachineGroup, old
   return boots.failure ?? (boots.booted.length > 0 ? done : pending(few(boots.waits) || `a new ${member.name}`));
 }
 
+/** A sick member may take no command, and none stops its API server while another is sick. */
+async function canLeave(context: TaskContext, member: MachineGroup, old: string): Promise<boolean> {
+  if (!agentCan(context.cluster, 'stand-down')) return false;
+  const [excused, statuses] = await Promise.all([excusedMembers(context), readStatuses(context)]);
+  const serves = statuses.some((status) => status.instanceId === old && status.apiReady && isFresh(status));
+  return serves && excused.every((name) => name === member.name);
+}
+
+/** A member that cannot do this is deregistered instead, which takes minutes each way. */
+async function leave(context: TaskContext<MemberMemo>, member: MachineGroup, old: string): Promise<Outcome> {
+  const { operation, memo } = context;
+  memo.leaves ??= await canLeave(context, member, old);
+  if (!memo.leaves) return done;
+  const purpose = `the load balancer to stop sending to ${member.name}`;
+  const answer = await runCommand(context, 'leave', () => ({ lease: operation.lease }), purpose, { on: old });
+  if (answer.status === 'pending') return answer;
+  memo.leftAt = answer.status === 'done' && answer.result.left ? context.clock : undefined;
+  return done;
+}
+
 /** Replaces one member's machine. Its volume and address stay, so etcd's membership does not change. */
-export async function rollMember(
-  context: TaskContext<Memo & { old?: string }>,
-  member: MachineGroup,
-): Promise<Outcome> {
+export async function rollMember(context: TaskContext<MemberMemo>, member: MachineGroup): Promise<Outcome> {
   const { memo, cluster } = context;
   if (memo.old === undefined) {
     const found = await dueMembers(context, [member]);
@@ -62,27 +91,37 @@ export async function rollMember(
     cluster.spec.controlPlane.count > 1
       ? phase
       : { ...phase, doing: `not ${phase.doing}, as the only member`, poll: async () => done };
+  const unlessLeft = (phase: TaskPhase): TaskPhase =>
+    withPeers({ ...phase, poll: async () => (memo.leftAt === undefined ? phase.poll() : done) });
   const isExcused = excusedIds(context).includes(old);
-  const quorumKept = (): Promise<Outcome> => (isExcused ? majorityRemains : othersVote)(context, member, old);
+  const quorumKept = async (): Promise<Outcome> => {
+    const outcome = await (isExcused ? majorityRemains : othersVote)(context, member, old);
+    if (outcome.status !== 'done' || context.clock - (memo.leftAt ?? Infinity) < LEAVE_SECONDS / 2) return outcome;
+    Object.assign(memo, { leftAt: undefined, part: 'leave' });
+    return pending(`${member.name} to leave again, as its API server may be back`);
+  };
   const settingsTaken = async (): Promise<Outcome> => {
     const outcome = await restartReplacement(context, member.name);
     // It serves with its earlier settings, so the load balancer must not go on without it.
     if (outcome.status === 'failed') await register(true);
     return outcome;
   };
+  const terminate = (): Promise<Outcome> => holdLaunch(context, member).then(() => terminateDrained(context, [old]));
   const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
     isExcused
       ? withPeers({ ...well, poll: () => othersWell(context) })
       : { ...well, poll: () => controlPlaneWell(context, old) },
     withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
-    withPeers({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
-    withPeers({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
+    withPeers({ name: 'leave', doing: 'failing its health check', poll: () => leave(context, member, old) }),
+    unlessLeft({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
+    unlessLeft({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
     withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: quorumKept }),
-    { name: 'terminate', doing: 'terminating', poll: () => terminateDrained(context, [old]) },
+    { name: 'terminate', doing: 'terminating', poll: terminate },
+    { name: 'gone', doing: 'waiting for it to end', poll: () => launchOnceGone(context, old) },
     { name: 'boot', doing: 'booting its replacement', poll: () => replacementBooted(context, member, old) },
     { name: 'settings', doing: "checking its replacement's settings", poll: settingsTaken },
-    withPeers({ name: 'register', doing: 'registering its replacement', poll: () => register(true) }),
+    unlessLeft({ name: 'register', doing: 'registering its replacement', poll: () => register(true) }),
     { name: 'wellAgain', doing: 'checking the control plane again', poll: () => controlPlaneSteady(context) },
   ]);
 }

@@ -110,7 +110,9 @@ export async function readBoots(context: TaskContext, machines: Machine[]): Prom
   const reports = await Promise.all(machines.map(read));
   machines.forEach((machine, index) => {
     const report = reports[index];
-    if (report?.status === 'done') boots.booted.push(machine);
+    const isFromBeforeRestore = (report?.generation ?? Infinity) < context.cluster.generation;
+    if (isFromBeforeRestore) boots.waits.push(`${machine.id} (${machine.group}) to boot again, from the backup`);
+    else if (report?.status === 'done') boots.booted.push(machine);
     else if (report?.status === 'failed' && !isMendedSince(context, report))
       boots.failure ??= bootFailure(context, machine, report);
     else boots.waits.push(bootProgress(machine.group, machine.id, report));

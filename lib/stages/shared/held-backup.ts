@@ -1,5 +1,5 @@
 // Retention may remove a backup at any moment while members run. So a restore first copies its backup to where
-// retention does not look, and puts it back once they have stopped. This asks nothing of the agent, of whatever release.
+// retention does not look, and puts it back once they have stopped. A member that stays removes nothing meanwhile.
 
 import type { Permission } from '../../aws/permission';
 import { PKI, SNAPSHOT } from '../../inspect/backups/check';

@@ -2,6 +2,7 @@
 
 import type { Cause } from '../../failure';
 import type { LastFailure } from '../../health';
+import type { RestoreSource } from '../../protocol/machine-config';
 import type { Cluster } from '../../spec/schema';
 import type { Workflow } from '../../stack-settings';
 import type { Lifecycle } from './lifecycle';
@@ -127,9 +128,11 @@ export interface ClusterRecord extends Remains {
   lifecycle: Lifecycle;
   /** See `ControlPlaneSettings`. */
   generation: number;
-  restoreFrom?: { backupId: string };
+  restoreFrom?: RestoreSource;
   /** A restore has begun to stop the members, and has not raised the generation. Their data is untouched. */
   stoppedForRestore?: boolean;
+  /** The Auto Scaling group whose launches a roll has suspended, until a member's old machine has gone. */
+  launchHeld?: string;
   /** The backup that its create was asked to start from, until that has been checked and copied. */
   seedBackup?: string;
   createdAt: string;

@@ -12,6 +12,7 @@ import { StandInKubelet } from '../kubelet/kubelet';
 import { StaticPods } from '../kubelet/static-pods';
 import { inside, type MachineDescription } from '../process/protocol';
 
+const BOOT_RETRY_MS = 5_000;
 const JOB_RESTART_SECONDS = 5;
 const LOG_CHARACTERS = 16_000;
 
@@ -22,6 +23,7 @@ export class LocalHost implements Host {
   private readonly jobs = new Set<string>();
   private kubelet?: StandInKubelet;
   private mounted = false;
+  private booting?: Promise<void>;
 
   constructor(private readonly machine: MachineDescription) {
     this.etcdImageTag = machine.etcdImageTag;
@@ -91,6 +93,12 @@ export class LocalHost implements Host {
     }
   }
 
+  async bootAgain(): Promise<void> {
+    this.booting ??= this.bootUntilDone().finally(() => {
+      this.booting = undefined;
+    });
+  }
+
   async logs(): Promise<Record<string, string>> {
     const files = (await readdir(inside.logs)).filter((file) => file.endsWith('.log'));
     const ends = files.map(async (file) => {
@@ -98,6 +106,10 @@ export class LocalHost implements Host {
       return [basename(file, '.log'), text.slice(-LOG_CHARACTERS)];
     });
     return Object.fromEntries(await Promise.all(ends));
+  }
+
+  private async bootUntilDone(): Promise<void> {
+    while ((await this.runAgent(['boot'])) !== 0) await delay(BOOT_RETRY_MS);
   }
 
   private async repeat({ name, everySeconds }: Job): Promise<never> {

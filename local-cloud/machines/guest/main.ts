@@ -1,11 +1,8 @@
 // What runs inside a process machine, in place of cloud-init, systemd and the SSM Agent.
 import { readFileSync } from 'node:fs';
-import { setTimeout as delay } from 'node:timers/promises';
 import { inside, type MachineDescription, type RunReply, type RunRequest } from '../process/protocol';
 import { LocalHost } from './host';
 import { Ports } from './ports';
-
-const BOOT_RETRY_MS = 5_000;
 
 export async function runMachine(): Promise<void> {
   const description: MachineDescription = JSON.parse(readFileSync(inside.description, 'utf8'));
@@ -27,5 +24,5 @@ export async function runMachine(): Promise<void> {
   await (description.role === 'control-plane'
     ? ports.admitToApiServer(description.identity.address)
     : ports.forwardBalancers());
-  while ((await host.runAgent(['boot'])) !== 0) await delay(BOOT_RETRY_MS);
+  await host.bootAgain();
 }

@@ -86,6 +86,7 @@ export class StandInKubelet {
 
     const path = `/api/v1/pods?fieldSelector=${encodeURIComponent(`spec.nodeName=${launch.nodeName}`)}`;
     const { items, metadata } = await api.call<List<Pod>>('GET', path);
+    if (!this.stopped) this.staticPods.reachedApi();
     const gotNetwork = owners(items).some(({ kind, name }) => kind === 'DaemonSet' && NETWORK_PLUGIN.test(name));
     this.hasCloudController = owners(items).some(({ name }) => CLOUD_CONTROLLER.test(name));
     const due = Date.now() - this.lastHeartbeat >= (HEARTBEAT_SECONDS - 1) * 1000;

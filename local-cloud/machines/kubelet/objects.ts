@@ -29,7 +29,12 @@ export interface Container {
 
 export interface Pod {
   metadata: Metadata;
-  spec: { containers: Container[]; hostNetwork?: boolean; volumes?: { name: string; hostPath?: { path: string } }[] };
+  spec: {
+    containers: Container[];
+    hostNetwork?: boolean;
+    terminationGracePeriodSeconds?: number;
+    volumes?: { name: string; hostPath?: { path: string } }[];
+  };
   status?: { phase?: string; conditions?: Condition[] };
 }
 

@@ -19,6 +19,8 @@ export interface StaticPod {
   child?: ChildProcess;
   /** Settles when the process has ended. */
   gone?: Promise<void>;
+  /** Its manifest has changed or gone. The next pod of its name waits until it has ended, and others do not. */
+  ending?: Promise<void>;
   notBefore: number;
   quickExits: number;
   /** As a real kubelet's log files tell it: an exit shows once the next run has begun. */
@@ -27,7 +29,8 @@ export interface StaticPod {
 }
 
 const POLL_MS = 400;
-const GRACE_MS = 5_000;
+/** Unless the manifest says. A real kubelet gives 30. */
+const GRACE_SECONDS = 5;
 const LAST_BYTES = 64_000;
 
 const PATIENT_LEADER = ['--leader-elect-lease-duration=30s', '--leader-elect-renew-deadline=25s'];
@@ -49,9 +52,16 @@ function linkMounts(pod: Pod, container: Container): void {
   }
 }
 
-async function end({ child, gone }: StaticPod): Promise<void> {
+function manifestIn(file: string): { text: string; hash: string } {
+  const path = join(paths.manifests, file);
+  const text = existsSync(path) ? readFileSync(path, 'utf8') : '';
+  return { text, hash: sha256(text).slice(0, 32) };
+}
+
+async function end({ child, gone, manifest }: StaticPod): Promise<void> {
   child?.kill('SIGTERM');
-  const timer = setTimeout(() => child?.kill('SIGKILL'), GRACE_MS);
+  const { terminationGracePeriodSeconds: seconds = GRACE_SECONDS } = manifest.spec;
+  const timer = setTimeout(() => child?.kill('SIGKILL'), seconds * 1000);
   await gone;
   clearTimeout(timer);
 }
@@ -60,6 +70,10 @@ export class StaticPods {
   /** By the name of the manifest's file. */
   private readonly pods = new Map<string, StaticPod>();
   private started = false;
+  /** Until then a real kubelet ends no pod whose manifest has changed or gone (kubernetes/kubernetes#88402). */
+  private hasReachedApi = false;
+  /** Pods of an earlier kubelet, of which this one knows nothing. */
+  private readonly orphans: StaticPod[] = [];
 
   constructor(private readonly machine: MachineDescription) {}
 
@@ -68,6 +82,12 @@ export class StaticPods {
   }
 
   start(): void {
+    this.hasReachedApi = false;
+    for (const [file, pod] of this.pods) {
+      if (pod.hash === manifestIn(file).hash && !pod.ending) continue;
+      this.pods.delete(file);
+      this.orphans.push(pod);
+    }
     if (this.started) return;
     this.started = true;
     const round = async (): Promise<void> => {
@@ -75,6 +95,11 @@ export class StaticPods {
       setTimeout(round, POLL_MS);
     };
     void round();
+  }
+
+  reachedApi(): void {
+    this.hasReachedApi = true;
+    for (const pod of this.orphans.splice(0)) void end(pod);
   }
 
   async restart(name: string): Promise<void> {
@@ -89,16 +114,16 @@ export class StaticPods {
   private async follow(): Promise<void> {
     const files = existsSync(paths.manifests) ? readdirSync(paths.manifests).filter((file) => file[0] !== '.') : [];
     for (const file of new Set([...this.pods.keys(), ...files])) {
-      const text = files.includes(file) ? readFileSync(join(paths.manifests, file), 'utf8') : '';
-      const hash = sha256(text).slice(0, 32);
+      const { text, hash } = manifestIn(file);
       const known = this.pods.get(file);
-      if (known?.hash === hash) continue;
-      if (known) await end(known);
-      this.pods.delete(file);
+      if (known && known.hash !== hash && this.hasReachedApi) {
+        known.ending ??= end(known).then(() => void (this.pods.get(file) === known && this.pods.delete(file)));
+      }
+      if (known) continue;
       const manifest: Pod | null = parse(text);
       if (manifest?.spec?.containers) this.pods.set(file, { manifest, hash, notBefore: 0, quickExits: 0 });
     }
-    for (const pod of this.all()) if (!pod.child && Date.now() >= pod.notBefore) this.run(pod);
+    for (const pod of this.all()) if (!pod.child && !pod.ending && Date.now() >= pod.notBefore) this.run(pod);
   }
 
   private run(pod: StaticPod): void {

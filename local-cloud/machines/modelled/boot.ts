@@ -1,6 +1,6 @@
 // How a modelled machine comes to be part of its cluster.
 
-import { readSettings } from '../../../lib/agent/base/stored';
+import { readSettings, settingsToBootIn } from '../../../lib/agent/base/stored';
 import { ComponentFailed } from '../../../lib/agent/components/exits';
 import { firstSettings, startApiServer } from '../../../lib/agent/components/first-settings';
 import { configureOnce } from '../../../lib/agent/etcd/configure';
@@ -13,11 +13,11 @@ import type { Member } from '../../../lib/protocol/machine-config';
 import type { JoinInfo } from '../../../lib/protocol/reports';
 import type { ModelledCluster } from './cluster';
 import { exitOf, runWith } from './components';
-import { etcdMachineOf } from './etcd';
+import { becomeNewest, etcdMachineOf } from './etcd';
 import type { Progress } from './progress';
 import { rejoinAfterRestores } from './rejoin';
 import { publishStatus } from './status';
-import { announce, type Self, served } from './world';
+import { announce, hasOlderAgent, type ModelledVolume, type Self, served } from './world';
 
 async function attach({ world, instance }: Self, VolumeId: string): Promise<boolean> {
   const { ec2 } = world.context.aws;
@@ -30,6 +30,17 @@ async function attach({ world, instance }: Self, VolumeId: string): Promise<bool
     if (isError(error, 'VolumeInUse', 'IncorrectState', 'InvalidVolume.NotFound')) return false;
     throw error;
   }
+}
+
+async function mount(self: Self, progress: Progress, member: Member): Promise<ModelledVolume> {
+  const volumeId = await progress.until(`the etcd volume of ${member.name}`, async () => {
+    // A lost volume is made again, under another id.
+    const { etcdVolumeId } = (await readSettings(self)).members.find(({ name }) => name === member.name) ?? member;
+    return (await attach(self, etcdVolumeId)) && etcdVolumeId;
+  });
+  const volume = self.world.volumes.get(volumeId) ?? {};
+  self.world.volumes.set(volumeId, volume);
+  return volume;
 }
 
 async function register(self: Self, progress: Progress, cluster: ModelledCluster): Promise<void> {
@@ -63,26 +74,28 @@ async function startComponents(self: Self, progress: Progress, first: ComponentS
 
 async function bootMember(self: Self, progress: Progress, member: Member): Promise<void> {
   progress.begin('certificates');
-  // A configuration that holds the API server's settings is for the first release's agent.
-  const first = self.config.controlPlane?.certSans
-    ? undefined
-    : await progress.until("the components' settings", () => firstSettings(self));
+  // A configuration that holds the API server's settings is for the first release's agent. One that has served keeps its own.
+  const first =
+    self.config.controlPlane?.certSans || self.settings
+      ? undefined
+      : await progress.until("the components' settings", () => firstSettings(self));
   self.reached = 'credentials';
 
   progress.begin('etcd-volume');
-  const volumeId = await progress.until(`the etcd volume of ${member.name}`, async () => {
-    // A lost volume is made again, under another id.
-    const { etcdVolumeId } = (await readSettings(self)).members.find(({ name }) => name === member.name) ?? member;
-    return (await attach(self, etcdVolumeId)) && etcdVolumeId;
-  });
-  self.volume = self.world.volumes.get(volumeId) ?? {};
-  self.world.volumes.set(volumeId, self.volume);
+  self.volume ??= await mount(self, progress, member);
   const etcd = etcdMachineOf(self, progress, self.volume);
-  const settings = await progress.until("the control plane's settings", () => readSettings(self));
+  const isOlder = hasOlderAgent(self);
+  const settings = await progress.until("the control plane's settings", () =>
+    (isOlder ? readSettings : settingsToBootIn)(self),
+  );
+  if (!isOlder) progress.report.generation = settings.generation;
+  self.hasShutdownDelay = settings.members.length > 1;
   await claimVolume(etcd, settings.generation);
+  await self.alone('fence', async () => Object.assign(self, { fenced: false }));
 
   progress.begin('etcd');
   await startEtcd(etcd, settings);
+  becomeNewest(self);
   announce(self);
 
   progress.begin('api-server');
@@ -120,9 +133,10 @@ async function bootWorker(self: Self, progress: Progress): Promise<void> {
 
 export async function boot(self: Self, progress: Progress): Promise<void> {
   progress.begin('install');
-  await progress.spend('machineInstall');
+  if (!self.volume) await progress.spend('machineInstall');
   progress.begin('customise');
   const member = self.config.controlPlane?.member;
   await (member ? bootMember(self, progress, member) : bootWorker(self, progress));
+  self.booted = true;
   await progress.succeed();
 }

@@ -1,4 +1,5 @@
 // A model of what a cluster's etcd holds, and of what its API would say about nodes.
+import type { Peer } from '../../../lib/agent/etcd/records';
 import type { Addon } from '../../../lib/protocol/commands';
 import type { MachineConfig, MachineRole } from '../../../lib/protocol/machine-config';
 import type { JoinInfo, MemberStatus, NodeStatus } from '../../../lib/protocol/reports';
@@ -30,7 +31,10 @@ export function emptyContents(): Contents {
 /** One generation of a cluster. Its members' volumes point to it, so it lasts as long as one of them does. */
 export class ModelledCluster {
   /** The addresses of etcd's voting members, by name. */
-  readonly voters = new Map<string, string>();
+  readonly voters: Map<string, string>;
+  /** The first members whose etcd has yet to start, and how many have begun to. */
+  readonly neverRan: Set<string>;
+  seatsTaken = 0;
   /** The members whose etcd runs. */
   readonly running = new Set<string>();
   /** The instances whose kubelet reports to this generation. */
@@ -45,7 +49,11 @@ export class ModelledCluster {
   constructor(
     readonly generation: number,
     readonly contents: Contents = emptyContents(),
-  ) {}
+    firstMembers: Peer[] = [],
+  ) {
+    this.voters = new Map(firstMembers.map(({ name, address }) => [name, address]));
+    this.neverRan = new Set(this.voters.keys());
+  }
 
   hasQuorum(): boolean {
     return [...this.voters.keys()].filter((name) => this.running.has(name)).length > this.voters.size / 2;

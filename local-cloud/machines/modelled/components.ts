@@ -1,11 +1,12 @@
 // A modelled member's components. They exit only where a machine fault says so; which settings a member runs, and when
 // it may restart, are the agent's own decisions.
 import { NotReady } from '../../../lib/agent/base/errors';
+import { readSettings } from '../../../lib/agent/base/stored';
 import { ComponentFailed } from '../../../lib/agent/components/exits';
 import type { SettingsMachine } from '../../../lib/agent/components/reconfigure';
 import { COMPONENTS, type Component, type ComponentSettings } from '../../../lib/protocol/component-settings';
 import type { ComponentStatus } from '../../../lib/protocol/reports';
-import { type Self, served } from './world';
+import { isReady, type Self, served } from './world';
 
 function flagsOf(component: Component, { values }: ComponentSettings): string[] {
   const flags = {
@@ -26,9 +27,7 @@ export function exitOf(self: Self, component: Component, settings: ComponentSett
 }
 
 function serves(self: Self | undefined, component: Component): boolean {
-  return component === 'etcd'
-    ? (self?.cluster?.hasQuorum() ?? false)
-    : self !== undefined && served(self) !== undefined;
+  return component === 'etcd' ? (self?.cluster?.hasQuorum() ?? false) : self !== undefined && isReady(self);
 }
 
 export function componentStatuses(self: Self): ComponentStatus[] {
@@ -51,6 +50,14 @@ export function runWith(self: Self, settings: ComponentSettings): void {
   self.log(`The API server runs with ${JSON.stringify(settings.values.apiServerArgs)}`);
 }
 
+export async function serveOutDelay(self: Self): Promise<void> {
+  const { clock, duration } = self.world.context;
+  self.shuttingDown = true;
+  await clock.sleep(duration('shutdownDelay', self.config.group));
+  self.shuttingDown = false;
+  self.power.throwIfAborted();
+}
+
 async function restart(self: Self, component: Component): Promise<void> {
   const { clock, duration } = self.world.context;
   self.restarting = component === 'etcd' || component === 'kube-apiserver';
@@ -68,19 +75,23 @@ export function settingsMachineOf(self: Self): SettingsMachine {
   return {
     ...self,
     async runningSettings() {
-      if (!self.settings || self.fenced) throw new NotReady(`${config.group} is still booting, or fenced (modelled)`);
+      if (!self.settings || self.fenced || self.reached !== 'api-server')
+        throw new NotReady(`${config.group} is still booting, or fenced (modelled)`);
       return self.settings;
     },
     serves: async (component, address) => serves(memberAt(address), component),
     databaseBytes: async () => 0,
     async change(settings, components) {
+      const { members } = await readSettings(self);
       for (const component of components) {
+        if (component === 'kube-apiserver' && self.hasShutdownDelay && served(self)) await serveOutDelay(self);
         await restart(self, component);
         const exit = exitOf(self, component, settings);
         if (!exit) continue;
         await restart(self, component);
         throw new ComponentFailed(component, `exited: ${exit}`);
       }
+      if (components.includes('kube-apiserver')) self.hasShutdownDelay = members.length > 1;
       runWith(self, settings);
     },
     recovers: async () => served(self) !== undefined,

@@ -1,10 +1,15 @@
 // A modelled member's etcd and volume. Whether it resumes, founds, restores or joins is the agent's own decision.
+import { PATIENCE_SECONDS } from '../../../lib/agent/boot/etcd-tools';
 import type { EtcdMachine } from '../../../lib/agent/etcd/machine';
 import { peerWithQuorum } from '../../../lib/agent/etcd/quorum';
+import type { Attempt } from '../../../lib/agent/etcd/records';
 import { readSnapshot } from './backups';
 import { ModelledCluster } from './cluster';
 import type { Progress } from './progress';
 import { announce, type ModelledVolume, type Self } from './world';
+
+/** The agent's, in modelled time, but never so short that a busy computer uses it up. */
+const patienceSeconds = ({ world }: Self): number => Math.max(20, PATIENCE_SECONDS / world.context.clock.scale);
 
 function etcdAt({ world, config }: Self, address: string): ModelledCluster | undefined {
   const members = [...world.members].filter((member) => member.config.cluster.id === config.cluster.id);
@@ -13,7 +18,10 @@ function etcdAt({ world, config }: Self, address: string): ModelledCluster | und
 
 function start(self: Self, volume: ModelledVolume, cluster: ModelledCluster): void {
   volume.data = cluster;
+  // etcd exits if it finds that it has been removed.
+  if (!cluster.voters.has(self.config.group)) return;
   cluster.running.add(self.config.group);
+  cluster.neverRan.delete(self.config.group);
   self.cluster = cluster;
   announce(self);
 }
@@ -24,20 +32,30 @@ export function stopEtcd(self: Self): void {
   announce(self);
 }
 
-async function found(self: Self, progress: Progress, generation: number, backupId?: string): Promise<ModelledCluster> {
-  const { world, config, identity } = self;
+async function found(
+  self: Self,
+  progress: Progress,
+  generation: number,
+  attempt: Attempt,
+  backupId?: string,
+): Promise<ModelledCluster> {
+  const { attempts } = self.world;
   const contents = backupId ? await readSnapshot(self, backupId) : undefined;
+  const cluster = attempts.get(attempt.id) ?? new ModelledCluster(generation, contents, attempt.members);
+  attempts.set(attempt.id, cluster);
   // Drawn by the turn and not by the member, so that a race between members does not change the times.
-  await progress.spend('kubeadmInit', 'member 1');
-  const cluster = new ModelledCluster(generation, contents);
-  cluster.voters.set(config.group, identity.address);
-  // The snapshot's workers that still run report to it. A kubelet does not register a second time.
+  await progress.spend('kubeadmInit', `member ${++cluster.seatsTaken}`);
+  return cluster;
+}
+
+/** For a member that has its vote. The snapshot's workers that still run report to it: a kubelet does not register twice. */
+export function becomeNewest({ world, config, cluster }: Self): void {
   const older = world.clusters.get(config.cluster.id);
+  if (!cluster || cluster === older || cluster.generation < (older?.generation ?? 0)) return;
   for (const [instanceId, { role }] of Object.entries(cluster.contents.nodes)) {
     if (role === 'worker' && older?.reporting.has(instanceId)) cluster.reporting.add(instanceId);
   }
   world.clusters.set(config.cluster.id, cluster);
-  return cluster;
 }
 
 /**
@@ -57,8 +75,9 @@ async function join(self: Self, progress: Progress, volume: ModelledVolume, gene
     newest.joining = config.group;
     return newest;
   });
-  // A member with a blank volume is removed before it joins again.
-  cluster.voters.delete(config.group);
+  // A member with a blank volume is removed before it joins again, and so are first members that have not come.
+  for (const name of [config.group, ...cluster.neverRan]) cluster.voters.delete(name);
+  cluster.neverRan.clear();
   const turn = `member ${cluster.voters.size + 1}`;
   await progress.spend('etcdJoin', turn);
   cluster.voters.set(config.group, identity.address);
@@ -71,6 +90,7 @@ export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVo
   return {
     ...self,
     wait: (what, _seconds, check) => progress.wait(what, check),
+    patienceSeconds: patienceSeconds(self),
     readLabel: async () => volume.label,
     async writeLabel(label) {
       self.power.throwIfAborted();
@@ -78,6 +98,7 @@ export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVo
     },
     holdsData: async () => volume.data !== undefined,
     async setDataAside() {
+      if (self.cluster) await progress.spend('componentStop', `${self.config.group} etcd`);
       self.power.throwIfAborted();
       stopEtcd(self);
       volume.data = undefined;
@@ -95,7 +116,9 @@ export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVo
       await progress.spend('controlPlaneJoin');
       if (volume.data) start(self, volume, volume.data);
     },
-    found: async (generation, backupId) => start(self, volume, await found(self, progress, generation, backupId)),
+    found: async (generation, attempt, backupId) =>
+      start(self, volume, await found(self, progress, generation, attempt, backupId)),
+    requireNoExits: async () => {},
     join: (generation) => join(self, progress, volume, generation),
     dropStaleLeases: async () => {},
   };

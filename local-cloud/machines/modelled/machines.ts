@@ -21,8 +21,8 @@ import { asItsAgent } from './older-agent';
 import { Progress } from './progress';
 import { newSelf } from './self';
 import { publishStatus } from './status';
-import { verbs } from './verbs';
-import { type Self, served, servingCluster, type World } from './world';
+import { verbsOf } from './verbs';
+import { isReady, type Self, servingCluster, type World } from './world';
 
 /** Of the wall clock, by which a status is judged stale. */
 const STATUS_SECONDS = 60;
@@ -38,18 +38,19 @@ class ModelledMachine implements Machine {
   constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>) {
     const log = (message: string): void => this.note(message);
     this.configured = config.then((config) =>
-      newSelf({ world, instance, power: this.power.signal, log }, bucket, config),
+      newSelf({ world, instance, power: this.power.signal, log, bootAgain: () => this.bootAgain() }, bucket, config),
     );
     this.live().catch((error) => this.note(error));
   }
 
   async run(commandId: string): Promise<CommandOutcome> {
-    const { status } = await runCommand(asItsAgent(await this.configured), commandId, verbs);
+    const self = await this.configured;
+    const { status } = await runCommand(asItsAgent(self), commandId, verbsOf(self));
     return { exitCode: 0, output: `[modelled] Command ${commandId} ${status}.` };
   }
 
   async isHealthy(): Promise<boolean> {
-    return this.self !== undefined && served(this.self) !== undefined;
+    return this.self !== undefined && isReady(this.self);
   }
 
   setKubeletHung(hung: boolean): void {
@@ -82,21 +83,27 @@ class ModelledMachine implements Machine {
     if (!this.power.signal.aborted) this.lines.push(`[modelled] ${messageOf(error)}`);
   }
 
+  private async boot(self: Self): Promise<void> {
+    self.booted = false;
+    const progress = new Progress(self);
+    this.progress = progress;
+    await boot(self, progress).catch((error) => progress.fail(error));
+  }
+
+  private bootAgain(): void {
+    if (this.self?.booted) this.boot(this.self).catch((error) => this.note(error));
+  }
+
   private async live(): Promise<void> {
     const self = await this.configured;
     self.power.throwIfAborted();
     this.self = self;
     if (self.config.controlPlane) self.world.members.add(self);
-    this.progress = new Progress(self);
-    try {
-      await boot(self, this.progress);
-    } catch (error) {
-      await this.progress.fail(error);
-      return;
-    }
+    await this.boot(self);
+    if (!self.booted) return;
     // A kubelet that was to hang during the boot does so now.
     this.setKubeletHung(this.kubeletHung);
-    while (self.cluster) {
+    while (self.config.controlPlane) {
       const settings = await readSettings(self).catch(() => undefined);
       const seconds = Math.min(STATUS_SECONDS, settings?.backup?.everySeconds ?? STATUS_SECONDS);
       await delay(seconds * 1000, undefined, { signal: self.power, ref: false });
@@ -125,6 +132,7 @@ export class ModelledMachines implements MachineKind {
       faults,
       volumes: new Map(),
       clusters: new Map(),
+      attempts: new Map(),
       members: new Set(),
       claimed: new Set(),
       changes: new Map(),

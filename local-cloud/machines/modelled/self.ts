@@ -36,7 +36,13 @@ function inTurn(): Self['alone'] {
 }
 
 export function newSelf(
-  { world, instance, power, log }: Pick<Self, 'world' | 'power' | 'log'> & { instance: Instance },
+  {
+    world,
+    instance,
+    power,
+    log,
+    bootAgain,
+  }: Pick<Self, 'world' | 'power' | 'log' | 'bootAgain'> & { instance: Instance },
   bucket: Bucket,
   config: MachineConfig,
 ): Self {
@@ -50,6 +56,8 @@ export function newSelf(
     bucket: new PoweredBucket(bucket.name, bucket.client, power),
     bootedAt: Date.now(),
     reached: 'nothing',
+    booted: false,
+    bootAgain,
     fenced: false,
     alone: inTurn(),
     hasCredentials: () => self.reached !== 'nothing',

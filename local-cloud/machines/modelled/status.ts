@@ -11,7 +11,7 @@ import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { componentStatuses } from './components';
 import { applyFence } from './fence';
 import { etcdStatus } from './space';
-import { hasOlderAgent, now, type Self, served } from './world';
+import { hasOlderAgent, isReady, now, type Self, served } from './world';
 
 const DAY_MS = 86_400_000;
 
@@ -58,7 +58,7 @@ async function look(self: Self): Promise<MemberStatus> {
     instanceId: instance.id,
     generation: self.volume?.label?.generation ?? 0,
     takenAt,
-    apiReady: api !== undefined,
+    apiReady: isReady(self),
     components: self.settings && componentStatuses(self),
     settings: self.settings?.revisions,
     nodes: api?.nodes().map((node) => (hasOlderAgent(self) ? { ...node, unreadySince: undefined } : node)),

@@ -14,6 +14,7 @@ import { backupMachineOf } from './backups';
 import { persistentVolumes } from './claims';
 import type { ModelledCluster } from './cluster';
 import { settingsMachineOf } from './components';
+import { leave, stopForRestore } from './fence';
 import { olderDrill } from './older-agent';
 import { defrag } from './space';
 import { publishStatus } from './status';
@@ -70,7 +71,7 @@ const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force 
   }
 };
 
-export const verbs: Table = {
+const verbs: Table = {
   status: publishStatus,
   snapshot: (self) => snapshotNow(backupMachineOf(self)),
   drill: (self, args) => (hasOlderAgent(self) ? olderDrill(self, args) : drill(backupMachineOf(self), args)),
@@ -90,6 +91,8 @@ export const verbs: Table = {
   },
   reconfigure: (self, args, checkLease) =>
     reconfigure(settingsMachineOf(self), args, checkLease).finally(() => publishStatus(self).catch(() => undefined)),
+  leave,
+  'stop-for-restore': stopForRestore,
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};
@@ -100,3 +103,9 @@ export const verbs: Table = {
     return {};
   },
 };
+
+/** The older agent cannot stop its API server on request. */
+export function verbsOf(self: Self): Table {
+  const { leave, 'stop-for-restore': stop, ...older } = verbs;
+  return hasOlderAgent(self) ? (older as Table) : verbs;
+}

@@ -1,5 +1,6 @@
 import type { MachineContext } from '../../../lib/agent/base/context';
 import type { VolumeLabel } from '../../../lib/agent/etcd/machine';
+import type { Leaving } from '../../../lib/agent/member/fence';
 import type { ComponentSettings } from '../../../lib/protocol/component-settings';
 import type { RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';
@@ -19,6 +20,8 @@ export interface World {
   volumes: Map<string, ModelledVolume>;
   /** The newest generation of each cluster that has started, by the cluster's id. */
   clusters: Map<string, ModelledCluster>;
+  /** The etcd of each attempt at founding a generation, by the attempt's id. */
+  attempts: Map<string, ModelledCluster>;
   /** The members that run, of all clusters. */
   members: Set<Self>;
   /** Every volume that has had a persistent volume. */
@@ -37,8 +40,17 @@ export interface Self extends MachineContext {
   power: AbortSignal;
   /** How far a member's boot has come. */
   reached: 'nothing' | 'credentials' | 'api-server';
-  /** A restore has superseded it, so its API server is stopped. */
+  /** Its boot has ended, and no other has begun. */
+  booted: boolean;
+  /** Starts another boot, unless one is running. */
+  bootAgain(): void;
+  /** A restore or a roll has stopped its API server. */
   fenced: boolean;
+  leaving?: Leaving;
+  /** Its API server was started with a shutdown delay. */
+  hasShutdownDelay?: boolean;
+  /** Its API server is in that delay: it serves, and fails its health check. */
+  shuttingDown?: boolean;
   /** What its components run with, once its API server has started. */
   settings?: ComponentSettings;
   /** Its API server is down for a change of them. */
@@ -53,6 +65,8 @@ export interface Self extends MachineContext {
 export function served({ reached, fenced, restarting, cluster }: Self): ModelledCluster | undefined {
   return reached === 'api-server' && !fenced && !restarting && cluster?.hasQuorum() ? cluster : undefined;
 }
+
+export const isReady = (self: Self): boolean => served(self) !== undefined && !self.shuttingDown;
 
 /** The etcd that a client of the API reaches. If two generations serve it is the older, which is the worse case. */
 export function servingCluster({ members }: World, clusterId: string): ModelledCluster | undefined {

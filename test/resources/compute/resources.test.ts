@@ -186,16 +186,25 @@ describe('one cluster through its life', () => {
         },
       );
 
-      await step('a new generation replaces the members, and an image update brings the deployed agent', async () => {
-        record.generation = 2;
-        await world.apply(record);
-        expect(versions(record)).toMatchObject({ default: '1', 'control-plane-1': '2', 'control-plane-3': '2' });
-        await world.apply(record, spec, { updateImage: true });
-        expect(versions(record).default).toBe('2');
-        expect((await world.bucket.read(keys.agent(record.id, record.resolved.agentSha256))).body.toString()).toBe(
-          'second',
-        );
-      });
+      await step(
+        'a new generation replaces only members of an older agent, and an image update brings the deployed one',
+        async () => {
+          const raise = async () => {
+            record.generation++;
+            await world.apply(record);
+            return versions(record);
+          };
+          expect(await raise()).toMatchObject({ default: '1', 'control-plane-1': '1', 'control-plane-3': '1' });
+          record.resolved.agentFeatures = record.resolved.agentFeatures.filter((each) => each !== 'stand-down');
+          expect(await raise()).toMatchObject({ default: '1', 'control-plane-1': '2', 'control-plane-3': '2' });
+          expect(await raise()).toMatchObject({ default: '1', 'control-plane-1': '3', 'control-plane-3': '3' });
+          await world.apply(record, spec, { updateImage: true });
+          expect(versions(record).default).toBe('2');
+          expect((await world.bucket.read(keys.agent(record.id, record.resolved.agentSha256))).body.toString()).toBe(
+            'second',
+          );
+        },
+      );
 
       await step('drift is reported and repaired, and lost keys come back from a backup', async () => {
         const { autoScaling, iam, ec2 } = world.aws;
