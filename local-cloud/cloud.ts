@@ -14,6 +14,7 @@ import { chooseMachines } from './machine-mode';
 import { ensureGuestDownloads } from './machines/vm/downloads';
 import { GUEST_MIRROR_URL, VM_KUBERNETES_VERSION } from './machines/vm/support';
 import { startMirror } from './mirror';
+import { standInMakers } from './mirror/makers';
 import { startMoto } from './moto';
 import type { LocalOptions } from './options';
 import { parseQuotas } from './rules/quotas/limits';
@@ -49,7 +50,8 @@ export async function startLocalCloud(
   // moto and the endpoint must be told where the bridges are, and the bridges are made from both. Nothing calls them earlier.
   let bridges!: Bridges;
   const control = stops.add(await listen((request, body) => bridges.control(request, body)));
-  const transitionSeconds = seededDurations(latency, seed)('stateTransition', 'every');
+  const duration = seededDurations(latency, seed);
+  const transitionSeconds = duration('stateTransition', 'every');
   const workflows = { bridgePort: control.port, timeScale, transitionSeconds };
   const guests = options.machines === 'vm';
   const versions = guests && { kubernetesVersions: [VM_KUBERNETES_VERSION] };
@@ -59,14 +61,23 @@ export async function startLocalCloud(
     chooseMachines(options.machines, progress),
   ]);
 
+  const mirrorUrl = stops.add(await startMirror(guests ? await ensureGuestDownloads() : undefined)).url;
+  const standIns = standInMakers((path) => (duration('stageFile', path) * 1000) / timeScale);
+  const makersUrl = options.makersUrl ?? (guests ? mirrorUrl : stops.add(await listen(standIns)).url);
   const fleet = startFleet({
     kind: machines,
     folder: paths.machines,
-    mirror: stops.add(await startMirror(guests ? await ensureGuestDownloads() : undefined)).url,
+    mirror: mirrorUrl,
     onEvent: (event) => bridges.events.deliver(event),
   });
   const bridgeRules: RuleSet = (context) => {
-    const site = { moto: context.moto, awsEndpoint: context.aws.config.endpoint, folder: paths.functions, logs };
+    const site = {
+      moto: context.moto,
+      awsEndpoint: context.aws.config.endpoint,
+      makersUrl,
+      folder: paths.functions,
+      logs,
+    };
     bridges = new Bridges(context, site, options.lambdaConcurrency);
     return bridges.rules();
   };

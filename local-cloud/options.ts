@@ -22,6 +22,8 @@ export interface LocalOptions {
   quotas?: unknown;
   /** How many functions may run at once before Lambda answers TooManyRequestsException. Default: no limit. */
   lambdaConcurrency?: number;
+  /** What functions reach in place of other sites, as `URL/HOST/PATH`. Default: stand-ins, or the guests' mirror. */
+  makersUrl?: string;
   /** For the deployed stack. */
   settings?: DeploySettings;
 }
@@ -41,5 +43,17 @@ export function checkedOptions(options: LocalOptions): LocalOptions {
   expect(Number.isInteger(seed), '--seed', seed, 'a whole number');
   const isCount = Number.isInteger(lambdaConcurrency) && Number(lambdaConcurrency) > 0;
   expect(isCount, '--lambda-concurrency', lambdaConcurrency, 'a whole number above 0');
-  return { region, machines, latency, timeScale, seed, lateRegistration, quotas, lambdaConcurrency, settings };
+  const { makersUrl } = options;
+  return {
+    region,
+    machines,
+    latency,
+    timeScale,
+    seed,
+    lateRegistration,
+    quotas,
+    lambdaConcurrency,
+    makersUrl,
+    settings,
+  };
 }

@@ -6,6 +6,7 @@ import { preflight } from '../lib/stages/preflight';
 import { prune } from '../lib/stages/prune';
 import { rollControlPlane } from '../lib/stages/roll-control-plane';
 import { rollWorkers } from '../lib/stages/roll-workers';
+import { stageDownloads } from '../lib/stages/stage-downloads';
 import { validate } from '../lib/stages/validate';
 import { converge } from './shared/converge';
 
@@ -16,6 +17,7 @@ export const applyWorkflow: Flow = [
   checkSourceBackup,
   converge,
   rollControlPlane,
+  stageDownloads,
   rollWorkers,
   prune,
   firstEtcdSnapshot,

@@ -1,11 +1,12 @@
 // One timed create of the benchmark's cluster.
+import { stagedFiles } from '../../lib/store/bucket/staged';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, type Ended, modelSeconds, succeeded } from './cloud';
 import { clusterSpec, NAME, SHAPE } from './cluster';
 import { createFloor } from './floor';
 import { lengthOf } from './graph';
 import { createLimit } from './limit';
-import { lastNodeJoined, targetsAreHealthy } from './observe';
+import { lastNodeJoined, targetGroups, targetsAreHealthy } from './observe';
 
 /** Model seconds from the request. */
 export interface TimedCreate {
@@ -25,12 +26,14 @@ function networkPluginApplied({ steps }: Ended): number {
   return Date.parse(endedAt);
 }
 
-export async function timedCreate(cloud: BenchCloud): Promise<TimedCreate> {
+export async function timedCreate(cloud: BenchCloud, name = NAME): Promise<TimedCreate> {
+  const staged = (await stagedFiles(cloud.bucket)).length > 0;
+  const others = await targetGroups(cloud);
   const began = Date.now();
-  const started = await cloud.api.create(NAME, clusterSpec());
-  const [operation, healthy] = await Promise.all([succeeded(cloud, started), targetsAreHealthy(cloud)]);
+  const started = await cloud.api.create(name, clusterSpec(name));
+  const [operation, healthy] = await Promise.all([succeeded(cloud, started), targetsAreHealthy(cloud, others)]);
   const usable = Math.max(healthy, networkPluginApplied(operation), await lastNodeJoined(cloud, operation.clusterId));
-  const shape = { ...SHAPE, lateRegistration: cloud.lateRegistration };
+  const shape = { ...SHAPE, staged, lateRegistration: cloud.lateRegistration };
   const duration = seededDurations('aws', cloud.seed);
   const limitSeconds = lengthOf(createLimit(shape, duration));
   if (modelSeconds(cloud, began, healthy) < limitSeconds) {

@@ -9,6 +9,7 @@ function infrastructure({ zones, members, workerGroup }: Shape, duration: Durati
     activity(`${name} runs`, duration('groupLaunch', name) + duration('instanceRunning', name), `${role} profile`);
   return [
     ...zones.map((zone) => activity(`NAT in ${zone}`, duration('natGatewayCreate', zone))),
+    activity('S3 endpoint', duration('vpcEndpointCreate', 's3')),
     // A load balancer has its name from the first call, so neither the record nor a certificate waits for it.
     activity('DNS record', duration('dnsChange', 'ChangeResourceRecordSets')),
     ...['control-plane', 'worker'].map((role) =>
@@ -19,12 +20,17 @@ function infrastructure({ zones, members, workerGroup }: Shape, duration: Durati
   ];
 }
 
-/** A machine boots without a network, but downloads through its zone's gateway. */
-function installs({ zones, members, workerGroup }: Shape, duration: Durations): Activity[] {
+/** A machine boots without a network, but downloads through its zone's gateway, or the S3 endpoint if that is staged. */
+function installs({ zones, members, workerGroup, staged }: Shape, duration: Durations): Activity[] {
   const boot = (group: string): Activity =>
     activity(`${group} boots`, duration('instanceBoot', group), `${group} runs`);
   const install = (machine: string, group: string, zone: string): Activity =>
-    activity(`${machine} installs`, duration('machineInstall', group), `${group} boots`, `NAT in ${zone}`);
+    activity(
+      `${machine} installs`,
+      duration('machineInstall', group),
+      `${group} boots`,
+      staged ? 'S3 endpoint' : `NAT in ${zone}`,
+    );
   return [
     ...members.flatMap(({ name, zone }) => [
       boot(name),

@@ -1,8 +1,9 @@
-// When things came to be, seen from outside the tool that makes them. The account holds this one cluster only.
+// When things came to be, seen from outside the tool that makes them.
 // Each function gives a moment of the wall clock. A poll adds up to one model second to it.
 
 import { instanceArn, keys } from '../../lib/protocol/layout';
 import type { BootReport } from '../../lib/protocol/reports';
+import { CLUSTER_ID_TAG } from '../../lib/spec/values/terms';
 import { readCallLog } from '../../local-cloud/endpoint/call-log';
 import { type BenchCloud, until } from './cloud';
 import { SHAPE, WORKERS } from './cluster';
@@ -15,8 +16,9 @@ async function allHold(cloud: BenchCloud, conditions: Record<string, () => Promi
   return Date.now();
 }
 
-async function instancesInService({ aws }: BenchCloud): Promise<string[]> {
-  const { AutoScalingGroups = [] } = await aws.autoScaling.describeAutoScalingGroups({});
+async function instancesInService({ aws }: BenchCloud, clusterId?: string): Promise<string[]> {
+  const Filters = clusterId ? [{ Name: `tag:${CLUSTER_ID_TAG}`, Values: [clusterId] }] : undefined;
+  const { AutoScalingGroups = [] } = await aws.autoScaling.describeAutoScalingGroups({ Filters });
   return AutoScalingGroups.flatMap(({ Instances = [] }) => Instances)
     .filter(({ LifecycleState }) => LifecycleState === 'InService')
     .flatMap(({ InstanceId }) => InstanceId ?? []);
@@ -28,6 +30,7 @@ async function recordIsInSync({ aws, callLog }: BenchCloud): Promise<boolean> {
   return Id !== undefined && (await aws.route53.getChange({ Id })).ChangeInfo?.Status === 'INSYNC';
 }
 
+/** The account must hold this one cluster only. */
 export async function infrastructureStands(cloud: BenchCloud): Promise<Record<'butForRecord' | 'whole', number>> {
   const { ec2, elbv2 } = cloud.aws;
   const butForRecord = await allHold(cloud, {
@@ -41,12 +44,16 @@ export async function infrastructureStands(cloud: BenchCloud): Promise<Record<'b
   return { butForRecord, whole: await allHold(cloud, { 'the record to be in sync': () => recordIsInSync(cloud) }) };
 }
 
-export async function targetsAreHealthy(cloud: BenchCloud): Promise<number> {
+export async function targetGroups({ aws }: BenchCloud): Promise<string[]> {
+  const { TargetGroups = [] } = await aws.elbv2.describeTargetGroups({});
+  return TargetGroups.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []);
+}
+
+/** `others` are the target groups that were there before the cluster. */
+export async function targetsAreHealthy(cloud: BenchCloud, others: string[]): Promise<number> {
   const { elbv2 } = cloud.aws;
-  const TargetGroupArn = await until(
-    'a target group',
-    5_000,
-    async () => (await elbv2.describeTargetGroups({})).TargetGroups?.[0]?.TargetGroupArn,
+  const TargetGroupArn = await until('a target group', 5_000, async () =>
+    (await targetGroups(cloud)).find((arn) => !others.includes(arn)),
   );
   return allHold(cloud, {
     'every member to be a healthy target': async () => {
@@ -61,7 +68,7 @@ export async function targetsAreHealthy(cloud: BenchCloud): Promise<number> {
 export async function lastNodeJoined(cloud: BenchCloud, clusterId: string): Promise<number> {
   const read = (id: string): Promise<BootReport | undefined> =>
     cloud.bucket.readJson<BootReport>(keys.boot(clusterId, instanceArn(cloud.stack, id)));
-  const reports = await Promise.all((await instancesInService(cloud)).map(read));
+  const reports = await Promise.all((await instancesInService(cloud, clusterId)).map(read));
   const ends = reports.flatMap((report) => (report?.status === 'done' ? [Date.parse(report.updatedAt)] : []));
   if (ends.length !== MACHINES) throw new Error(`Only ${ends.length} of ${MACHINES} machines have joined.`);
   return Math.max(...ends);

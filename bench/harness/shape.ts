@@ -10,6 +10,8 @@ export interface Shape {
   workerGroup: string;
   /** Its targets begin to register only once the load balancer is active. */
   lateRegistration?: boolean;
+  /** Another cluster has put what its machines download in the bucket. */
+  staged?: boolean;
 }
 
 /** SDK CreateTargetGroup: a target needs at least two passed checks, at least five seconds apart. */

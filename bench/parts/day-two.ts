@@ -76,12 +76,8 @@ function resultOf(seeds: Days[], timeScale: number): Result {
   };
 }
 
-/** These take four times as long as a create and a delete, and mostly wait, so their clock runs twice as fast. */
-export const dayTwo: Part = async (options) => {
-  const timeScale = 2 * options.timeScale;
-  const clouds = await Promise.all(
-    options.seeds.map((seed) => benchCloud({ seed, timeScale, lateRegistration: true })),
-  );
+export const dayTwo: Part = async ({ seeds, timeScale }) => {
+  const clouds = await Promise.all(seeds.map((seed) => benchCloud({ seed, timeScale, lateRegistration: true })));
   return async () => {
     const lives = clouds.map(async (cloud, turn) => live(await delay(turn * STAGGER_MS, cloud)));
     return resultOf(await Promise.all(lives), timeScale);

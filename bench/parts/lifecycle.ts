@@ -1,4 +1,4 @@
-// A create and a delete for each seed, against the floor and the limit, with what one create costs.
+// For each seed: a stack's first create, then a second beside it, what that costs, and its delete.
 import { setTimeout as delay } from 'node:timers/promises';
 import { seededDurations } from '../../local-cloud/endpoint/durations';
 import { type BenchCloud, benchCloud, modelSeconds, succeeded } from '../harness/cloud';
@@ -10,7 +10,7 @@ import { mostMemory } from '../harness/memory';
 import { median, type Part, progress, type Result, round, secondsText } from '../harness/part';
 import { criticalPath, type Link } from '../harness/profile';
 import { floorRow, medians, ratioRow } from '../harness/ratio';
-import { callsByAction, dollars, historyOf, meter, type Usage } from '../harness/usage';
+import { callsByAction, dollars, type History, historyOf, meter, type Usage } from '../harness/usage';
 
 /** A create is busy at its start and then mostly waits, so the seeds overlap, but start in turn, after the real-time pair. */
 const STAGGER_MS = 15_000;
@@ -21,21 +21,34 @@ interface Timed {
   limitSeconds: number;
 }
 
+type Create = Timed & { floorSeconds: number; reportedSeconds: number; transitions: number; criticalPath: Link[] };
+
 interface Life {
   seed: number;
-  create: Timed & { floorSeconds: number; reportedSeconds: number; criticalPath: Link[] };
+  /** It finds nothing staged. */
+  firstCreate: Create;
+  create: Create;
   delete: Timed & { transitions: number; criticalPath: Link[] };
   cost: { transitions: number; awsCalls: number; usd: number; byAction: Record<string, number> };
   usage: Usage;
 }
 
+async function created(cloud: BenchCloud, name: string): Promise<{ create: Create; history: History }> {
+  const { operation, ...timed } = await timedCreate(cloud, name);
+  progress(
+    `Seed ${cloud.seed}: ${name} created in ${secondsText(timed.slipwaySeconds)}; floor ${secondsText(timed.floorSeconds)}`,
+  );
+  const history = await historyOf(cloud, operation.executions);
+  return { create: { ...timed, transitions: history.transitions, criticalPath: criticalPath(operation) }, history };
+}
+
 async function live(cloud: BenchCloud): Promise<Life> {
   const { seed } = cloud;
   const used = meter(cloud);
-  const { operation, ...create } = await timedCreate(cloud);
-  progress(`Seed ${seed}: created in ${secondsText(create.slipwaySeconds)}; floor ${secondsText(create.floorSeconds)}`);
-  const usage = used();
-  const history = await historyOf(cloud, operation.executions);
+  const first = await created(cloud, 'first');
+  const usedBySecond = meter(cloud);
+  const { create, history } = await created(cloud, NAME);
+  const usage = usedBySecond();
 
   const began = Date.now();
   const deletion = await succeeded(cloud, await cloud.api.delete(NAME));
@@ -45,7 +58,8 @@ async function live(cloud: BenchCloud): Promise<Life> {
   const { transitions } = await historyOf(cloud, deletion.executions);
   return {
     seed,
-    create: { ...create, criticalPath: criticalPath(operation) },
+    firstCreate: first.create,
+    create,
     delete: { slipwaySeconds, limitSeconds, transitions, criticalPath: criticalPath(deletion) },
     cost: {
       transitions: history.transitions,
@@ -59,16 +73,21 @@ async function live(cloud: BenchCloud): Promise<Life> {
 
 function resultOf(lives: Life[], timeScale: number): Result {
   const creates = lives.map(({ create }) => create);
+  const firsts = lives.map(({ firstCreate }) => firstCreate);
   const deletes = lives.map((life) => life.delete);
   const cost = {
     transitions: median(lives.map((life) => life.cost.transitions)),
     awsCalls: median(lives.map((life) => life.cost.awsCalls)),
     usd: round(median(lives.map((life) => life.cost.usd)), 4),
   };
-  const most = Math.max(...lives.map((life) => life.cost.transitions));
+  const most = Math.max(...[...firsts, ...creates].map(({ transitions }) => transitions));
   return {
     figures: {
       create: { ...medians(creates, 'slipwaySeconds', 'floorSeconds', 'limitSeconds', 'reportedSeconds'), timeScale },
+      firstCreate: {
+        ...medians(firsts, 'slipwaySeconds', 'floorSeconds', 'limitSeconds', 'reportedSeconds'),
+        timeScale,
+      },
       delete: { ...medians(deletes, 'slipwaySeconds', 'limitSeconds'), timeScale },
       cost,
       seeds: lives.map(({ usage, ...life }) => life),
@@ -80,6 +99,7 @@ function resultOf(lives: Life[], timeScale: number): Result {
         'floor',
         creates.map((run) => ({ seconds: run.reportedSeconds, bound: run.floorSeconds })),
       ),
+      floorRow("A stack's first create, which finds nothing staged", firsts),
       ratioRow(
         'Delete',
         'limit',
@@ -88,7 +108,7 @@ function resultOf(lives: Life[], timeScale: number): Result {
       ),
       {
         measure: 'Cost of one create',
-        result: `${cost.transitions} transitions (worst seed ${most}), ${cost.awsCalls} AWS calls, $${cost.usd}`,
+        result: `${cost.transitions} transitions (at most ${most}, in any), ${cost.awsCalls} AWS calls, $${cost.usd}`,
         target: `at most ${MAX_TRANSITIONS} transitions`,
         met: most <= MAX_TRANSITIONS,
       },

@@ -6,7 +6,7 @@ export interface LocalState {
   region: string;
   callLog: string;
   machines: string;
-  /** With `vm` machines: what a spec must give as `network.mirror`. */
+  /** With `vm` machines: the only thing that a spec may give as `network.mirror`. */
   mirror?: string;
   latency: string;
   timeScale: number;

@@ -6,10 +6,10 @@ export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 
 export type Component = (typeof COMPONENTS)[number];
 
 /**
- * How long an API server that is told to stop goes on serving, with `/readyz` failing. The load balancer's three checks
- * take 15 s, and it was seen to send connections for 40 s after them (aws/containers-roadmap#470).
+ * How long an API server that is told to stop goes on serving, with `/readyz` failing. The load balancer's two checks
+ * take 10 s, and it was seen to send connections for 40 s after them (aws/containers-roadmap#470).
  */
-export const SHUTDOWN_DELAY_SECONDS = 55;
+export const SHUTDOWN_DELAY_SECONDS = 50;
 
 export interface SettingValues {
   etcdQuotaMiB: number;

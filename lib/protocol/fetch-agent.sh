@@ -75,13 +75,16 @@ fetch_agent() {
   s3 GET "$AGENT_KEY" -o agent.js && sha256sum --quiet -c - <<<"$AGENT_SHA256  agent.js" >&2
 }
 
+unpack() {
+  mkdir -p node && tar -xzf "$1.tar.gz" -C node --no-same-owner --strip-components=1 "$1/bin/node" && rm "$1.tar.gz"
+}
+
 fetch_node() {
   local name
   name=node-v$NODE_VERSION-linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')
+  [ "$STAGED" ] && s3 GET "$STAGED$name/node.tar.gz" -o "$name.tar.gz" 2>/dev/null && unpack "$name" && return
   get -O "$NODE_URL/SHASUMS256.txt" && get -O "$NODE_URL/$name.tar.gz" &&
-    grep " $name.tar.gz\$" SHASUMS256.txt | sha256sum --quiet -c - >&2 &&
-    mkdir -p node && tar -xzf "$name.tar.gz" -C node --no-same-owner --strip-components=1 "$name/bin/node" &&
-    rm "$name.tar.gz"
+    grep " $name.tar.gz\$" SHASUMS256.txt | sha256sum --quiet -c - >&2 && unpack "$name"
 }
 
 # COMMAND STEP: never gives up, but calls it a failure after 15 minutes.

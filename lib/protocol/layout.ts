@@ -16,8 +16,14 @@ export const publicPrefix = (id: string): string => `${clusterPrefix(id)}public/
 export const backupsPrefix = (id: string): string => `backups/${id}/`;
 /** Files that the CLI sends ahead of a spec, before the cluster has an id. */
 export const uploadsPrefix = (clusterName: string): string => `uploads/${clusterName}/`;
+/** Makers' files, in a folder for each set. Read by every machine of the stack, and written by none. */
+export const STAGED_PREFIX = 'staged/';
+/** Which clusters need which set. */
+export const CLAIMS_PREFIX = 'staged-for/';
 
 export const keys = {
+  /** Empty. A set stays for as long as it has one of these. */
+  claim: (set: string, id: string): string => `${CLAIMS_PREFIX}${set}/${id}`,
   /** A copy of the cluster's table item. Outside the cluster's prefix, so that all can be listed. */
   record: (id: string): string => `records/${id}.json`,
   upload: (clusterName: string, sha256: string): string => `${uploadsPrefix(clusterName)}${sha256}`,

@@ -5,6 +5,8 @@ export type MachineRole = 'control-plane' | 'worker';
 
 /** The API server's port, on members and on the load balancer. */
 export const API_PORT = 6443;
+/** The name under which a member's etcd volume is attached. */
+export const ETCD_DEVICE = '/dev/sdf';
 
 /** All that user data says: enough to find the agent and its configuration. */
 export interface MachineSeed {

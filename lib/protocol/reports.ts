@@ -22,6 +22,8 @@ export interface BootReport {
   settings?: Revisions;
   /** With which a member began this try. The next one takes the spec's, if that is larger. */
   etcdQuotaMiB?: number;
+  /** Of the image of etcd that a member runs, so that the workflows can stage it. */
+  etcdTag?: string;
   updatedAt: string;
 }
 

@@ -1,12 +1,11 @@
+import { NODE_URL, NODE_VERSION } from './artifacts';
 import fetchAgent from './fetch-agent.sh';
-import { controlPlanePrefix, machinesPrefix } from './layout';
+import { controlPlanePrefix, machinesPrefix, STAGED_PREFIX } from './layout';
 import type { MachineRole, MachineSeed } from './machine-config';
 import { partitionOf } from './partitions';
 import stub from './user-data.sh';
 
-/** Later majors need a library that the images lack. */
-export const NODE_VERSION = '24.19.0';
-export const NODE_URL = `https://nodejs.org/dist/v${NODE_VERSION}`;
+export { NODE_URL, NODE_VERSION };
 
 /** A mirror serves `https://HOST/PATH` as `MIRROR/HOST/PATH`. */
 export function mirrored(url: string, mirror: string | undefined): string {
@@ -34,6 +33,8 @@ function environment(seed: MachineSeed): string {
     MACHINE_ROLE: roleOfSeed(seed),
     NODE_VERSION,
     NODE_URL: mirrored(NODE_URL, seed.mirror),
+    // Whoever names a mirror wants everything to come from there.
+    STAGED: seed.mirror ? '' : STAGED_PREFIX,
   };
   // One line each, so that no value can end the here-document.
   const quoted = (value: string): string =>

@@ -2,6 +2,7 @@ import { backupResources } from './backup';
 import { computeResources } from './compute';
 import { dnsResources } from './dns';
 import { identityResources } from './identity';
+import { stagedFilesResource } from './identity/staged-files';
 import { kubernetesResources } from './kubernetes';
 import { loadBalancerResources } from './load-balancer';
 import { networkResources } from './network';
@@ -17,5 +18,5 @@ export const wantedResources: Resource[] = [
   ...computeResources,
 ];
 
-/** With what Kubernetes makes for itself, which only a delete touches. */
-export const allResources: Resource[] = [...wantedResources, ...kubernetesResources];
+/** With what Kubernetes makes for itself, and the staged downloads. No plan or validation looks at those. */
+export const allResources: Resource[] = [...wantedResources, ...kubernetesResources, stagedFilesResource];

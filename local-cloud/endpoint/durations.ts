@@ -42,6 +42,9 @@ export const SPANS = {
   instanceProfile: estimate(5, 8, 34, 0.8),
   // SDK ChangeResourceRecordSets: usually within 60 s.
   dnsChange: estimate(20, 35, 60, 0.4),
+  vpcEndpointCreate: estimate(3, 6, 15, 0.2),
+  // For a function to copy one program or image, of up to some 80 MB, from its maker to the bucket.
+  stageFile: estimate(1, 3, 8, 0),
   volumeCreate: estimate(2, 4, 8, 0.3),
   readLag: estimate(0.1, 0.5, 2, 0.25),
   machineInstall: estimate(20, 30, 45, 0),

@@ -11,6 +11,8 @@ export interface Site {
   moto: Clients;
   /** Where functions send their AWS calls. */
   awsEndpoint: string;
+  /** Answers for every other site, as `MAKERS/HOST/PATH`. */
+  makersUrl: string;
   /** Takes the unpacked code. */
   folder: string;
   logs: string;
@@ -54,6 +56,7 @@ export async function install(name: string, site: Site): Promise<Installed | und
       AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(MemorySize),
       AWS_REGION: site.moto.config.region,
       AWS_ENDPOINT_URL: site.awsEndpoint,
+      SLIPWAY_LOCAL_MAKERS: site.makersUrl,
       // The call log shows the access key as the caller.
       AWS_ACCESS_KEY_ID: name,
       AWS_SECRET_ACCESS_KEY: 'local',

@@ -1,6 +1,7 @@
 // What runs inside one function's process: the part of Lambda's Node.js runtime that calls an async handler.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { mirrored } from '../../lib/protocol/user-data';
 import { type Loaded, loadBundle } from './load';
 
 export interface Invocation {
@@ -85,7 +86,14 @@ async function reported(invocation: Invocation): Promise<Outcome> {
   return outcome;
 }
 
+/** No function reaches the internet. */
+function fetchLocally(): void {
+  const { fetch } = globalThis;
+  globalThis.fetch = (url, options) => fetch(mirrored(String(url), process.env.SLIPWAY_LOCAL_MAKERS), options);
+}
+
 export function serveInvocations(): void {
+  fetchLocally();
   process.on('message', async (invocation: Invocation) => {
     const outcome = await reported(invocation);
     bundle?.shareCompiled?.();

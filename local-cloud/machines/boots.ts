@@ -1,5 +1,6 @@
 // Gives each running instance a machine, once it has booted and can download, and ends it with the instance.
 import { setTimeout as delay } from 'node:timers/promises';
+import type { WayOut } from '../../lib/agent/base/host';
 import { messageOf } from '../../lib/failure';
 import type { MachineSeed } from '../../lib/protocol/machine-config';
 import { seedOf } from '../../lib/protocol/user-data';
@@ -75,14 +76,26 @@ export class Boots implements Machines {
     const { instance } = boot;
     const name = durationName(instance.tags);
     await clock.sleep(duration('instanceBoot', name));
+    let open = (): void => {};
+    const opened = new Promise<void>((resolve) => {
+      open = resolve;
+    });
+    const wayOut = { isOpen: false, opened: () => opened } satisfies WayOut;
+    let isStaged: boolean | undefined;
     for (let look = 0; !boot.ended && !(await this.egress.works(instance).catch(() => false)); look++) {
       if (look === 0) boot.lines.push(`Downloads fail: ${instance.subnetId} has no working default route. Retrying.`);
+      isStaged ??= await kind.findsNodeStaged?.(instance, bootParams).catch(() => false);
+      if (isStaged && !boot.machine && (await this.egress.hasS3Endpoint(instance).catch(() => false)) && !boot.ended) {
+        boot.machine = kind.start(instance, bootParams, wayOut);
+      }
       const pause = Math.max(look < 200 ? 150 : 1000, 500 / clock.scale);
       // Machines of one subnet look at the same moments, and so share each look.
       await delay(pause - (Date.now() % pause), undefined, { ref: false });
     }
     if (boot.ended) return;
-    boot.machine = kind.start(instance, bootParams);
+    Object.assign(wayOut, { isOpen: true });
+    open();
+    boot.machine ??= kind.start(instance, bootParams, wayOut);
     // The SSM Agent registers with the instance's role.
     await clock.sleep(duration('ssmRegistration', name));
     boot.managed = instance.profile !== undefined;

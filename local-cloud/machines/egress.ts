@@ -1,10 +1,12 @@
-// Whether a machine can download anything: its subnet's default route must lead somewhere that works.
-import type { Route } from '@aws-sdk/client-ec2';
+// What a machine can reach: everything if its subnet's default route works, and otherwise at most the bucket.
+import type { Route, RouteTable } from '@aws-sdk/client-ec2';
 import type { RuleContext } from '../endpoint/rule';
 import type { Instance } from './instances';
 
 /** What the default route of a subnet gives: a way out, a way out for public addresses only, or nothing. */
 type Way = 'open' | 'public-addresses' | 'closed';
+
+type Place = Pick<Instance, 'vpcId' | 'subnetId'>;
 
 export class Egress {
   /** One look serves all the machines of a subnet that ask meanwhile. */
@@ -22,6 +24,15 @@ export class Egress {
     return way === 'open' || (way === 'public-addresses' && (await this.hasPublicAddress(instance)));
   }
 
+  async hasS3Endpoint(instance: Instance): Promise<boolean> {
+    const ids = (await this.tableOf(instance))?.Routes?.flatMap(
+      ({ GatewayId = '' }) => GatewayId.match(/^vpce-.+/) ?? [],
+    );
+    if (!ids?.length) return false;
+    const { VpcEndpoints = [] } = await this.context.aws.ec2.describeVpcEndpoints({ VpcEndpointIds: ids });
+    return VpcEndpoints.some(({ ServiceName, State }) => ServiceName?.endsWith('.s3') && String(State) === 'available');
+  }
+
   private async wayOut(instance: Instance): Promise<Way> {
     const route = await this.defaultRoute(instance);
     if (!route) return (await this.hasEndpoints(instance)) ? 'open' : 'closed';
@@ -35,13 +46,17 @@ export class Egress {
     return onward ? 'open' : 'closed';
   }
 
-  private async defaultRoute({ vpcId, subnetId }: { vpcId: string; subnetId: string }): Promise<Route | undefined> {
+  private async tableOf({ vpcId, subnetId }: Place): Promise<RouteTable | undefined> {
     const Filters = [{ Name: 'vpc-id', Values: [vpcId] }];
     const { RouteTables = [] } = await this.context.moto.ec2.describeRouteTables({ Filters });
-    const table =
+    return (
       RouteTables.find((one) => one.Associations?.some((link) => link.SubnetId === subnetId)) ??
-      RouteTables.find((one) => one.Associations?.some((link) => link.Main));
-    return table?.Routes?.find((route) => route.DestinationCidrBlock === '0.0.0.0/0');
+      RouteTables.find((one) => one.Associations?.some((link) => link.Main))
+    );
+  }
+
+  private async defaultRoute(place: Place): Promise<Route | undefined> {
+    return (await this.tableOf(place))?.Routes?.find((route) => route.DestinationCidrBlock === '0.0.0.0/0');
   }
 
   /** A VPC without a default route is taken to reach AWS and its mirror if it has an endpoint for SSM. */

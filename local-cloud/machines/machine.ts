@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import type { WayOut } from '../../lib/agent/base/host';
 import type { MachineSeed } from '../../lib/protocol/machine-config';
 import type { Rule } from '../endpoint/rule';
 import type { Instance } from './instances';
@@ -25,7 +26,9 @@ export interface Machine {
 
 /** One kind of machine. */
 export interface MachineKind {
-  start(instance: Instance, bootParams: MachineSeed): Machine;
+  start(instance: Instance, bootParams: MachineSeed, wayOut: WayOut): Machine;
+  /** Whether it would get as far as its agent with the bucket alone. Without this, it starts once its way out is open. */
+  findsNodeStaged?(instance: Instance, bootParams: MachineSeed): Promise<boolean>;
   /** What the endpoint does for this kind alone. */
   rules?(): Rule[];
   /** Drops the data of a volume that was deleted. */

@@ -11,6 +11,7 @@ import securityRules from './python/security_rules.py';
 import speed from './python/speed.py';
 import stepFunctions from './python/step_functions.py';
 import stepFunctionsErrors from './python/step_functions_errors.py';
+import vpcEndpoints from './python/vpc_endpoints.py';
 
 /** For every moto. A rule at the endpoint is the first choice; a patch is for what only moto's insides can mend. */
 export const PATCHES: Record<string, string> = {
@@ -22,6 +23,7 @@ export const PATCHES: Record<string, string> = {
   s3_checksums: s3Checksums,
   security_rules: securityRules,
   speed,
+  vpc_endpoints: vpcEndpoints,
 };
 
 /** Only for a moto that runs the stack, because they are slow to load. */

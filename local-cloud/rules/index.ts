@@ -11,6 +11,7 @@ import { pages } from './ec2/pages';
 import { readLag } from './ec2/read-lag';
 import { ubuntuImages } from './ec2/ubuntu-images';
 import { volumes } from './ec2/volumes';
+import { vpcEndpoints } from './ec2/vpc-endpoints';
 import { loadBalancers } from './elb/load-balancers';
 import { elbRepeats } from './elb/repeats';
 import { freshProfiles } from './iam/fresh-profiles';
@@ -62,6 +63,7 @@ export const strictRules: RuleSet = (context) => {
     ...managed.rules(),
     ...natGateways(context, managed),
     ...volumes(context),
+    ...vpcEndpoints(context),
     ...loadBalancers(context, managed),
     ...dnsChanges(context),
     ...changeBatches(context),

@@ -92,8 +92,8 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
   test('with peers, its API server has a shutdown delay, and the kubelet gives it the time', async () => {
     await initPhase(agent, ['control-plane', 'apiserver']);
     const { spec } = parse(await agent.files.text(paths.apiServerManifest));
-    expect(spec.containers[0].command).toContain('--shutdown-delay-duration=55s');
-    expect(spec.terminationGracePeriodSeconds).toBe(85);
+    expect(spec.containers[0].command).toContain('--shutdown-delay-duration=50s');
+    expect(spec.terminationGracePeriodSeconds).toBe(80);
   });
 
   test('its etcd is named after the member, and cannot start empty unless it founds', async () => {

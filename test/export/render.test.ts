@@ -30,6 +30,7 @@ function blueprint(spec, network) {
 }
 
 const wide = blueprint(WIDE, {
+  s3Endpoint: true,
   subnets: WIDE.network.subnets.map((subnet) => ({ name: subnet.type, ...subnet })),
   dns: { name: 'api.corp.example', zoneId: 'Z1', private: true },
 });

@@ -27,6 +27,7 @@ const ACTIONS_OF_CALL = {
   's3:DeleteObjects': ['s3:DeleteObject'],
   's3:HeadObject': ['s3:GetObject'],
   's3:ListObjectsV2': ['s3:ListBucket'],
+  'storage:Upload': ['s3:PutObject', 's3:AbortMultipartUpload'],
 };
 
 /** What AWS does with the caller's rights, in the course of another call. */
@@ -46,9 +47,9 @@ function actionsIn(source: string): string[] {
   const imports = source.matchAll(/import (?:\* as (\w+)|\{([^}]*)\}) from '@aws-sdk\/(?:client|lib)-([\w-]+)'/g);
   return [...imports].flatMap(([, namespace, names, name]) => {
     const used = names ?? source.match(new RegExp(`\\b${namespace}\\.\\w+`, 'g')).join();
-    const calls = [...used.replace(/ as \w+/g, '').matchAll(/(\w+)Command\b|\bpaginate(\w+)/g)];
+    const calls = [...used.replace(/ as \w+/g, '').matchAll(/(\w+)Command\b|\bpaginate(\w+)|^ *(Upload) *$/g)];
     return calls
-      .map((found) => `${SERVICE_OF_PACKAGE[name] ?? name}:${found[1] ?? found[2]}`)
+      .map((found) => `${SERVICE_OF_PACKAGE[name] ?? name}:${found[1] ?? found[2] ?? found[3]}`)
       .flatMap((call) => ACTIONS_OF_CALL[call] ?? [call]);
   });
 }

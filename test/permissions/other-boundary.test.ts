@@ -1,6 +1,7 @@
 // A spec may name a boundary of the company's. Here that one and the attached policies allow everything.
 
 import { instanceArn, keys, newBackupId } from '../../lib/protocol/layout';
+import { stagedKeys } from '../../lib/protocol/staged';
 import { type PolicyDocument, policyDocument } from '../../lib/resources/identity/documents';
 import { machineRole } from '../../lib/resources/identity/role';
 import { serviceAccountRole } from '../../lib/resources/identity/service-account-role';
@@ -63,6 +64,7 @@ test.each(['service-account', 'worker', 'control-plane'])('a %s role is kept fro
     ['s3:ListBucket', bucket],
     ['s3:PutBucketPolicy', bucket],
     ['s3:PutObject', object(keys.agent(ID, 'abc'))],
+    ['s3:PutObject', object(stagedKeys.node('amd64'))],
     ['s3:DeleteObject', object(snapshotOf(OTHER))],
     ['kms:ScheduleKeyDeletion', stack.keyArn],
     ['dynamodb:PutItem', `arn:aws:dynamodb:us-east-1:${stack.accountId}:table/${stack.table}`],

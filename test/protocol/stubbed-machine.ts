@@ -44,8 +44,11 @@ function program(path: string, script: string) {
   chmodSync(path, 0o755);
 }
 
-/** Runs the stub with its folders under a temporary one, and with every address that it uses on one local server. */
-export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = '' } = {}) {
+/**
+ * Runs the stub with its folders under a temporary one, and with every address that it uses on one local server.
+ * With `staged`, the spec has no mirror, and the bucket's Node.js is `whole`, `damaged` or `absent`.
+ */
+export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = '', staged = '' } = {}) {
   const root = temporaryFolder();
   for (const folder of ['bin', 'etc/systemd/system', 'opt']) mkdirSync(join(root, folder), { recursive: true });
   program(join(root, 'bin/systemctl'), `echo "$@" >>${root}/systemctl.log`);
@@ -88,13 +91,18 @@ export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = ''
       return response.writeHead(403).end();
     }
     signed.push({ path, headers: request.headers, body: await text(request) });
+    if (path.startsWith('/staged/')) {
+      if (staged === 'absent') return response.writeHead(404).end();
+      return response.end(staged === 'whole' ? archive : archive.subarray(0, 60));
+    }
     return response.end(request.method === 'GET' && badAgents-- <= 0 ? AGENT : 'something else');
   });
 
-  const script = userData({ ...seed, agentSha256: sha256(AGENT), mirror: `${url}${mirrorPath}` })
+  const script = userData({ ...seed, agentSha256: sha256(AGENT), mirror: staged ? undefined : `${url}${mirrorPath}` })
+    .replace('https://nodejs.org', `${url}/nodejs.org`)
     .replace(/\/(etc\/slipway|etc\/systemd|opt\/slipway|usr\/local\/bin)/g, `${root}$&`)
     .replace(/^(METADATA|BUCKET)_URL=.*$/gm, `$1_URL=${url}`);
-  expect(script).not.toMatch(/169\.254|amazonaws/);
+  expect(script).not.toMatch(/169\.254|amazonaws|https:\/\/nodejs/);
   const onEc2 = { AWS_ENDPOINT_URL: '', AWS_ACCESS_KEY_ID: '', AWS_EC2_METADATA_DISABLED: '' };
   const env = { PATH: `${root}/bin:${process.env.PATH}`, no_proxy: '*', ...onEc2 };
   await runProgram('bash', [], { input: script, env });

@@ -4,6 +4,7 @@ import { runProgram } from '../../lib/agent/base/program';
 import { readIdentity } from '../../lib/agent/linux/metadata';
 import { AGENT_PATH } from '../../lib/protocol/commands';
 import { keys } from '../../lib/protocol/layout';
+import { stagedKeys } from '../../lib/protocol/staged';
 import { seedOf, userData } from '../../lib/protocol/user-data';
 import { ensureShellcheck } from '../../local-cloud/tools';
 import { AWKWARD, seed } from '../agent/fixtures';
@@ -44,6 +45,19 @@ test('the stub fetches the agent with a signed request, and the launcher then ru
   expect(readFileSync(join(root, 'systemctl.log'), 'utf8')).toMatch(
     /enable .*slipway-boot[\s\S]*try-restart .*amazon-ssm-agent/,
   );
+});
+
+test.each([
+  ['whole', 0],
+  ['damaged', 2],
+  ['absent', 2],
+])('where the staged Node.js is %s, its maker is asked %d times, and the agent runs', async (staged, times) => {
+  const { root, signed, asked, fetch } = await stubbedMachine({ staged });
+  await fetch();
+
+  expect(signed.map(({ path }) => path)).toContain(`/${stagedKeys.node(process.arch === 'x64' ? 'amd64' : 'arm64')}`);
+  expect(asked.filter((path) => path.startsWith('/nodejs.org/'))).toHaveLength(times);
+  expect(await runProgram(join(root, AGENT_PATH), ['boot'])).toContain(AGENT);
 });
 
 test("what the boot says also goes to the machine's console", async () => {

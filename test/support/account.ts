@@ -190,7 +190,7 @@ export function beyond(account: Account, other: Account): Account {
 }
 
 const DIFFERS_BY_RUN =
-  /(Ids?|Arns?|ARN|Name|Time|Date|Token|IpAddress|PublicIp|PrivateIp|MacAddress|Description|Document|VPCZoneIdentifier|CreatedAt|Groups|Zone)$/;
+  /(Ids?|Arns?|ARN|Name|Time|Timestamp|Date|Token|IpAddress|PublicIp|PrivateIp|MacAddress|Description|Document|VPCZoneIdentifier|CreatedAt|Groups|Zone)$/;
 const CHOSEN_BY_AWS = new Set(['instances', 'networkInterfaces', 'volumes']);
 
 /**

@@ -1,7 +1,9 @@
 // One cluster's life on QEMU guests: the launch template's user data, on a real kernel.
 
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { keys } from '../../lib/protocol/layout';
-import { GUEST_MIRROR_URL } from '../../local-cloud/machines/vm/support';
+import { REPORT_PREFIX } from '../../local-cloud/lambda/runtime';
 import { exits, instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
 import { type Cloud, startCloud } from '../support/cloud';
 import { sharedSetUp, step } from '../support/story';
@@ -14,7 +16,7 @@ const MEMBER = 'control-plane-1';
 const PATIENCE_SECONDS = 20 * 60;
 
 const SPEC = {
-  network: { cni: 'none', egress: 'public', mirror: GUEST_MIRROR_URL },
+  network: { cni: 'none', egress: 'public' },
   workers: [
     {
       name: 'default',
@@ -99,6 +101,15 @@ test('`kubectl logs` reads the etcd pod on the member, and kube-proxy on the wor
   }, PATIENCE_SECONDS);
 });
 
+test('staging files of their real sizes keeps the function under 256 MB', () => {
+  const lines = readFileSync(join(cloud.logs, `${cloud.stack.name}-apply.log`), 'utf8').split('\n');
+  const reports = lines
+    .filter((line) => line.startsWith(REPORT_PREFIX))
+    .map((line) => JSON.parse(line.slice(REPORT_PREFIX.length)));
+  expect(cloud.calls().filter(({ action }) => action === 'UploadPart').length).toBeGreaterThan(50);
+  expect(Math.max(...reports.map(({ maxMemoryUsedMb }) => maxMemoryUsedMb))).toBeLessThan(256);
+});
+
 test('a third instance is refused', async () => {
   const { Reservations } = await cloud.clients.ec2.describeInstances({ InstanceIds: [worker] });
   const { ImageId } = Reservations[0].Instances[0];
@@ -149,6 +160,16 @@ test(
       expect(await valid()).toMatchObject({ valid: true });
       expect(await namesOf(kubectl, 'nodes')).toEqual([replacement, worker].sort());
       expect(await apiServerOn(replacement)).toContain('--event-ttl=2h');
+    });
+
+    await step('that replacement booted from the bucket, and pulled no image of its own', async () => {
+      const [replacement] = await instancesOf(cloud, NAME, MEMBER);
+      const { Contents } = await cloud.clients.s3.listObjectsV2({ Bucket: cloud.stack.bucket, Prefix: 'staged/' });
+      const reads = cloud.calls().filter(({ caller, action }) => caller === replacement && action === 'GetObject');
+      expect(reads.map(({ params }) => params.Key)).toEqual(expect.arrayContaining(Contents.map(({ Key }) => Key)));
+      // An image that was pulled is known by its registry's digest.
+      const pod = JSON.parse(await kubectl(`get pod etcd-${replacement} --namespace=kube-system --output=json`));
+      expect(pod.status.containerStatuses[0].imageID).not.toContain('registry.k8s.io/etcd@');
     });
 
     await step('a purge leaves the account as it was', async () => {

@@ -39,6 +39,7 @@ const CALLS = {
   'API through the load balancer': 'elasticloadbalancing:DescribeTargetHealth',
   'Add-ons': COMMAND,
   'Roll control plane': 'autoscaling:TerminateInstanceInAutoScalingGroup',
+  'Stage downloads': 's3:ListObjectsV2',
   'Roll workers': 'autoscaling:EnterStandby',
   Prune: 'ec2:DescribeNatGateways',
   'First etcd snapshot': 's3:GetObject',

@@ -49,6 +49,7 @@ test('a spec with only a name becomes a ready cluster, in named steps', async ()
       'Nodes ready',
       'API through the load balancer',
       'Add-ons',
+      'Stage downloads',
       'Prune',
       'First etcd snapshot',
       'Validate',

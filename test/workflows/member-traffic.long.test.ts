@@ -21,10 +21,10 @@ async function roll(member: string) {
     calls.find(({ action, params }) => action === wanted && JSON.stringify(params).includes(text))?.at;
 }
 
-test('a member stays registered, and is ended only once it has failed its health check for 55 seconds', async () => {
+test('a member stays registered, and is ended only once it has failed its health check for 50 seconds', async () => {
   const [member] = await fleet.ids('served', 'control-plane-2');
   const at = await roll(member);
-  expect(at('TerminateInstanceInAutoScalingGroup') - at('PutObject', '-leave-')).toBeGreaterThanOrEqual(55);
+  expect(at('TerminateInstanceInAutoScalingGroup') - at('PutObject', '-leave-')).toBeGreaterThanOrEqual(50);
   expect([at('DeregisterTargets'), at('RegisterTargets')]).toEqual([undefined, undefined]);
 });
 
@@ -42,4 +42,14 @@ test("one with the first release's agent is deregistered two minutes before it i
   await fleet.machineFaults('older', [{ kind: 'older-agent', instanceId: member }]);
   const at = await roll(member);
   expect(at('TerminateInstanceInAutoScalingGroup') - at('DeregisterTargets')).toBeGreaterThanOrEqual(120);
+});
+
+test('an only member is replaced though the function dies as it ends the old machine', async () => {
+  await apply(fleet, 'alone', withWorkers([{ name: 'default' }]));
+  const [member] = await fleet.ids('alone', 'control-plane-1');
+  await fleet.faults([
+    { service: 'autoscaling', action: 'TerminateInstanceInAutoScalingGroup', when: 'crash', times: 1 },
+  ]);
+  await succeed(fleet, 'POST', '/clusters/alone/roll', { node: member });
+  expect(await fleet.ids('alone', 'control-plane-1')).toEqual([expect.not.stringContaining(member)]);
 });

@@ -44,12 +44,23 @@ export interface StaticPodState {
   lastExit?: { startedAt: number; endedAt: number; output: string };
 }
 
+/** The route to all but the bucket. In a new cluster, a machine that boots from the bucket is ahead of its NAT gateway. */
+export interface WayOut {
+  readonly isOpen: boolean;
+  /** Starts looking for it, if that has not begun. It never fails. */
+  opened(): Promise<void>;
+}
+
 /** Every method is safe to repeat, because a failed or interrupted boot starts again from the top. */
 export interface Host {
   /** The folder that stands for `/`. Where it is not `/`, kubeadm gets it as `--rootfs`. */
   readonly root: string;
   /** Replaces kubeadm's choice of etcd. Valid after `install`. */
   readonly etcdImageTag?: string;
+  /** Of the image of etcd that a member runs, whoever chose it. Valid after `install`. */
+  readonly runningEtcdTag?: string;
+  /** Absent where the agent could not have started without it. */
+  readonly wayOut?: WayOut;
   /** The file from which pods take their upstream name servers, if not `/etc/resolv.conf`. */
   readonly resolvConf?: string;
 
@@ -60,6 +71,8 @@ export interface Host {
 
   /** Installs the tools and the container runtime, and prepares the kernel. */
   install(config: MachineConfig): Promise<void>;
+  /** True if the machine can see that the volume is attached, without asking EC2. */
+  showsVolume?(volumeId: string): Promise<boolean>;
   /** Mounts the volume, which is attached by now, at `paths.etcdMount`. Formats it only if it is blank. */
   mountEtcdVolume(volumeId: string): Promise<void>;
   mountVolume(volume: MachineConfig['volumes'][number]): Promise<void>;

@@ -87,6 +87,20 @@ export class Progress {
     }
   }
 
+  /** Before anything that needs more than the bucket and the VPC. */
+  async waitForWayOut(): Promise<void> {
+    const { wayOut } = this.host;
+    if (!wayOut || wayOut.isOpen) return;
+    this.note("the subnet's way out");
+    await wayOut.opened();
+    this.note(undefined);
+  }
+
+  /** So that a workflow can stage that image. */
+  runsEtcd(tag: string | undefined): void {
+    this.report.etcdTag = tag;
+  }
+
   /** So that a workflow can tell this boot from the one before a restore. */
   startsIn(generation: number): void {
     this.report.generation = generation;

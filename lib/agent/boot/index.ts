@@ -34,9 +34,10 @@ export async function boot(host: Host): Promise<boolean> {
     { ...to, instanceArn: instanceArn(config.cluster, instanceId) },
     { instanceId, role: config.role, group: config.group },
   );
+  void host.wayOut?.opened();
   try {
     await progress.phase('install', () => install(agent));
-    await progress.phase('customise', () => customise(agent));
+    await progress.phase('customise', () => customise(agent, progress));
     await (config.role === 'worker' ? bootWorker(agent, progress) : bootMember(agent, progress));
   } catch (error) {
     await progress.fail(error);
@@ -53,7 +54,7 @@ async function install({ host, config }: AgentContext): Promise<void> {
   await host.install(config);
 }
 
-async function customise(agent: AgentContext): Promise<void> {
+async function customise(agent: AgentContext, progress: Progress): Promise<void> {
   const { host, config, files } = agent;
   await once(agent, 'files', async () => {
     for (const { path, content = '', encoding, mode } of config.files) {
@@ -63,6 +64,7 @@ async function customise(agent: AgentContext): Promise<void> {
 
   for (const [index, script] of config.userData.entries()) {
     await once(agent, `user-data-${index}`, async () => {
+      await progress.waitForWayOut();
       const path = `${paths.state}/user-data/${index}`;
       await files.write(path, script.startsWith('#!') ? script : `#!/bin/bash\n${script}`, 0o700);
       await host.runScript(path).catch((cause: unknown) => {

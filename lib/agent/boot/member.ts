@@ -25,6 +25,7 @@ const SHORTEST_BACKUP_PAUSE = 5;
 
 export async function bootMember(agent: AgentContext, progress: Progress): Promise<void> {
   const etcd = etcdMachineOf(agent, progress);
+  progress.runsEtcd(agent.host.runningEtcdTag);
   await agent.files.remove(paths.booted);
   await progress.phase('certificates', async () => {
     await pointEndpointAt(agent, [agent.identity.address]);
@@ -47,6 +48,8 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   await progress.phase('api-server', () => startControlPlane(agent, progress));
 
   await progress.phase('cluster', async () => {
+    // From here on it asks EC2, and a member that has booted must be able to take commands.
+    await progress.waitForWayOut();
     await configureOnce(etcd, settings.generation, () =>
       settings.restoreFrom ? clearAfterRestore(agent, progress, settings) : configureNewCluster(agent),
     );

@@ -32,9 +32,10 @@ export async function bootWorker(agent: AgentContext, progress: Progress): Promi
     });
   });
 
-  await progress.phase('start-jobs', () =>
-    agent.host.startJobs([{ name: 'endpoint', description: "keep the API's name pointing at a healthy member" }]),
-  );
+  await progress.phase('start-jobs', async () => {
+    await agent.host.startJobs([{ name: 'endpoint', description: "keep the API's name pointing at a healthy member" }]);
+    await progress.waitForWayOut();
+  });
 }
 
 async function prepareJoin(agent: AgentContext): Promise<JoinInfo> {

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { AttachVolumeCommand, DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { COMPONENTS } from '../../protocol/component-settings';
+import { ETCD_DEVICE } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
@@ -13,7 +14,8 @@ import { endOldPods } from '../kubernetes/kubelet';
 import { PEER_PORT } from './client';
 import type { VolumeLabel } from './machine';
 
-export const ETCD_DEVICE = '/dev/sdf';
+export { ETCD_DEVICE };
+
 /** The machine that this one replaces may be slow to let go. */
 const ATTACH_SECONDS = 900;
 const STOP_SECONDS = 120;
@@ -28,6 +30,8 @@ export function attachEtcdVolume(agent: AgentContext, progress: Progress): Promi
   return progress.wait(`the etcd volume of ${member.name}`, ATTACH_SECONDS, async () => {
     // A lost volume is made again, under another id.
     const { etcdVolumeId } = (await readSettings(agent)).members.find(({ name }) => name === member.name) ?? member;
+    if (await agent.host.showsVolume?.(etcdVolumeId)) return etcdVolumeId;
+    if (agent.host.wayOut?.isOpen === false) throw new NotReady('there is no way out to EC2 yet');
     const { Volumes } = await ec2().send(new DescribeVolumesCommand({ VolumeIds: [etcdVolumeId] }));
     const attachment = Volumes?.[0]?.Attachments?.find(({ State }) => State !== 'detached');
     if (attachment?.InstanceId === instanceId) return attachment.State === 'attached' && etcdVolumeId;

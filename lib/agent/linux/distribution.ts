@@ -48,6 +48,7 @@ async function canDoWithout({ files, run }: System): Promise<boolean> {
  */
 export async function installIptables(system: System): Promise<void> {
   if (system.files.exists('/usr/sbin/iptables')) return;
+  if (!system.files.exists(DNF)) await system.wayOut?.opened();
   const deadline = Date.now() + RETRYING_MS;
   for (let tries = 1; ; tries++) {
     try {

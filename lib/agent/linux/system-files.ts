@@ -49,7 +49,8 @@ function credentialProviders(): string {
   });
 }
 
-export function systemFiles({ cluster, role }: MachineConfig): Record<string, string> {
+/** Without `sandboxImage`, containerd chooses its own. */
+export function systemFiles({ cluster, role }: MachineConfig, sandboxImage?: string): Record<string, string> {
   const runc = "plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc";
   return {
     '/etc/modules-load.d/slipway.conf': lines(...KERNEL_MODULES),
@@ -78,6 +79,7 @@ export function systemFiles({ cluster, role }: MachineConfig): Record<string, st
       "imports = ['/etc/containerd/conf.d/*.toml']",
       "[plugins.'io.containerd.cri.v1.images'.registry]",
       "config_path = '/etc/containerd/certs.d'",
+      ...(sandboxImage ? ["[plugins.'io.containerd.cri.v1.images'.pinned_images]", `sandbox = '${sandboxImage}'`] : []),
       `[${runc}]`,
       "runtime_type = 'io.containerd.runc.v2'",
       `[${runc}.options]`,

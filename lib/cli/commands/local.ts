@@ -18,7 +18,7 @@ export function localCommands(program: Command, session: Session): void {
       ['AWS endpoint', state.awsEndpoint],
       ['Region', state.region],
       ['Machines', state.machines],
-      ...(state.mirror ? [['Set network.mirror to', state.mirror]] : []),
+      ...(state.mirror ? [['Mirror for guests', state.mirror]] : []),
       ['Call log', state.callLog],
     ]);
     const note = modelledNote(state);

@@ -25,7 +25,14 @@ export const STAYS_WITH_SLIPWAY: { kinds: string[]; text: string }[] = [
     text: "Keys: the certificate authorities, the key that encrypts Secrets, the service-account issuer, and people's credentials.",
   },
   {
-    kinds: ['agent-bundle', 'machine-config', 'control-plane-settings', 'component-settings', 'cluster-objects'],
+    kinds: [
+      'agent-bundle',
+      'machine-config',
+      'control-plane-settings',
+      'component-settings',
+      'cluster-objects',
+      'staged-files',
+    ],
     text: "Bootstrap: the agent, each group's configuration (labels, taints, files, your userData), forming etcd, joining nodes, and add-ons.",
   },
   {

@@ -3,6 +3,7 @@ import { natAddress } from '../../resources/network/nat-address';
 import { natGateway } from '../../resources/network/nat-gateway';
 import { route } from '../../resources/network/route';
 import { associationOf, routeTable } from '../../resources/network/route-table';
+import { s3Endpoint } from '../../resources/network/s3-endpoint';
 import { type SubnetProps, subnet } from '../../resources/network/subnet';
 import { subnetTag } from '../../resources/network/subnet-tag';
 import { vpc } from '../../resources/network/vpc';
@@ -103,6 +104,19 @@ export const networkRenderers: Renderer[] = [
         [ROUTE_TARGETS[target.type]]: value(target.id),
       },
       importId: `${seen?.id}_${destination}`,
+    }),
+  }),
+
+  renderer(s3Endpoint, {
+    type: 'aws_vpc_endpoint',
+    render: ({ vpcId, serviceName, routeTableIds, tags }, { value }) => ({
+      body: {
+        vpc_id: value(vpcId),
+        service_name: serviceName,
+        vpc_endpoint_type: 'Gateway',
+        route_table_ids: routeTableIds.map(value),
+        tags,
+      },
     }),
   }),
 ];

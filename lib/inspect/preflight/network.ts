@@ -1,3 +1,4 @@
+import { natHosts } from '../../resources/network/layout';
 import { planSubnets } from '../../spec/subnets';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { readBorrowedVpc } from './borrowed-vpc';
@@ -56,5 +57,8 @@ export async function resolveNetwork(input: PreflightInput, findings: Findings):
   checkLoadBalancers(input, subnets, vpc, findings);
   checkMembersStay(input, subnets, findings);
   if (vpc) await checkEgress(spec, vpc.id, Object.keys(borrowed), findings);
-  return { zones, cidrs, subnets, ...(needsGateway && { internetGatewayId: vpc.internetGatewayId }) };
+  const network = { zones, cidrs, subnets, ...(needsGateway && { internetGatewayId: vpc.internetGatewayId }) };
+  const gainsByEndpoint = !vpcId && !spec.network.mirror && natHosts({ spec, resolved: network }).length > 0;
+  const s3Endpoint = resolved ? resolved.s3Endpoint : gainsByEndpoint || undefined;
+  return s3Endpoint === undefined ? network : { ...network, s3Endpoint };
 }

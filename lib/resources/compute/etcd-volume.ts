@@ -52,7 +52,7 @@ function isOurs(context: ReadContext, { key = '', id, item, tags }: Ec2Seen<Volu
   return !usableId && memberGroups(context.cluster.spec).some(({ name }) => key === `${KIND}/${name}`);
 }
 
-/** A member's etcd data, which outlives its machines. The agent attaches it. */
+/** A member's etcd data, which outlives its machines. The member's agent attaches it, unless a create has. */
 export const etcdVolume: Resource<EtcdVolumeProps, Ec2Seen<Volume>> = {
   kind: KIND,
 

@@ -6,6 +6,7 @@ import {
   keys,
   machinesPrefix,
   membersPrefix,
+  STAGED_PREFIX,
   sharedPrefix,
 } from '../../protocol/layout';
 import type { MachineRole } from '../../protocol/machine-config';
@@ -43,7 +44,7 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition
   const { spec, stack } = cluster;
   const id = cluster.id ?? clusterIdPattern(cluster.name);
   return policyDocument([
-    ...bucketStatements(stack, id, role, spec.backup.enabled || cluster.restoreFrom !== undefined),
+    ...bucketStatements(stack, id, role, spec.backup.enabled || cluster.restoreFrom !== undefined, edition),
     // The two services of messages have no actions but those of Systems Manager's agent.
     allow([...actions('ssm', 'UpdateInstanceInformation ListInstanceAssociations'), 'ssmmessages:*', 'ec2messages:*']),
     ...(spec.iam.ecrPull
@@ -83,10 +84,15 @@ export function bucketAccess(
   id: string,
   role: MachineRole,
   backups = true,
+  edition: Edition = 'current',
 ): BucketAccess {
   const arn = (key: string): string => bucketArn(stack, stack.bucket, key);
   const members = [`${membersPrefix(id)}*`, ...(backups ? [`${backupsPrefix(id)}*`] : [])];
-  const prefixes = [`${sharedPrefix(id)}*`, ...(role === 'worker' ? [] : [`${controlPlanePrefix(id)}*`, ...members])];
+  const prefixes = [
+    `${sharedPrefix(id)}*`,
+    ...(edition === 'older' ? [] : [`${STAGED_PREFIX}*`]),
+    ...(role === 'worker' ? [] : [`${controlPlanePrefix(id)}*`, ...members]),
+  ];
   return {
     prefixes,
     read: prefixes.map(arn),
@@ -96,8 +102,14 @@ export function bucketAccess(
 }
 
 /** What a role may do with the stack's bucket and key. The boundary holds every role to the same. */
-export function bucketStatements(stack: StackSettings, id: string, role: MachineRole, backups = true): Statement[] {
-  const { prefixes, read, reports, written } = bucketAccess(stack, id, role, backups);
+export function bucketStatements(
+  stack: StackSettings,
+  id: string,
+  role: MachineRole,
+  backups = true,
+  edition: Edition = 'current',
+): Statement[] {
+  const { prefixes, read, reports, written } = bucketAccess(stack, id, role, backups, edition);
   const statements = [
     allow(['s3:GetObject'], read),
     // For a missing key, S3 checks this with the key as the prefix. Without it the answer is 403, not 404.

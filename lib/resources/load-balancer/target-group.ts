@@ -50,17 +50,20 @@ const HEALTH_CHECK = {
   HealthCheckIntervalSeconds: 5,
   HealthCheckTimeoutSeconds: 4,
   HealthyThresholdCount: 2,
-  UnhealthyThresholdCount: 3,
+  UnhealthyThresholdCount: 2,
 } as const;
 
-/** What release 0.1.0 made. It is no drift, so that a redeploy degrades no cluster. The next apply replaces it. */
-const OLDER_HEALTH_CHECK = {
-  HealthCheckProtocol: 'HTTPS',
-  HealthCheckPath: '/readyz',
-  HealthCheckIntervalSeconds: 10,
-  HealthyThresholdCount: 2,
-  UnhealthyThresholdCount: 2,
-};
+/** What earlier releases made. It is no drift, so that a redeploy degrades no cluster. The next apply replaces it. */
+const OLDER_HEALTH_CHECKS = [
+  { ...HEALTH_CHECK, UnhealthyThresholdCount: 3 },
+  {
+    HealthCheckProtocol: 'HTTPS',
+    HealthCheckPath: '/readyz',
+    HealthCheckIntervalSeconds: 10,
+    HealthyThresholdCount: 2,
+    UnhealthyThresholdCount: 2,
+  },
+];
 
 const DRAINING = 'deregistration_delay.timeout_seconds';
 /** Of release 0.1.0, and no drift either. Every roll sets the attributes before it takes a member out. */
@@ -157,7 +160,9 @@ export const targetGroup: Resource<TargetGroupProps, Seen> = {
 
   diff: (context, { props }, { item, tags, attributes }) => [
     ...changes(
-      ...(wrongHealthCheck(OLDER_HEALTH_CHECK, item).length > 0 ? wrongHealthCheck(props.healthCheck, item) : []),
+      ...(OLDER_HEALTH_CHECKS.every((older) => wrongHealthCheck(older, item).length > 0)
+        ? wrongHealthCheck(props.healthCheck, item)
+        : []),
       ...wrongAttributes(props.attributes, attributes)
         .filter(({ Key }) => Key !== DRAINING || attributes[Key] !== OLDER_DRAINING)
         .map(({ Key, Value }) => `${Key} is not ${Value}`),

@@ -4,6 +4,7 @@ import { natAddress } from './nat-address';
 import { natGateway } from './nat-gateway';
 import { route } from './route';
 import { routeTable } from './route-table';
+import { s3Endpoint } from './s3-endpoint';
 import { securityGroup } from './security-group';
 import { securityRules } from './security-rules';
 import { subnet } from './subnet';
@@ -19,12 +20,13 @@ export const networkResources: Resource[] = [
   natGateway,
   routeTable,
   route,
+  s3Endpoint,
   securityGroup,
   securityRules,
 ];
 
 /** Those of them that say where traffic may go. No gateway or load balancer needs them in order to be made. */
-export const trafficResources: Resource[] = [routeTable, route, securityRules];
+export const trafficResources: Resource[] = [routeTable, route, s3Endpoint, securityRules];
 
 /** Those of them that can be deleted while machines still run. */
-export const egressResources: Resource[] = [route, natGateway, natAddress];
+export const egressResources: Resource[] = [route, s3Endpoint, natGateway, natAddress];

@@ -8,6 +8,7 @@ import {
   DescribeRouteTablesCommand,
   DescribeSecurityGroupsCommand,
   DescribeSubnetsCommand,
+  DescribeVpcEndpointsCommand,
   DescribeVpcsCommand,
   type InternetGateway,
   type NatGateway,
@@ -16,6 +17,7 @@ import {
   type SecurityGroup,
   type Subnet,
   type Vpc,
+  type VpcEndpoint,
 } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import type { Ec2Kind } from '../shared/ec2-kind';
@@ -82,6 +84,20 @@ export const routeTableKind: Ec2Kind<RouteTable> = {
   },
   idOf: (item) => item.RouteTableId,
   tagsOf: (item) => item.Tags,
+};
+
+/** EC2 answers in lower case, whatever the SDK's type says. */
+export const endpointState = ({ State }: VpcEndpoint): string | undefined => State?.toLowerCase();
+
+export const vpcEndpoints: Ec2Kind<VpcEndpoint> = {
+  noun: 'VPC endpoint',
+  async page({ ids, ...query }) {
+    const reply = await ec2().send(new DescribeVpcEndpointsCommand({ ...query, VpcEndpointIds: ids }));
+    return { items: reply.VpcEndpoints, next: reply.NextToken };
+  },
+  idOf: (item) => item.VpcEndpointId,
+  tagsOf: (item) => item.Tags,
+  isGone: (item) => endpointState(item) === 'deleted',
 };
 
 export const securityGroups: Ec2Kind<SecurityGroup> = {

@@ -125,7 +125,7 @@ export const routeTable: Resource<RouteTableProps, Ec2Seen<RouteTable>> = {
     return removeUnlessBlocked(context, seen, detachAndDelete, async () => foreign.map((label) => ({ label })));
   },
 
-  removeAfter: ['route'],
+  removeAfter: ['route', 's3-endpoint'],
 
   permissions: (stack) => ({
     observe: [anywhere('ec2:DescribeRouteTables')],

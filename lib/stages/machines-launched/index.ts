@@ -13,6 +13,7 @@ import { runCommandPermissions } from '../shared/command';
 import { groupsBeforeRoll } from '../shared/held-workers';
 import { BOOT_LIMITS } from '../shared/limits';
 import { replaceNow, replacePermissions } from '../shared/replace';
+import { attachPermission, attachTasks } from './attach-volumes';
 import { onlyMemberTasks } from './only-member';
 import { takeBackTasks } from './take-back';
 
@@ -39,7 +40,7 @@ function launchTasks(run: Run): Task[] {
       return wanted ? launched(context, wanted) : done;
     },
   }));
-  if (!mends) return launches;
+  if (!mends) return [...launches, ...attachTasks(run)];
   const first = takeBackTasks(run);
   const needs = first.map(({ key }) => key);
   return [
@@ -59,5 +60,6 @@ export const machinesLaunched: Stage = {
     ...replacePermissions(stack),
     ...runCommandPermissions(stack),
     targetHealthPermission,
+    attachPermission(stack),
   ],
 };

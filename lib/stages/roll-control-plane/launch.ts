@@ -11,6 +11,8 @@ import type { MachineGroup } from '../../spec/groups';
 export async function holdLaunch(context: TaskContext, member: MachineGroup): Promise<void> {
   const group = groupNamed(await groupsOf(context), member.name);
   if (!group) return;
+  // A poll that died after this would start over, and wait for a member that nothing can launch.
+  await context.remember();
   await context.update({ launchHeld: group.id });
   await suspend(group.id, ['Launch']);
 }

@@ -106,7 +106,12 @@ export async function rollMember(context: TaskContext<MemberMemo>, member: Machi
     if (outcome.status === 'failed') await register(true);
     return outcome;
   };
-  const terminate = (): Promise<Outcome> => holdLaunch(context, member).then(() => terminateDrained(context, [old]));
+  const terminate = async (): Promise<Outcome> => {
+    // An only member can get here in the invocation that ended the tasks before this one. Those are stored when it ends.
+    if (context.operation.tasks[context.taskKey]?.looks === 0) return pending('the roll to store its progress', 1);
+    await holdLaunch(context, member);
+    return terminateDrained(context, [old]);
+  };
   const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
     isExcused

@@ -31,6 +31,8 @@ interface Exempt {
   members?: string[];
   /** A machine whose own components are not judged. */
   leaving?: string;
+  /** The load balancer's view is not judged. */
+  targets?: boolean;
 }
 
 async function judgeControlPlane(context: TaskContext, status: MemberStatus, exempt: Exempt): Promise<Outcome> {
@@ -46,14 +48,14 @@ async function judgeControlPlane(context: TaskContext, status: MemberStatus, exe
   const failures = [
     ...etcdFailures(members, status),
     ...own.flatMap(componentFailures),
-    ...(await targetFailures(context)).filter(counts),
+    ...(exempt.targets ? [] : (await targetFailures(context)).filter(counts)),
   ];
   if (failures.length === 0) return nodesReady(context, members, status);
   return pending(`a healthy control plane: ${few(failures.map(({ message }) => message))}`);
 }
 
-async function judgeOthers(context: TaskContext, status: MemberStatus): Promise<Outcome> {
-  return judgeControlPlane(context, status, { members: await excusedMembers(context) });
+async function judgeOthers(context: TaskContext, status: MemberStatus, exempt: Exempt = {}): Promise<Outcome> {
+  return judgeControlPlane(context, status, { ...exempt, members: await excusedMembers(context) });
 }
 
 /** Every member votes, is a Ready node, and serves through the load balancer. Each but `leaving` has all its components. */
@@ -75,7 +77,8 @@ export async function controlPlaneSteady(context: TaskContext<HealthMemo>): Prom
   const pause = (memo.passedAt ?? -Infinity) + SECONDS_BETWEEN_PASSES - clock;
   if (pause > 0) return wait(pause);
   const count = async (status: MemberStatus): Promise<Outcome> => {
-    const outcome = await judgeOthers(context, status);
+    // The load balancer's own checks run beside these, so only the last one asks for its view.
+    const outcome = await judgeOthers(context, status, { targets: passes() + 1 < PASSES });
     memo.passedOn = outcome.status === 'done' ? [...(memo.passedOn ?? []), status.instanceId] : undefined;
     return outcome;
   };

@@ -31,6 +31,8 @@ export interface ResolvedNetwork {
   subnets: ResolvedSubnet[];
   /** A borrowed VPC's, if public subnets are created in it. */
   internetGatewayId?: string;
+  /** Set only at the create, since one changes the address from which S3 sees requests. False once AWS has refused it. */
+  s3Endpoint?: boolean;
   /** Absent with `provider: none`; `zoneId` is absent with `external`. */
   dns?: { name: string; zoneId?: string; private?: boolean };
 }

@@ -9,22 +9,29 @@ import { startEtcd } from '../../../lib/agent/etcd/start';
 import { isError } from '../../../lib/aws/errors';
 import type { ComponentSettings } from '../../../lib/protocol/component-settings';
 import { keys } from '../../../lib/protocol/layout';
-import type { Member } from '../../../lib/protocol/machine-config';
+import { ETCD_DEVICE, type Member } from '../../../lib/protocol/machine-config';
 import type { JoinInfo } from '../../../lib/protocol/reports';
 import type { ModelledCluster } from './cluster';
 import { exitOf, runWith } from './components';
 import { becomeNewest, etcdMachineOf } from './etcd';
 import type { Progress } from './progress';
 import { rejoinAfterRestores } from './rejoin';
+import { isAllStaged, MODELLED_ETCD } from './staged';
 import { publishStatus } from './status';
 import { announce, hasOlderAgent, type ModelledVolume, type Self, served } from './world';
 
-async function attach({ world, instance }: Self, VolumeId: string): Promise<boolean> {
+function wayOut(self: Self, progress: Progress): Promise<boolean> {
+  return progress.until("the subnet's way out", () => self.wayOut.isOpen);
+}
+
+/** A machine sees a volume that the workflow has attached. To attach one itself, it must reach EC2. */
+async function attach({ world, instance, wayOut }: Self, VolumeId: string): Promise<boolean> {
   const { ec2 } = world.context.aws;
   try {
     const [volume] = (await ec2.describeVolumes({ VolumeIds: [VolumeId] })).Volumes ?? [];
-    if (volume?.State !== 'available') return false;
-    await ec2.attachVolume({ VolumeId, InstanceId: instance.id, Device: '/dev/sdf' });
+    if (volume?.Attachments?.some(({ InstanceId }) => InstanceId === instance.id)) return true;
+    if (volume?.State !== 'available' || !wayOut.isOpen) return false;
+    await ec2.attachVolume({ VolumeId, InstanceId: instance.id, Device: ETCD_DEVICE });
     return true;
   } catch (error) {
     if (isError(error, 'VolumeInUse', 'IncorrectState', 'InvalidVolume.NotFound')) return false;
@@ -88,7 +95,7 @@ async function bootMember(self: Self, progress: Progress, member: Member): Promi
   const settings = await progress.until("the control plane's settings", () =>
     (isOlder ? readSettings : settingsToBootIn)(self),
   );
-  if (!isOlder) progress.report.generation = settings.generation;
+  if (!isOlder) Object.assign(progress.report, { generation: settings.generation, etcdTag: MODELLED_ETCD });
   self.hasShutdownDelay = settings.members.length > 1;
   await claimVolume(etcd, settings.generation);
   await self.alone('fence', async () => Object.assign(self, { fenced: false }));
@@ -104,6 +111,7 @@ async function bootMember(self: Self, progress: Progress, member: Member): Promi
   const cluster = await progress.until('the API server', () => served(self));
 
   progress.begin('cluster');
+  await wayOut(self, progress);
   await configureOnce(etcd, settings.generation, async () => cluster.forgetSilentNodes());
   announce(self);
 
@@ -127,14 +135,17 @@ async function bootWorker(self: Self, progress: Progress): Promise<void> {
   progress.begin('join');
   await progress.spend('workerJoin');
   await register(self, progress, self.world.clusters.get(id) ?? cluster);
+  await wayOut(self, progress);
   // It ends only with the machine.
   rejoinAfterRestores(self).catch(() => {});
 }
 
 export async function boot(self: Self, progress: Progress): Promise<void> {
   progress.begin('install');
+  if (!self.wayOut.isOpen && !(await isAllStaged(self))) await wayOut(self, progress);
   if (!self.volume) await progress.spend('machineInstall');
   progress.begin('customise');
+  if (self.config.userData.length > 0) await wayOut(self, progress);
   const member = self.config.controlPlane?.member;
   await (member ? bootMember(self, progress, member) : bootWorker(self, progress));
   self.booted = true;

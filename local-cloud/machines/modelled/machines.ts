@@ -2,6 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { runDueBackups } from '../../../lib/agent/backup/schedule';
 import { runCommand } from '../../../lib/agent/base/commands';
+import type { WayOut } from '../../../lib/agent/base/host';
 import { readSettings } from '../../../lib/agent/base/stored';
 import { Failure, messageOf } from '../../../lib/failure';
 import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
@@ -20,6 +21,7 @@ import { fenceRule } from './fence';
 import { asItsAgent } from './older-agent';
 import { Progress } from './progress';
 import { newSelf } from './self';
+import { isNodeStaged } from './staged';
 import { publishStatus } from './status';
 import { verbsOf } from './verbs';
 import { isReady, type Self, servingCluster, type World } from './world';
@@ -35,10 +37,14 @@ class ModelledMachine implements Machine {
   private progress?: Progress;
   private kubeletHung = false;
 
-  constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>) {
+  constructor(world: World, instance: Instance, bucket: Bucket, config: Promise<MachineConfig>, wayOut: WayOut) {
     const log = (message: string): void => this.note(message);
     this.configured = config.then((config) =>
-      newSelf({ world, instance, power: this.power.signal, log, bootAgain: () => this.bootAgain() }, bucket, config),
+      newSelf(
+        { world, instance, wayOut, power: this.power.signal, log, bootAgain: () => this.bootAgain() },
+        bucket,
+        config,
+      ),
     );
     this.live().catch((error) => this.note(error));
   }
@@ -147,12 +153,17 @@ export class ModelledMachines implements MachineKind {
     ];
   }
 
-  start(instance: Instance, bootParams: MachineSeed): Machine {
+  async findsNodeStaged(instance: Instance, { bucket, mirror }: MachineSeed): Promise<boolean> {
+    const { context } = this.world;
+    return !mirror && isNodeStaged(context, instance, new Bucket(bucket, context.aws.s3));
+  }
+
+  start(instance: Instance, bootParams: MachineSeed, wayOut: WayOut): Machine {
     const bucket = new Bucket(bootParams.bucket, this.world.context.aws.s3);
     const config = this.configs.get(bootParams.configKey) ?? readConfig(bucket, bootParams);
     this.configs.set(bootParams.configKey, config);
     config.catch(() => this.configs.delete(bootParams.configKey));
-    return new ModelledMachine(this.world, instance, bucket, config);
+    return new ModelledMachine(this.world, instance, bucket, config, wayOut);
   }
 
   async forgetVolume(volumeId: string): Promise<void> {

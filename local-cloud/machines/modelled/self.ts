@@ -39,16 +39,18 @@ export function newSelf(
   {
     world,
     instance,
+    wayOut,
     power,
     log,
     bootAgain,
-  }: Pick<Self, 'world' | 'power' | 'log' | 'bootAgain'> & { instance: Instance },
+  }: Pick<Self, 'world' | 'wayOut' | 'power' | 'log' | 'bootAgain'> & { instance: Instance },
   bucket: Bucket,
   config: MachineConfig,
 ): Self {
   const self: Self = {
     world,
     instance,
+    wayOut,
     power,
     log,
     config,

@@ -1,4 +1,5 @@
 import type { MachineContext } from '../../../lib/agent/base/context';
+import type { WayOut } from '../../../lib/agent/base/host';
 import type { VolumeLabel } from '../../../lib/agent/etcd/machine';
 import type { Leaving } from '../../../lib/agent/member/fence';
 import type { ComponentSettings } from '../../../lib/protocol/component-settings';
@@ -34,6 +35,7 @@ export interface World {
 export interface Self extends MachineContext {
   world: World;
   instance: Instance;
+  wayOut: WayOut;
   /** In milliseconds since 1970. */
   bootedAt: number;
   /** Aborted when the instance ends. */

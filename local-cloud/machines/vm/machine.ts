@@ -45,8 +45,8 @@ export class VmMachine implements Machine {
     hub: Hub,
   ) {
     this.folder = join(around.folder, 'machines', instance.id);
-    if (bootParams.mirror?.replace(/\/+$/, '') !== GUEST_MIRROR_URL) {
-      this.note(`Downloads will fail: a guest needs \`network.mirror: ${GUEST_MIRROR_URL}\` in its spec.`);
+    if (bootParams.mirror && bootParams.mirror.replace(/\/+$/, '') !== GUEST_MIRROR_URL) {
+      this.note(`Downloads will fail: the only mirror that a guest reaches is ${GUEST_MIRROR_URL}.`);
     }
     this.guest = this.start(bootParams, hub);
     this.guest.then(() => this.attachLaunchVolumes()).catch((error) => this.note(`Failed: ${messageOf(error)}`));

@@ -32,6 +32,7 @@ export const LISTINGS: Listing[] = [
   listing('InternetGateway', 'InvalidInternetGatewayID.NotFound'),
   listing('RouteTable', 'InvalidRouteTableID.NotFound'),
   listing('NatGateway', 'NatGatewayNotFound'),
+  listing('VpcEndpoint', 'InvalidVpcEndpointId.NotFound'),
   listing('NetworkInterface', 'InvalidNetworkInterfaceID.NotFound'),
   listing('Volume', 'InvalidVolume.NotFound'),
   listing('LaunchTemplate', 'InvalidLaunchTemplateId.NotFound', { items: 'launchTemplates.item' }),

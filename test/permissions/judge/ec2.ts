@@ -20,6 +20,7 @@ const TYPE_OF_PREFIX = {
   subnet: 'subnet',
   vol: 'volume',
   vpc: 'vpc',
+  vpce: 'vpc-endpoint',
 };
 
 const CREATED_TYPE = {
@@ -33,6 +34,7 @@ const CREATED_TYPE = {
   CreateSubnet: 'subnet',
   CreateVolume: 'volume',
   CreateVpc: 'vpc',
+  CreateVpcEndpoint: 'vpc-endpoint',
 };
 
 const typeOf = (id: string): string | undefined => TYPE_OF_PREFIX[/^([a-z]+)-[0-9a-f]{8,}$/.exec(id)?.[1]];

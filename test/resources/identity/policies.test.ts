@@ -1,6 +1,7 @@
 // Evaluates the policies offline, with IAM's own rules.
 import { runSimulation, runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
 import { instanceArn, keys, newBackupId } from '../../../lib/protocol/layout';
+import { stagedKeys } from '../../../lib/protocol/staged';
 import { boundaryStatements } from '../../../lib/resources/identity/boundary';
 import { policyDocument } from '../../../lib/resources/identity/documents';
 import { rolePermissions } from '../../../lib/resources/identity/permissions';
@@ -128,6 +129,20 @@ describe('a control plane', () => {
     expect(await member('ec2:AttachVolume', regional('ec2', 'volume/vol-1'), etcd(ID))).toBe(true);
     expect(await member('s3:GetObject', object(keys.pki('demo-2-aaaa1111')))).toBe(false);
   });
+});
+
+describe.each(['worker', 'control-plane'])('a %s machine', (role) => {
+  test.each(eachLimit(role))(
+    'reads staged downloads, and is kept from changing them by %s',
+    async (_limit, machine) => {
+      const file = object(stagedKeys.node('amd64'));
+      const allowed = await Promise.all(
+        ['GetObject', 'PutObject', 'DeleteObject'].map((action) => machine(`s3:${action}`, file)),
+      );
+      expect(allowed).toEqual([true, false, false]);
+      expect(await machine('s3:DeleteObject', object(keys.claim('a-set', ID)))).toBe(false);
+    },
+  );
 });
 
 test("the boundary lets a service account's policies work, but not on the stack's bucket", async () => {

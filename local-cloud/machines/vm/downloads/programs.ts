@@ -3,8 +3,14 @@
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { fileSha256 } from '../../../../lib/agent/backup/scratch';
-import { type Artifact, artifactsOf, etcdPrograms, kubernetesProgram } from '../../../../lib/agent/linux/artifacts';
-import { NODE_URL, NODE_VERSION } from '../../../../lib/protocol/user-data';
+import {
+  artifactsOf,
+  type Download,
+  etcdPrograms,
+  kubernetesProgram,
+  nodeArchive,
+  nodeRelease,
+} from '../../../../lib/protocol/artifacts';
 import { runProgram } from '../../../tools/programs';
 import { VM_KUBERNETES_VERSION } from '../support';
 import { type Contents, place, staged } from './staging';
@@ -12,9 +18,7 @@ import { type Contents, place, staged } from './staging';
 /** Folders of programs, but for `helm`, which is one, and `runtime`, which holds unpacked Debian packages. */
 export type Sources = Record<'node' | 'kubernetes' | 'kubelet' | 'etcd' | 'helm' | 'runtime', string>;
 
-type Download = Pick<Artifact, 'url' | 'checksumUrl'>;
-
-const NODE = `node-v${NODE_VERSION}-linux-x64`;
+const NODE = nodeRelease('amd64');
 
 const absent = (name: string): Contents[string] => ({
   script: `#!/bin/sh\necho "This is a stand-in: the local mirror has no ${name}." >&2\nexit 1\n`,
@@ -26,7 +30,7 @@ const each = (names: string[], to: string, from: string): Contents =>
 export function downloadsOf(etcdVersion: string): Download[] {
   const cluster = { kubernetesVersion: VM_KUBERNETES_VERSION, ecrPull: true };
   return [
-    { url: `${NODE_URL}/${NODE}.tar.gz`, checksumUrl: `${NODE_URL}/SHASUMS256.txt` },
+    nodeArchive('amd64'),
     kubernetesProgram('kubeadm', VM_KUBERNETES_VERSION, 'amd64'),
     etcdPrograms(etcdVersion, 'amd64'),
     ...artifactsOf({ cluster, role: 'control-plane' }, 'amd64'),

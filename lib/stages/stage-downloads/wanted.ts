@@ -1,0 +1,49 @@
+// What a cluster's machines would fetch from the makers. Pure.
+import { type Architecture, artifactsOf, etcdPrograms, kubernetesProgram, nodeArchive } from '../../protocol/artifacts';
+import type { MachineRole } from '../../protocol/machine-config';
+import { imagesOf, kubernetesSet, nodeSet, stagedKeys } from '../../protocol/staged';
+import type { Blueprint } from '../../resources/shared/resource';
+import { machineGroups } from '../../spec/groups';
+import { imageOf } from './images';
+import { type Content, programOf } from './makers';
+
+export interface Wanted {
+  set: string;
+  key: string;
+  fetch(signal: AbortSignal): Promise<Content>;
+}
+
+/** It comes from a machine's report, and goes into addresses and keys. */
+const ETCD_TAG = /^v?(\d+\.\d+\.\d+)(-\d+)?$/;
+
+function wantedBy({ spec, resolved }: Blueprint, role: MachineRole, arch: Architecture, etcdTag = ''): Wanted[] {
+  const { kubernetesVersion } = resolved;
+  const set = kubernetesSet(kubernetesVersion, arch);
+  const etcdVersion = role === 'worker' ? undefined : ETCD_TAG.exec(etcdTag)?.[1];
+  const programs = [
+    ...artifactsOf({ role, cluster: { kubernetesVersion, ecrPull: spec.iam.ecrPull } }, arch),
+    ...(role === 'worker' ? [] : [kubernetesProgram('kubeadm', kubernetesVersion, arch)]),
+    ...(etcdVersion ? [etcdPrograms(etcdVersion, arch)] : []),
+  ];
+  return [
+    { set: nodeSet(arch), key: stagedKeys.node(arch), fetch: (signal) => programOf(nodeArchive(arch), signal) },
+    ...programs.map(
+      (program): Wanted => ({
+        set,
+        key: stagedKeys.program(set, program.url),
+        fetch: (signal) => programOf(program, signal),
+      }),
+    ),
+    ...imagesOf(role, kubernetesVersion, etcdVersion && etcdTag).map(
+      (image): Wanted => ({ set, key: stagedKeys.image(set, image), fetch: (signal) => imageOf(image, arch, signal) }),
+    ),
+  ];
+}
+
+/** Without `etcdTag`, all but etcd. */
+export function wantedFiles(cluster: Blueprint, etcdTag?: string): Wanted[] {
+  const all = machineGroups(cluster.spec).flatMap(({ role, pool }) =>
+    wantedBy(cluster, role, cluster.resolved.images[pool]?.architecture === 'arm64' ? 'arm64' : 'amd64', etcdTag),
+  );
+  return [...new Map(all.map((file) => [file.key, file])).values()];
+}
