@@ -97,7 +97,9 @@ test('the architecture page describes every stage, and no other', () => {
   const described = read('docs/architecture.md')
     .split(/^#+ /m)
     .filter((section) => section.startsWith('Stages of'))
-    .flatMap((section) => [...section.matchAll(/^\| (?!Stage )(.+?) \|/gm)].flatMap(([, names]) => names.split(', ')));
+    .flatMap((section) =>
+      [...section.matchAll(/^\| (?!Stage \|)(.+?) \|/gm)].flatMap(([, names]) => names.split(', ')),
+    );
   const stages = placesIn([applyWorkflow, deleteWorkflow, restoreWorkflow]).map(({ stage }) => stage);
   expect(new Set(described)).toEqual(new Set([...stages, ...retireWorkflow].map(({ name }) => name)));
 });
