@@ -2,7 +2,7 @@ import type { TaskContext } from '../../engine/task';
 import type { DueMachine } from '../../inspect/machines/due';
 import { excusedIds, excusedMembers } from '../../inspect/machines/excused';
 import { groupsOf } from '../../inspect/machines/instances';
-import { isFresh, readStatuses } from '../../inspect/machines/reports';
+import { readServingStatuses } from '../../inspect/machines/reports';
 import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
 import { agentCan } from '../../protocol/agent-features';
@@ -57,8 +57,8 @@ async function replacementBooted(context: TaskContext, member: MachineGroup, old
 /** A sick member may take no command, and none stops its API server while another is sick. */
 async function canLeave(context: TaskContext, member: MachineGroup, old: string): Promise<boolean> {
   if (!agentCan(context.cluster, 'stand-down')) return false;
-  const [excused, statuses] = await Promise.all([excusedMembers(context), readStatuses(context)]);
-  const serves = statuses.some((status) => status.instanceId === old && status.apiReady && isFresh(status));
+  const [excused, serving] = await Promise.all([excusedMembers(context), readServingStatuses(context)]);
+  const serves = serving.some(({ instanceId }) => instanceId === old);
   return serves && excused.every((name) => name === member.name);
 }
 
