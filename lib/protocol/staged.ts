@@ -1,6 +1,13 @@
 // The makers' files that the workflows keep in the bucket. They come in sets, which clusters share: one for each version
 // and architecture of Node.js, and of Kubernetes.
-import { type Architecture, nodeRelease } from './artifacts';
+import {
+  type Architecture,
+  type Artifact,
+  artifactsOf,
+  etcdPrograms,
+  kubernetesProgram,
+  nodeRelease,
+} from './artifacts';
 import { STAGED_PREFIX } from './layout';
 import type { MachineRole } from './machine-config';
 
@@ -19,6 +26,20 @@ export const stagedKeys = {
   /** An archive in OCI's image layout, of one architecture. */
   image: (set: string, image: string): string => `${STAGED_PREFIX}${set}/${image.replace(':', '/')}.tar`,
 };
+
+/** What a machine installs. Without `etcdVersion`, all but etcd's tools. */
+export function programsOf(
+  machine: Parameters<typeof artifactsOf>[0],
+  arch: Architecture,
+  etcdVersion?: string,
+): Artifact[] {
+  if (machine.role === 'worker') return artifactsOf(machine, arch);
+  return [
+    ...artifactsOf(machine, arch),
+    kubernetesProgram('kubeadm', machine.cluster.kubernetesVersion, arch),
+    ...(etcdVersion ? [etcdPrograms(etcdVersion, arch)] : []),
+  ];
+}
 
 /** What a machine runs before any add-on. */
 export function imagesOf(role: MachineRole, kubernetesVersion: string, etcdTag?: string): string[] {

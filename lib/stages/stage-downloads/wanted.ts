@@ -1,7 +1,7 @@
 // What a cluster's machines would fetch from the makers. Pure.
-import { type Architecture, artifactsOf, etcdPrograms, kubernetesProgram, nodeArchive } from '../../protocol/artifacts';
+import { type Architecture, nodeArchive } from '../../protocol/artifacts';
 import type { MachineRole } from '../../protocol/machine-config';
-import { imagesOf, kubernetesSet, nodeSet, stagedKeys } from '../../protocol/staged';
+import { imagesOf, kubernetesSet, nodeSet, programsOf, stagedKeys } from '../../protocol/staged';
 import type { Blueprint } from '../../resources/shared/resource';
 import { machineGroups } from '../../spec/groups';
 import { imageOf } from './images';
@@ -20,11 +20,7 @@ function wantedBy({ spec, resolved }: Blueprint, role: MachineRole, arch: Archit
   const { kubernetesVersion } = resolved;
   const set = kubernetesSet(kubernetesVersion, arch);
   const etcdVersion = role === 'worker' ? undefined : ETCD_TAG.exec(etcdTag)?.[1];
-  const programs = [
-    ...artifactsOf({ role, cluster: { kubernetesVersion, ecrPull: spec.iam.ecrPull } }, arch),
-    ...(role === 'worker' ? [] : [kubernetesProgram('kubeadm', kubernetesVersion, arch)]),
-    ...(etcdVersion ? [etcdPrograms(etcdVersion, arch)] : []),
-  ];
+  const programs = programsOf({ role, cluster: { kubernetesVersion, ecrPull: spec.iam.ecrPull } }, arch, etcdVersion);
   return [
     { set: nodeSet(arch), key: stagedKeys.node(arch), fetch: (signal) => programOf(nodeArchive(arch), signal) },
     ...programs.map(

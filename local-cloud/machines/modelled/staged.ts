@@ -1,6 +1,6 @@
 // Whether the bucket holds what a modelled machine would download. It lists the files, and reads none.
-import { type Architecture, artifactsOf, etcdPrograms, kubernetesProgram } from '../../../lib/protocol/artifacts';
-import { imagesOf, kubernetesSet, stagedKeys } from '../../../lib/protocol/staged';
+import type { Architecture } from '../../../lib/protocol/artifacts';
+import { imagesOf, kubernetesSet, programsOf, stagedKeys } from '../../../lib/protocol/staged';
 import type { Bucket } from '../../../lib/store/bucket/bucket';
 import { stagedFiles } from '../../../lib/store/bucket/staged';
 import type { RuleContext } from '../../endpoint/rule';
@@ -26,10 +26,7 @@ export async function isAllStaged({ world, instance, bucket, config }: Self): Pr
   const { kubernetesVersion } = config.cluster;
   const set = kubernetesSet(kubernetesVersion, arch);
   const isMember = config.role === 'control-plane';
-  const programs = [
-    ...artifactsOf(config, arch),
-    ...(isMember ? [kubernetesProgram('kubeadm', kubernetesVersion, arch), etcdPrograms(MODELLED_ETCD, arch)] : []),
-  ];
+  const programs = programsOf(config, arch, MODELLED_ETCD);
   const images = imagesOf(config.role, kubernetesVersion, isMember ? MODELLED_ETCD : undefined);
   return [
     ...programs.map(({ url }) => stagedKeys.program(set, url)),
