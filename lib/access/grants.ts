@@ -2,6 +2,7 @@
 // reaches certificates that are already out.
 
 import { sha256 } from '../sha256';
+import { isClusterAdmin } from '../spec/checks/access';
 import type { ClusterSpec } from '../spec/schema';
 import type { ClusterRecord } from '../store/table/records';
 import { principalOf } from './principals';
@@ -15,9 +16,20 @@ export type Guarded = Pick<ClusterRecord, 'spec' | 'createdBy'>;
 
 export const covers = (role: Role, other: Role): boolean => ROLES.indexOf(role) >= ROLES.indexOf(other);
 
-/** The spec's entries, after one for the creator. */
+/** The spec's entries, after one for the creator, unless the spec has removed that. */
 export function entriesOf({ spec, createdBy }: Guarded): AccessEntry[] {
+  if (spec.creatorAccess === 'none') return spec.access;
   return [{ principal: createdBy.arn, role: 'admin', groups: [] }, ...spec.access];
+}
+
+/** Entries add up, so one that gives the creator a lesser role takes nothing away. */
+export function creatorWarnings({ spec, createdBy }: Guarded): string[] {
+  if (spec.creatorAccess === 'none') return [];
+  return spec.access.flatMap((entry, index) =>
+    entry.role && !isClusterAdmin(entry) && principalOf(entry.principal) === principalOf(createdBy.arn)
+      ? `Warning: spec.access[${index}] names the cluster's creator, who stays admin. Set spec.creatorAccess to none for that entry to count.`
+      : [],
+  );
 }
 
 /** The group of a principal's certificates that are good for `ceiling` at most. */

@@ -5,7 +5,7 @@ import { DEFAULT_AUTO_REPAIR, DEFAULT_ETCD_QUOTA_MIB } from './values/limits';
 
 /** By the section that holds them. They are written out so that opening a record does not load the schema. */
 const LATER_DEFAULTS = {
-  spec: { autoRepair: DEFAULT_AUTO_REPAIR },
+  spec: { autoRepair: DEFAULT_AUTO_REPAIR, creatorAccess: 'admin' as const },
   controlPlane: {
     etcd: { quotaMiB: DEFAULT_ETCD_QUOTA_MIB },
     controllerManager: { extraArgs: {} },

@@ -35,7 +35,11 @@ const specSchema = z.strictObject({
     .array(accessEntrySchema)
     .max(LIMITS.accessEntries)
     .default([])
-    .describe('Who may use the cluster, besides its creator, who is admin.'),
+    .describe('Who may use the cluster, besides its creator.'),
+  creatorAccess: z
+    .enum(['admin', 'none'])
+    .default('admin')
+    .describe('With `none`, whoever created the cluster has only what `access` gives them.'),
   iam: iamSchema.prefault({}).describe('AWS permissions of machines and pods.'),
   backup: backupSchema.prefault({}).describe('Snapshots of etcd.'),
   addons: z.array(addonSchema).max(LIMITS.addons).default([]).describe('Applied in this order.'),

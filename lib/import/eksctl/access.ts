@@ -1,5 +1,6 @@
 // Who may use the cluster, and which roles its pods get.
 
+import { isClusterAdmin } from '../../spec/checks/access';
 import { INLINE_POLICY, mappedAccess, serviceAccount, USER_NAME } from '../shared/access';
 import type { AccessDraft, AccountDraft, ApiDraft, SpecDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
@@ -59,15 +60,18 @@ function readMapping(mapping: Field): AccessDraft[] {
   return found.length > 0 ? found : (mapping.drop('it has no group that can be carried', 'access') ?? []);
 }
 
-export function readAccess(root: Field): AccessDraft[] {
+export function readAccess(root: Field): Pick<SpecDraft, 'access' | 'creatorAccess'> {
   const config = root.at('accessConfig');
   config.at('authenticationMode').drop('spec.access is the one list of IAM principals');
   const creator = config.at('bootstrapClusterCreatorAdminPermissions');
-  if (creator.flag() === false) creator.drop("a cluster's creator is always admin", 'access');
-  return [
+  const isRemoved = creator.flag() === false;
+  const access = [
     ...config.at('accessEntries').items().flatMap(readEntry),
     ...root.at('iamIdentityMappings').items().flatMap(readMapping),
   ];
+  if (isRemoved && access.some(isClusterAdmin)) return { access, creatorAccess: 'none' };
+  if (isRemoved) creator.drop('the creator stays admin, since no other admin would remain', 'access');
+  return { access };
 }
 
 export function readServer(root: Field): Pick<ApiDraft, 'oidc' | 'extraArgs'> {

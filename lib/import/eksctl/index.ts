@@ -59,7 +59,7 @@ export function readEksctl(root: Field): Draft {
     api: { ...readEndpoints(root, layout), ...readServer(root) },
     controlPlane: { count: 3 },
     workers,
-    access: readAccess(root),
+    ...readAccess(root),
     iam: readIam(root.at('iam')),
     addons: readAddons(root.at('addons')),
   };

@@ -1,6 +1,7 @@
 // What an operation will do to a cluster, and whether it can. The Preflight stage acts on this decision and a plan
 // prints it, so the two cannot disagree. It writes nothing.
 
+import { creatorWarnings } from '../../access/grants';
 import type { Permission } from '../../aws/permission';
 import { keys } from '../../protocol/layout';
 import { onObjects } from '../../resources/identity/permissions';
@@ -51,6 +52,7 @@ export async function decide({ now, isBuilt, spec, asker, ...images }: Question)
   const next = resolved && { cluster: { ...cluster, spec, resolved }, state, lifecycle, bucket };
   const machines = next && isBuilt ? await decideMachines(next, found, asker) : NO_MACHINES;
   for (const { message } of next ? awaitingAgent(next.cluster) : []) found.notes.push(`Note that ${message}.`);
+  found.notes.push(...creatorWarnings({ ...cluster, spec }));
   return { ...found, ...machines, next };
 }
 

@@ -1,6 +1,6 @@
 // The access, add-ons and objects that an apply takes out of a cluster.
 
-import { type AccessEntry, covers, entriesOf } from '../../access/grants';
+import { type AccessEntry, covers } from '../../access/grants';
 import { principalOf } from '../../access/principals';
 import { manifestBody } from '../../addons/manifests';
 import { Failure } from '../../failure';
@@ -106,9 +106,9 @@ async function lostObjects(
 
 export async function takenAway(now: ReadContext, next: ReadContext, findings: Findings): Promise<Loss[]> {
   const before = possibleContents(now);
-  const { addons } = contentsOf(next.cluster.spec);
+  const { access, addons } = contentsOf(next.cluster);
   const losses = [
-    ...lostAccess(before.access, entriesOf(next.cluster)),
+    ...lostAccess(before.access, access),
     ...lostWaysIn(now.cluster, next.cluster, now.state),
     ...lostAddons(before.addons, addons),
     ...(await lostObjects(next, before.addons, addons, findings)),

@@ -1,10 +1,12 @@
+import type { Guarded } from '../../access/grants';
+import { entriesOf } from '../../access/grants';
 import { enabledAddons } from '../../addons';
 import { CATALOGUE } from '../../addons/catalogue';
 import type { Addon } from '../../protocol/commands';
 import { canonicalJson } from '../../resources/identity/documents';
 import type { ReadContext } from '../../resources/shared/resource';
 import { sha256 } from '../../sha256';
-import type { AccessEntry, AddonSpec, ClusterSpec } from '../../spec/schema';
+import type { AccessEntry, AddonSpec } from '../../spec/schema';
 
 export type AddonSet = 'system' | 'cluster';
 
@@ -33,17 +35,17 @@ export function appliedDigests({ lifecycle }: Pick<ReadContext, 'lifecycle'>, se
   return lines.length > 0 ? new Map(lines.map((line) => line.split('=') as [string, string])) : undefined;
 }
 
-export function contentsOf(spec: ClusterSpec): Contents {
-  const addons = enabledAddons(spec).map(({ name, manifest, chart }) => ({
+export function contentsOf(cluster: Guarded): Contents {
+  const addons = enabledAddons(cluster.spec).map(({ name, manifest, chart }) => ({
     name,
     ...(manifest ? { manifest } : { namespace: chart ? (chart.namespace ?? 'default') : CATALOGUE[name]?.namespace }),
   }));
-  return { access: spec.access, addons };
+  return { access: entriesOf(cluster), addons };
 }
 
 /** That of the stored spec, and what has left earlier specs since the add-ons were last applied. */
 export function possibleContents(context: Pick<ReadContext, 'cluster' | 'lifecycle'>): Contents {
-  const { access, addons } = contentsOf(context.cluster.spec);
+  const { access, addons } = contentsOf(context.cluster);
   const { departingAccess, departingAddons } = context.lifecycle.addons ?? {};
   const parsed = <T>(lines: string[] = []): T[] => lines.map((each) => JSON.parse(each));
   return {

@@ -1,11 +1,18 @@
 import type { Finding } from '../problems';
-import type { ClusterSpec } from '../schema';
+import type { AccessEntry, ClusterSpec } from '../schema';
 import { finding, repeats } from './shared';
 
 /** A certificate in such a group would keep its rights after its entry is removed. */
 export const isReservedGroup = (group: string): boolean => /^(?:system|kubeadm|slipway):/.test(group);
 
-export function* accessFindings({ access, iam }: ClusterSpec): Iterable<Finding> {
+export const isClusterAdmin = ({ role, namespaces }: Pick<AccessEntry, 'role' | 'namespaces'>): boolean =>
+  role === 'admin' && !namespaces;
+
+export function* accessFindings({ access, creatorAccess, iam }: ClusterSpec): Iterable<Finding> {
+  if (creatorAccess === 'none' && !access.some(isClusterAdmin)) {
+    const message = 'is none, so no admin would remain. Add an entry to access with the role admin and no namespaces';
+    yield finding(['creatorAccess'], message, ['access']);
+  }
   for (const [index, { role, namespaces, groups }] of access.entries()) {
     const at = ['access', index];
     if (!role && groups.length === 0) yield finding(at, 'needs a role (admin, edit or view) or groups');

@@ -12,7 +12,7 @@ import type { Resolved } from '../../store/table/records';
 /** Comes before `next` is stored, so that a plan still names what an operation that stops early has yet to take away. */
 export async function noteDeparting(run: Run, next: ClusterSpec): Promise<void> {
   if (run.lifecycle.kubernetes?.version === undefined) return;
-  const [before, after] = [possibleContents(run), contentsOf(next)];
+  const [before, after] = [possibleContents(run), contentsOf({ ...run.cluster, spec: next })];
   const departing = (part: keyof Contents): string[] | undefined => {
     const left = before[part].filter((old) => !after[part].some((each) => isDeepStrictEqual(each, old)));
     return left.length > 0 ? [...new Set(left.map((each) => canonicalJson(each)))] : undefined;
