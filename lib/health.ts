@@ -128,6 +128,7 @@ function nextCommand(
   const left = pending[0]?.name;
   if (state === 'changing' || busy) return `slipway operations ${name} --follow`;
   if (left === 'delete') return `slipway delete ${name} --yes`;
+  if (left === 'rotation') return /`(slipway rotate [^`]+)`/.exec(pending[0]?.message ?? '')?.[1];
   // Of the remedies that failures name, this alone needs no decision and replaces nothing.
   if (summary.includes('slipway defrag') && last?.kind !== 'defrag') return `slipway defrag ${name}`;
   // Finishing a restore drops data, so that is never offered as the obvious step.

@@ -6,11 +6,13 @@ import { preflight } from '../lib/stages/preflight';
 import { prune } from '../lib/stages/prune';
 import { rollControlPlane } from '../lib/stages/roll-control-plane';
 import { rollWorkers } from '../lib/stages/roll-workers';
+import { dropOldKeys } from '../lib/stages/rotation/drop-old-keys';
+import { signWithNewKeys } from '../lib/stages/rotation/sign-with-new-keys';
 import { stageDownloads } from '../lib/stages/stage-downloads';
 import { validate } from '../lib/stages/validate';
 import { converge } from './shared/converge';
 
-/** Creates, resumes, updates, rolls and repairs a cluster. A stage with nothing to do is skipped. */
+/** Creates, resumes, updates, rolls and repairs a cluster, and rotates its keys. A stage with nothing to do is skipped. */
 export const applyWorkflow: Flow = [
   preflight,
   autoRepairStage,
@@ -18,7 +20,9 @@ export const applyWorkflow: Flow = [
   converge,
   rollControlPlane,
   stageDownloads,
+  signWithNewKeys,
   rollWorkers,
+  dropOldKeys,
   prune,
   firstEtcdSnapshot,
   validate,

@@ -1,7 +1,7 @@
 import { Failure, Missing } from '../failure';
 import type { Addon } from '../protocol/commands';
 import { keys } from '../protocol/layout';
-import { ROLE_ANNOTATION, WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../protocol/pod-identity';
+import { ROLE_ANNOTATION, WEBHOOK_ADDRESS, WEBHOOK_NAME, WEBHOOK_PORT } from '../protocol/pod-identity';
 import { serviceAccountRoleKey } from '../resources/identity/service-account-role';
 import type { ReadContext } from '../resources/shared/resource';
 import { namespaceObjects, ownAddon } from './objects';
@@ -48,7 +48,7 @@ export function webhookRegistration(caCertificate: string, port: number = WEBHOO
     {
       apiVersion: 'admissionregistration.k8s.io/v1',
       kind: 'MutatingWebhookConfiguration',
-      metadata: { name: 'slipway-pod-identity' },
+      metadata: { name: WEBHOOK_NAME },
       webhooks: [webhook],
     },
   ]);

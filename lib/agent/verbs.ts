@@ -8,6 +8,9 @@ import { settingsMachineOf } from './components/machine';
 import { reconfigure } from './components/reconfigure';
 import { drainNodes } from './drain';
 import { defrag } from './etcd/defrag';
+import { dropOldKeys, listOldTokens } from './keys/copies';
+import { restartPods } from './keys/restart-pods';
+import { reencrypt } from './keys/secrets';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
 import { leave, stopForRestore } from './member/stand-down';
@@ -26,6 +29,10 @@ export const verbs: VerbTable<AgentContext> = {
     reconfigure(settingsMachineOf(agent), args, checkLease).finally(() => upkeep(agent).catch(() => undefined)),
   leave,
   'stop-for-restore': stopForRestore,
+  reencrypt,
+  'restart-pods': restartPods,
+  'old-tokens': listOldTokens,
+  'drop-old-keys': dropOldKeys,
   'prepare-upgrade': prepareUpgrade,
   'finish-upgrade': finishUpgrade,
 };

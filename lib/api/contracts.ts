@@ -1,5 +1,7 @@
 // What each route takes and answers. A new route is a line in routes.ts, an entry here and a handler.
+
 import * as z from 'zod';
+import { KEY_NAMES } from '../protocol/rotation';
 import type { Cluster } from '../spec/schema';
 import { duration } from '../spec/sections/values';
 import { createCredential } from './credential-contract';
@@ -159,6 +161,21 @@ export const contracts = {
       updateImage: z.boolean().optional(),
       force: z.boolean().optional(),
     }),
+    ...starts,
+  },
+  rotateKeys: {
+    summary:
+      'With `keys`, trust new keys beside the old and move the cluster to them. With `complete`, drop the old keys.',
+    body: z
+      .strictObject({
+        keys: z
+          .array(z.enum(['all', ...KEY_NAMES]))
+          .min(1)
+          .optional(),
+        complete: z.boolean().optional(),
+        force: z.boolean().optional(),
+      })
+      .refine(({ keys, complete }) => Boolean(keys) !== Boolean(complete), 'needs either keys or complete'),
     ...starts,
   },
   diagnoseCluster: {

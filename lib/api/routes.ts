@@ -47,6 +47,7 @@ export const routes = {
   drillCluster: route('POST', '/clusters/{name}/drill', 'operator'),
   defragCluster: route('POST', '/clusters/{name}/defrag', 'operator'),
   rollCluster: route('POST', '/clusters/{name}/roll', 'operator'),
+  rotateKeys: route('POST', '/clusters/{name}/rotate', 'operator'),
   // A POST, since a viewer may GET everything, and machines' logs are for operators.
   diagnoseCluster: route('POST', '/clusters/{name}/diagnosis', 'operator'),
   startSweep: route('POST', '/sweep', 'operator'),

@@ -1,5 +1,7 @@
 // What the API takes and answers. The client's types and the OpenAPI document are derived from these.
+
 import * as z from 'zod';
+import { KEY_NAMES, ROTATION_STEPS } from '../protocol/rotation';
 import type { ClusterSpec } from '../spec/schema';
 import { OPERATION_KINDS } from '../store/table/records';
 import type { credential } from './credential-contract';
@@ -60,7 +62,16 @@ export const cluster = z
     keptUntil: time.optional().describe('Of a deleted cluster: when its spec and its backups expire.'),
     expiresAt: time.optional().describe('When its `ttl` ends, and the sweep deletes it.'),
     operation: z.string().optional().describe('The id of the operation that is running.'),
-    pending: z.array(finding).describe('What a cancelled or failed operation has left to do.'),
+    pending: z.array(finding).describe('What a cancelled or failed operation, or a rotation of keys, has left to do.'),
+    rotation: z
+      .object({
+        keys: z.array(z.enum(KEY_NAMES)),
+        step: z.enum(ROTATION_STEPS),
+        movedAt: time.optional(),
+        completedAt: time.optional(),
+      })
+      .optional()
+      .describe('The last rotation of keys. `movedAt` is the end of its first command.'),
     cost: z
       .object({
         monthlyUsd: z.number(),

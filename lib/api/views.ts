@@ -1,9 +1,11 @@
 // What callers see of the stored records.
+
 import type { Cause } from '../failure';
 import { completeHint } from '../hints';
 import { etagOf } from '../inspect/record/etag';
-import { healthOf, standingValidation } from '../inspect/record/health';
+import { healthOf, isChanging, standingValidation } from '../inspect/record/health';
 import { pendingOf } from '../inspect/record/pending';
+import { rotationLeft } from '../inspect/record/rotation';
 import { expiryOf } from '../inspect/record/safeguards';
 import { runningVersionsOf } from '../inspect/record/versions';
 import { taskStatus } from '../operations/lifecycle/close';
@@ -23,7 +25,15 @@ export function consoleUrl(executionArn: string): string {
   return `https://${host}/states/home?region=${region}#/v2/executions/details/${executionArn}`;
 }
 
+/** A rotation that waits for its second command is no fault, so health leaves it out. */
+function pendingView(record: ClusterRecord): ClusterView['pending'] {
+  const pending = pendingOf(record);
+  const isMoot = record.doomed || record.phase === 'deleted' || isChanging(record);
+  return isMoot || pending.some(({ name }) => name === 'rotation') ? pending : [...pending, ...rotationLeft(record)];
+}
+
 export function clusterView(record: ClusterRecord): ClusterView {
+  const { rotation } = record.lifecycle;
   const { name, id, phase, createdAt, createdBy, readyAt, spec } = record;
   const { endpoint = null, loadBalancerEndpoint = null } = endpointsOf(record);
   return {
@@ -43,7 +53,13 @@ export function clusterView(record: ClusterRecord): ClusterView {
     keptUntil: record.keptUntil,
     expiresAt: record.doomed ? undefined : expiryOf(record)?.toISOString(),
     operation: record.leaseHolder,
-    pending: pendingOf(record),
+    pending: pendingView(record),
+    rotation: rotation && {
+      keys: rotation.keys,
+      step: rotation.step,
+      movedAt: rotation.movedAt,
+      completedAt: rotation.completedAt,
+    },
     cost: record.cost,
     validation: standingValidation(record),
     spec: { ...spec, lifecycle: { ...spec.lifecycle, ttl: spec.lifecycle.ttl ?? null } },

@@ -171,6 +171,20 @@ export class SlipwayClient {
     return this.call('defragCluster', { params: { name } });
   }
 
+  /** Starts to trust new keys beside the old, and to move the cluster to them. */
+  rotate(
+    name: string,
+    keys: NonNullable<Body<'rotateKeys'>['keys']>,
+    { force }: { force?: boolean } = {},
+  ): Promise<Operation> {
+    return this.call('rotateKeys', { params: { name }, body: { keys, force } });
+  }
+
+  /** Starts to drop the old keys. */
+  completeRotation(name: string, { force }: { force?: boolean } = {}): Promise<Operation> {
+    return this.call('rotateKeys', { params: { name }, body: { complete: true, force } });
+  }
+
   /** Explains an operation, by default the newest. `archive` is a .tar.gz. */
   async diagnose(name: string, operation?: string): Promise<Omit<Diagnosis, 'archive'> & { archive: Uint8Array }> {
     const diagnosis = await this.call('diagnoseCluster', { params: { name }, body: { operation } });

@@ -20,6 +20,8 @@ export interface Work {
   repairsMachine?: boolean;
   /** It compacts and defragments etcd, and does nothing else. */
   defragments?: boolean;
+  /** It takes a rotation of keys to its next pause, or to its end. */
+  rotatesKeys?: boolean;
 }
 
 /** Bringing a cluster to its spec. It is also what a plan describes. */

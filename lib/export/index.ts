@@ -36,7 +36,7 @@ async function resolve(
 
   // A random id would make every export differ from the one under review.
   const { id = derivedClusterId(name, stack.bucket), state = {}, generation = 1, createdBy = caller } = record ?? {};
-  const { lifecycle = {}, resolved } = record ?? {};
+  const { lifecycle = {}, resolved, workersRotation } = record ?? {};
   const found = await preflight({ name, id, spec, state, lifecycle, resolved, stack, bucket });
   if (!found.resolved) throw specRefusal(found.problems, 'Mend these, then export again.');
   const notes = found.unchecked.map((text) => `Not checked: ${text}`);
@@ -46,7 +46,10 @@ async function resolve(
         "machines' configuration changes only with `slipway apply`, and a new group's machines cannot join before it.",
     );
   }
-  return { blueprint: { name, id, spec, generation, createdBy, resolved: found.resolved, stack }, notes };
+  return {
+    blueprint: { name, id, spec, generation, createdBy, workersRotation, resolved: found.resolved, stack },
+    notes,
+  };
 }
 
 export async function exportTerraform(input: ExportInput): Promise<TerraformExport> {

@@ -7,9 +7,12 @@ export function keyId(publicKeyPem: string): string {
   return createHash('sha256').update(der).digest('base64url');
 }
 
-export function jwks(publicKeyPem: string): { keys: JsonWebKey[] } {
-  const key = createPublicKey(publicKeyPem).export({ format: 'jwk' });
-  return { keys: [{ use: 'sig', alg: 'RS256', kid: keyId(publicKeyPem), ...key }] };
+/** How long a verifier is told that it may keep these documents. */
+export const ISSUER_CACHE_SECONDS = 300;
+
+export function jwks(...publicKeyPems: string[]): { keys: JsonWebKey[] } {
+  const keyOf = (pem: string): JsonWebKey => createPublicKey(pem).export({ format: 'jwk' });
+  return { keys: publicKeyPems.map((pem) => ({ use: 'sig', alg: 'RS256', kid: keyId(pem), ...keyOf(pem) })) };
 }
 
 export function discoveryDocument(issuerUrl: string): Record<string, string | string[]> {

@@ -1,6 +1,7 @@
 // Whether stored keys can be used. It loads no certificate library, which is slow to load.
+
 import { createPrivateKey, createPublicKey, X509Certificate } from 'node:crypto';
-import type { KeyPair, Pki } from '../protocol/machine-config';
+import type { ClusterKeys, KeyPair, Pki } from '../protocol/machine-config';
 
 function holds(check: () => boolean): boolean {
   try {
@@ -19,12 +20,15 @@ export function isWholeAuthority(pair: KeyPair | undefined): pair is KeyPair {
   });
 }
 
+function areWhole(keys: ClusterKeys): boolean {
+  return (
+    [keys.ca, keys.etcdCa, keys.frontProxyCa].every(isWholeAuthority) &&
+    createPublicKey(keys.serviceAccount.key).equals(createPublicKey(keys.serviceAccount.publicKey)) &&
+    Buffer.from(keys.secretsKey, 'base64').length === 32
+  );
+}
+
 export function isWholePki(pki: Pki | undefined): pki is Pki {
   if (!pki) return false;
-  return holds(
-    () =>
-      [pki.ca, pki.etcdCa, pki.frontProxyCa].every(isWholeAuthority) &&
-      createPublicKey(pki.serviceAccount.key).equals(createPublicKey(pki.serviceAccount.publicKey)) &&
-      Buffer.from(pki.secretsKey, 'base64').length === 32,
-  );
+  return holds(() => areWhole(pki) && (!pki.rotation || areWhole({ ...pki, ...pki.rotation.next })));
 }

@@ -89,6 +89,17 @@ export interface Verbs {
   leave: { args: { lease: number }; result: { left: boolean } };
   /** Once the settings say `stoppedForRestore`. `stopped` is false if this member cannot be restored in place. */
   'stop-for-restore': { args: Nothing; result: { stopped: boolean } };
+  /** Puts every Secret under the key with which the API servers now encrypt. */
+  reencrypt: { args: Nothing; result: { moved: number } };
+  /** Evicts the pods of a member's node, also those of DaemonSets. It leaves the `unowned`, which nothing would make again. */
+  'restart-pods': {
+    args: { instanceId: string; timeoutSeconds: number; force: boolean };
+    result: { restarted: number; unowned: string[] };
+  };
+  /** Lists the Secrets whose long-lived token is not of the key that now signs. */
+  'old-tokens': { args: Nothing; result: { secrets: string[] } };
+  /** Takes dropped keys out of the cluster's own objects, and renews the join token and the long-lived tokens of such a key. */
+  'drop-old-keys': { args: Nothing; result: { renewed: string[]; refused: string[] } };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

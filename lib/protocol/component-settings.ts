@@ -11,7 +11,11 @@ export type Component = (typeof COMPONENTS)[number];
  */
 export const SHUTDOWN_DELAY_SECONDS = 50;
 
-export interface SettingValues {
+/** Each is a hash of the keys that one component reads. Members take the keys themselves from the cluster's own. */
+export const KEY_SETTINGS = ['etcdKeys', 'apiServerKeys', 'controllerManagerKeys', 'schedulerKeys'] as const;
+export type KeySetting = (typeof KEY_SETTINGS)[number];
+
+export interface SettingValues extends Partial<Record<KeySetting, string>> {
   etcdQuotaMiB: number;
   /** Names and addresses that people use, for the API server's certificate. */
   certSans: string[];
@@ -37,12 +41,16 @@ export const SETTINGS: Record<SettingName, { component: Component; words: string
   apiServerArgs: { component: 'kube-apiserver', words: 'api.extraArgs' },
   controllerManagerArgs: { component: 'kube-controller-manager', words: 'controlPlane.controllerManager.extraArgs' },
   schedulerArgs: { component: 'kube-scheduler', words: 'controlPlane.scheduler.extraArgs' },
+  etcdKeys: { component: 'etcd', words: 'keys' },
+  apiServerKeys: { component: 'kube-apiserver', words: 'keys' },
+  controllerManagerKeys: { component: 'kube-controller-manager', words: 'keys' },
+  schedulerKeys: { component: 'kube-scheduler', words: 'keys' },
 };
 
 export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 
 /** Slipway makes these itself, so no mistake in a spec can be in them. A repair and a new member take them untried. */
-export const OWN_SETTINGS: SettingName[] = ['certSans', 'userCa'];
+export const OWN_SETTINGS: SettingName[] = ['certSans', 'userCa', ...KEY_SETTINGS];
 
 /** A short hash of each setting's value. Statuses carry these, and never a value, which may be a secret. */
 export type Revisions = Partial<Record<SettingName, string>>;
@@ -66,13 +74,14 @@ export function settingsOf(component: Component): SettingName[] {
   return SETTING_NAMES.filter((name) => SETTINGS[name].component === component);
 }
 
-export const inWords = (names: SettingName[]): string => names.map((name) => SETTINGS[name].words).join(', ');
+export const inWords = (names: SettingName[]): string =>
+  [...new Set(names.map((name) => SETTINGS[name].words))].join(', ');
 
 /** `base`, with these settings taken from `other`. */
 export function withSettings(
   base: ComponentSettings,
   other: ComponentSettings,
-  names: SettingName[],
+  names: readonly SettingName[],
 ): ComponentSettings {
   const taken = (from: Partial<Record<SettingName, unknown>>): object =>
     Object.fromEntries(names.map((name) => [name, from[name]]));

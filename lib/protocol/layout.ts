@@ -29,7 +29,7 @@ export const keys = {
   upload: (clusterName: string, sha256: string): string => `${uploadsPrefix(clusterName)}${sha256}`,
   /** The user CA with its key. No machine reads it. */
   userCa: (id: string): string => `${clusterPrefix(id)}signer/user-ca.json`,
-  /** The cluster CA's certificate alone, in PEM, for kubeconfigs. */
+  /** The cluster CA's certificate in PEM, for kubeconfigs and workers. During its rotation, the new one follows. */
   caCertificate: (id: string): string => `${sharedPrefix(id)}ca.crt`,
   agent: (id: string, sha256: string): string => `${sharedPrefix(id)}agent/${sha256}.js`,
   machineConfig: (id: string, role: 'control-plane' | 'worker', sha256: string): string =>
@@ -68,6 +68,9 @@ export const keys = {
   boot: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/boot.json`,
   /** The ends of a machine's logs, with secrets removed. */
   logs: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/logs.json`,
+  /** Empty. Says that a worker has come to trust the CAs whose bundle has this hash. */
+  trusts: (id: string, instanceArn: string, sha256: string): string =>
+    `${machinesPrefix(id)}${instanceArn}/trusts-${sha256}`,
   discovery: (id: string): string => `${publicPrefix(id)}.well-known/openid-configuration`,
   jwks: (id: string): string => `${publicPrefix(id)}openid/v1/jwks`,
   backupStore: (id: string): string => `${backupsPrefix(id)}store.json`,

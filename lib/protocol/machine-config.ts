@@ -1,5 +1,7 @@
 // What the workflows tell machines.
+
 import type { ClusterSpec, MachineFields } from '../spec/schema';
+import type { Rotation } from './rotation';
 
 export type MachineRole = 'control-plane' | 'worker';
 
@@ -57,6 +59,8 @@ export interface MachineConfig {
   userData: MachineFields['userData'];
   /** Each with the device name that its launch template gives it. */
   volumes: (MachineFields['volumes'][number] & { device: string })[];
+  /** On workers only: the id of the last rotation of keys that replaced them. */
+  rotation?: string;
   /** On members only. */
   controlPlane?: {
     member: Member;
@@ -102,9 +106,7 @@ export interface KeyPair {
   key: string;
 }
 
-/** The cluster's secrets. Always written with the stack's KMS key. */
-export interface Pki {
-  formatVersion: 1;
+export interface ClusterKeys {
   ca: KeyPair;
   etcdCa: KeyPair;
   frontProxyCa: KeyPair;
@@ -113,6 +115,26 @@ export interface Pki {
   userCaCertificate: string;
   /** 32 bytes in base64, which encrypt Secrets in etcd. */
   secretsKey: string;
+  /** Each value in etcd names its key. Default: `key1`. */
+  secretsKeyName?: string;
+}
+
+export interface SecretsKey {
+  name: string;
+  secret: string;
+}
+
+/** The cluster's secrets. Always written with the stack's KMS key. During a rotation, the inherited fields are the old keys. */
+export interface Pki extends ClusterKeys {
+  formatVersion: 1;
+  rotation?: Rotation & { next: Partial<ClusterKeys> };
+  /** What it takes to know and to open a backup from before a rotation. None of it is in force. */
+  retired?: {
+    /** The id of the last rotation. */
+    by: string;
+    keysSha256: string[];
+    secretsKeys: SecretsKey[];
+  };
 }
 
 /** The number of the newest operation's lease. Members refuse commands that carry a lower one. */

@@ -4,4 +4,5 @@
 export const WEBHOOK_ADDRESS = '127.0.0.1';
 export const WEBHOOK_PORT = 10271;
 
+export const WEBHOOK_NAME = 'slipway-pod-identity';
 export const ROLE_ANNOTATION = 'eks.amazonaws.com/role-arn';

@@ -11,6 +11,7 @@ import { readManifest } from '../base/stored-backups';
 import { Etcd } from '../etcd/client';
 import { wantedQuotaBytes } from '../etcd/quota';
 import { doesNotFit, proveWrites, shrinkRestored } from '../etcd/reclaim';
+import { keyFiles } from '../keys/key-files';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';
@@ -89,7 +90,7 @@ async function withScratchEtcd<T>(
   const tls = (prefix: string): string[] => [
     `--${prefix}cert-file=${pki}/server.crt`,
     `--${prefix}key-file=${pki}/server.key`,
-    `--${prefix}trusted-ca-file=${pki}/ca.crt`,
+    `--${prefix}trusted-ca-file=${agent.files.path(keyFiles.trustedEtcdCas)}`,
     `--${prefix}client-cert-auth`,
   ];
   const flags = [

@@ -19,22 +19,22 @@ interface Backup {
   pki: Pki;
 }
 
+async function readKeys({ bucket, config }: BackupMachine): Promise<Pki> {
+  const pki = await readRecord<Pki>(bucket, keys.pki(config.cluster.id));
+  if (!pki) throw new NotReady("the cluster's keys are missing from the bucket, or cannot be read");
+  if (isWholePki(pki)) return pki;
+  const message = "The cluster's keys in the bucket are damaged, and a backup is of no use without them.";
+  throw new Failure('PkiMissing', message, 'Run `slipway apply`, which takes them from an earlier backup.');
+}
+
 export async function takeSnapshot(machine: BackupMachine): Promise<BackupManifest> {
-  const [settings, pki] = await Promise.all([
-    readSettings(machine),
-    readRecord<Pki>(machine.bucket, keys.pki(machine.config.cluster.id)),
-  ]);
+  const settings = await readSettings(machine);
   if (!settings.backup) {
     throw new Failure(
       'BackupsDisabled',
       'Backups are off for this cluster.',
       'Set `backup.enabled` and run `slipway apply`.',
     );
-  }
-  if (!pki) throw new NotReady("the cluster's keys are missing from the bucket, or cannot be read");
-  if (!isWholePki(pki)) {
-    const message = "The cluster's keys in the bucket are damaged, and a backup is of no use without them.";
-    throw new Failure('PkiMissing', message, 'Run `slipway apply`, which takes them from an earlier backup.');
   }
   const { copyTo } = settings.backup;
 
@@ -51,7 +51,8 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
       podCidr,
       serviceCidr,
     };
-    const backup = { manifest, snapshot, pki };
+    // Read after the snapshot, which may hold Secrets under a key that a rotation has made meanwhile.
+    const backup = { manifest, snapshot, pki: await readKeys(machine) };
     await store(backup, machine.bucket, (file) => keys.backup(manifest.id, file), settings.keyArn);
     if (copyTo) await copy(machine, backup, copyTo);
     return manifest;

@@ -1,11 +1,12 @@
 // The phases of a member's boot that start its components.
+
 import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../failure';
 import {
   COMPONENTS,
   type Component,
   type ComponentSettings,
-  settingsOf,
+  KEY_SETTINGS,
   withSettings,
 } from '../../protocol/component-settings';
 import { hasAlarm } from '../../protocol/etcd-space';
@@ -23,14 +24,15 @@ import { noteStartTime } from '../components/restart';
 import { takeWayBack } from '../components/way-back';
 import { Etcd } from '../etcd/client';
 import { endOldPods } from '../kubernetes/kubelet';
+import { followCas } from '../member/certificates';
 
 const START_SECONDS = 600;
 
-/** The member's own, with the spec's quota if that is larger. It can do without the spec's. */
+/** The member's own, with the cluster's present keys, and the spec's quota if that is larger. It can do without the spec's. */
 async function ownWithRoom(agent: AgentContext): Promise<ComponentSettings> {
   const own = await ownSettings(agent);
   return readWantedSettings(agent)
-    .then((wanted) => withLargerQuota(own, wanted))
+    .then((wanted) => withLargerQuota(withSettings(own, wanted, KEY_SETTINGS), wanted))
     .catch(() => own);
 }
 
@@ -39,7 +41,7 @@ async function settingsToBootWith(agent: AgentContext): Promise<ComponentSetting
   if (agent.files.exists(paths.settingsServed)) return ownWithRoom(agent);
   const first = await firstSettings(agent);
   if (!agent.files.exists(paths.etcdManifest)) return first;
-  return withSettings(first, await ownWithRoom(agent), settingsOf('etcd'));
+  return withSettings(first, await ownWithRoom(agent), ['etcdQuotaMiB']);
 }
 
 export function prepareSettings(agent: AgentContext, progress: Progress): Promise<void> {
@@ -94,6 +96,7 @@ async function startWith(agent: AgentContext, progress: Progress, settings?: Com
   await agent.alone(SETTINGS_LOCK, async () => {
     if (settings && !isDeepStrictEqual(settings, await ownSettings(agent))) {
       await writeSettings(agent, settings);
+      await followCas(agent);
       await ensureServingCertificate(agent);
     }
     await files.remove(paths.fencedManifest);

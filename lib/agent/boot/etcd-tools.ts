@@ -1,4 +1,3 @@
-import { MIB } from '../../protocol/etcd-space';
 import { restoreSnapshot } from '../backup/restore';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
@@ -12,6 +11,7 @@ import { joinEtcd } from '../etcd/join';
 import type { EtcdMachine } from '../etcd/machine';
 import { clusterToken, writeEtcdPod } from '../etcd/pod';
 import { holdsData, readLabel, setDataAside, writeLabel } from '../etcd/volume';
+import { revisionOf } from '../kubernetes/kubeadm-config';
 import { endOldPods } from '../kubernetes/kubelet';
 import { requireNoExits } from './components';
 
@@ -26,16 +26,16 @@ const KUBELET_SECONDS = 120;
 /** Members that are launched together come within this of each other, even if their NAT gateways do not. */
 export const PATIENCE_SECONDS = 180;
 
-/** An etcd that an earlier boot started runs on, unless this boot has taken a larger quota. */
+/** An etcd that an earlier boot started runs on, unless this boot has taken a larger quota or other keys. */
 async function resumeEtcd(agent: AgentContext, progress: Progress, generation: number): Promise<void> {
   const manifest = await agent.files.textIfAny(paths.etcdManifest);
-  const quotaBytes = (await ownSettings(agent)).values.etcdQuotaMiB * MIB;
-  if (manifest?.includes(`--quota-backend-bytes=${quotaBytes}\n`)) return;
+  if (manifest?.includes(revisionOf(await ownSettings(agent), 'etcd'))) return;
   const pod = async (): Promise<string | undefined> => (await agent.host.staticPod('etcd'))?.id;
   const before = manifest && (await pod());
   await writeEtcdPod(agent, generation, 'existing');
   if (manifest) await endOldPods(agent, 'etcd');
-  if (before) await progress.wait('etcd to take its new quota', KUBELET_SECONDS, async () => (await pod()) !== before);
+  if (before)
+    await progress.wait('etcd to take its new settings', KUBELET_SECONDS, async () => (await pod()) !== before);
 }
 
 /** A member with a real volume and the real etcd. */

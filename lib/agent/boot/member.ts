@@ -8,6 +8,7 @@ import { mendIfFull } from '../etcd/defrag';
 import { claimVolume } from '../etcd/label';
 import { startEtcd } from '../etcd/start';
 import { attachEtcdVolume } from '../etcd/volume';
+import { reencryptRetired } from '../keys/secrets';
 import { pointEndpointAt } from '../kubernetes/endpoint';
 import { startKubelet } from '../kubernetes/kubelet';
 import { markMember } from '../kubernetes/labels';
@@ -44,6 +45,7 @@ export async function bootMember(agent: AgentContext, progress: Progress): Promi
   await progress.phase('kubelet', () => startKubelet(agent));
   await progress.phase('etcd', () => startEtcd(etcd, settings).then(() => mendIfFull(agent)));
 
+  if (settings.restoreFrom) await progress.phase('secrets', () => reencryptRetired(agent));
   // Not sooner: without etcd the API server crashes, and the kubelet then waits longer and longer to start it.
   await progress.phase('api-server', () => startControlPlane(agent, progress));
 

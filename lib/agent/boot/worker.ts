@@ -1,12 +1,11 @@
-import { Failure } from '../../failure';
-import { keys } from '../../protocol/layout';
 import type { JoinInfo } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import type { Progress } from '../base/progress';
+import { takeCas } from '../keys/worker-cas';
 import { apiStatus, pointAtHealthy } from '../kubernetes/endpoint';
-import { caCertHash, keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
+import { keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
 import { startKubelet, writeBootstrapToken } from '../kubernetes/kubelet';
 
 const JOIN_SECONDS = 600;
@@ -43,26 +42,13 @@ async function prepareJoin(agent: AgentContext): Promise<JoinInfo> {
   if (!info) throw new NotReady('no member has published a join token');
   if (Date.parse(info.expiresAt) <= Date.now()) throw new NotReady(`the join token ran out at ${info.expiresAt}`);
 
-  if (!agent.files.exists(paths.ca)) await placeCa(agent, info);
+  await takeCas(agent, info);
   if (!(await pointAtHealthy(agent, info.endpoints))) {
     throw new NotReady(`no API server is ready at ${info.endpoints.join(', ')}`);
   }
   await writeBootstrapToken(agent, info.token);
   await keepJoinInfo(agent, info);
   return info;
-}
-
-async function placeCa({ bucket, config, files }: AgentContext, info: JoinInfo): Promise<void> {
-  const ca = (await bucket.read(keys.caCertificate(config.cluster.id)))?.body.toString();
-  if (!ca) throw new NotReady("the cluster's CA is not in the bucket");
-  if (caCertHash(ca) !== info.caCertHash) {
-    throw new Failure(
-      'WrongAuthority',
-      'The CA in the bucket is not the one that the members use.',
-      'Run `slipway apply`.',
-    );
-  }
-  await files.write(paths.ca, ca, 0o644);
 }
 
 async function isRegistered(agent: AgentContext, info: JoinInfo): Promise<boolean> {

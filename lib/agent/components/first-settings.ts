@@ -10,6 +10,9 @@ import type { MachineContext } from '../base/context';
 import { readProvenSettings, readWantedSettings, writeProvenSettings } from '../base/member-settings';
 import { ComponentFailed } from './exits';
 
+/** Other keys would need other certificates too, which only the boot's first phase makes. */
+const USERS_API_SETTINGS = settingsOf('kube-apiserver').filter((name) => name !== 'apiServerKeys');
+
 /** Those that have served, if any have. A change that was refused or cancelled must not come in with a replacement. */
 export async function firstSettings(machine: MachineContext): Promise<ComponentSettings> {
   const [wanted, proven] = await Promise.all([readWantedSettings(machine), readProvenSettings(machine)]);
@@ -19,7 +22,7 @@ export async function firstSettings(machine: MachineContext): Promise<ComponentS
 
 /** A larger quota can do no harm, a restore has checked its backup against the spec's, and a boot has to write. */
 export function withLargerQuota(base: ComponentSettings, other: ComponentSettings): ComponentSettings {
-  return other.values.etcdQuotaMiB > base.values.etcdQuotaMiB ? withSettings(base, other, settingsOf('etcd')) : base;
+  return other.values.etcdQuotaMiB > base.values.etcdQuotaMiB ? withSettings(base, other, ['etcdQuotaMiB']) : base;
 }
 
 /**
@@ -36,7 +39,7 @@ export async function startApiServer(
   } catch (error) {
     if (!(error instanceof ComponentFailed)) throw error;
     const wanted = await readWantedSettings(machine);
-    const names = differingSettings(first.revisions, wanted.revisions, settingsOf('kube-apiserver'));
+    const names = differingSettings(first.revisions, wanted.revisions, USERS_API_SETTINGS);
     if (names.length === 0) throw error;
     machine.log(`${error.message}. Trying the spec's settings.`);
     const next = withSettings(first, wanted, names);

@@ -1,4 +1,5 @@
 // A change in place on a member with real components.
+
 import { stat } from 'node:fs/promises';
 import type { Component, ComponentSettings } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
@@ -7,6 +8,8 @@ import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
 import { Etcd } from '../etcd/client';
 import { isApiReady } from '../kubernetes/endpoint';
+import { startKubelet } from '../kubernetes/kubelet';
+import { followCas, renewKubeletCredentials } from '../member/certificates';
 import { ensureServingCertificate, writeManifest, writeSettings } from './files';
 import { answers } from './health';
 import { withoutIdleDelay } from './idle';
@@ -26,15 +29,22 @@ export function settingsMachineOf(agent: AgentContext): SettingsMachine {
       Promise.all(components.map(async (each) => (await host.staticPod(each))?.id));
     // Asked first: while the API server restarts, the leaders lose their leases.
     const [led, earlier] = [await Promise.all(components.map((each) => hasLeader(agent, each))), await podsOf()];
+    const { revisions } = await ownSettings(agent);
     await keepWayBack(agent);
     try {
       await writeSettings(agent, settings);
+      await followCas(agent);
       await ensureServingCertificate(agent);
       for (const [index, component] of components.entries()) {
         agent.log(`Restarting ${component} with new settings.`);
         const write = (): Promise<void> => writeManifest(agent, component);
         const begin = component === 'kube-apiserver' ? () => withoutIdleDelay(agent, write) : write;
         await restart(agent, component, { begin, seconds, needsLeader: led[index] ?? false });
+      }
+      // The kubelet has the controller manager's CAs. It comes last, because it is what restarts the others.
+      if (revisions.controllerManagerKeys !== settings.revisions.controllerManagerKeys) {
+        await renewKubeletCredentials(agent);
+        await startKubelet(agent);
       }
     } catch (error) {
       await takeWayBack(agent);

@@ -1,10 +1,13 @@
 // A copy of the member's files from before a change. It needs neither AWS nor kubeadm to put them back, and for as long
 // as it exists the change is unproven: if the agent or the machine dies, the next boot or upkeep puts them back.
+
 import { COMPONENTS } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
-import { apiServerFiles } from '../kubernetes/kubeadm-config';
-import { manifestOf, SERVING_CERTIFICATE } from './files';
+import { keyFiles, listPki } from '../keys/key-files';
+import { AUDIT_POLICY } from '../kubernetes/kubeadm-config';
+import { KUBECONFIGS } from '../member/certificates';
+import { manifestOf } from './files';
 import { withoutIdleDelay } from './idle';
 
 const COPY = `${paths.state}/before-change.json`;
@@ -13,14 +16,17 @@ const COPY = `${paths.state}/before-change.json`;
 const CHANGEABLE = [
   paths.componentSettings,
   paths.kubeadmConfig,
-  ...SERVING_CERTIFICATE,
-  apiServerFiles.clientAuthorities,
-  apiServerFiles.auditPolicy,
+  keyFiles.clientAuthorities,
+  keyFiles.encryption,
+  AUDIT_POLICY,
+  ...KUBECONFIGS.map((name) => `${paths.kubernetes}/${name}`),
+  paths.agentKubeconfig,
   ...COMPONENTS.map(manifestOf),
 ];
 
 export async function keepWayBack({ files }: AgentContext): Promise<void> {
-  const contents = await Promise.all(CHANGEABLE.map(async (path) => [path, (await files.textIfAny(path)) ?? null]));
+  const kept = [...(await listPki({ files })), ...CHANGEABLE];
+  const contents = await Promise.all(kept.map(async (path) => [path, (await files.textIfAny(path)) ?? null]));
   await files.write(COPY, JSON.stringify(contents));
 }
 

@@ -6,14 +6,17 @@ import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { httpsStatus } from '../base/probe';
 import { type RunOptions, runProgram } from '../base/program';
+import { keyFiles } from '../keys/key-files';
 
 export const CLIENT_PORT = 2379;
 export const PEER_PORT = 2380;
 
 const TIMEOUT_MS = 5_000;
+/** For a request that carries values. */
+const DATA_TIMEOUT_MS = 60_000;
 
 const TLS = {
-  ca: `${paths.pki}/etcd/ca.crt`,
+  ca: keyFiles.trustedEtcdCas,
   cert: `${paths.pki}/etcd/healthcheck-client.crt`,
   key: `${paths.pki}/etcd/healthcheck-client.key`,
 };
@@ -27,6 +30,18 @@ export interface EtcdMember {
   learner: boolean;
   /** One of a generation's first members has its name from the start, and tells its clients' address only once it runs. */
   hasRun: boolean;
+}
+
+export interface Entry {
+  key: string;
+  value: Buffer;
+  /** Of its last change. */
+  revision: string;
+}
+
+interface RangeReply {
+  kvs?: { key: string; value?: string; mod_revision: string }[];
+  more?: boolean;
 }
 
 /** What one server says of itself. It needs no majority for that. */
@@ -48,6 +63,8 @@ interface StatusReply {
   leader?: string;
   errors?: string[];
 }
+
+const base64 = (data: string | Buffer): string => Buffer.from(data).toString('base64');
 
 export function peerUrl(address: string): string {
   return `https://${address}:${PEER_PORT}`;
@@ -138,6 +155,30 @@ export class Etcd {
     }
   }
 
+  /** The keys in a folder, whose name ends in a slash. Each page is as it is when it is read. */
+  async *pagesUnder(folder: string, limit: number): AsyncGenerator<Entry[]> {
+    const end = base64(folder.replace(/\/$/, '0'));
+    for (let from: string | undefined = folder; from; ) {
+      const reply = await this.ask('/v3/kv/range', { key: base64(from), range_end: end, limit }, DATA_TIMEOUT_MS);
+      const { kvs = [], more } = JSON.parse(reply) as RangeReply;
+      const page = kvs.map(({ key, value = '', mod_revision }) => ({
+        key: Buffer.from(key, 'base64').toString(),
+        value: Buffer.from(value, 'base64'),
+        revision: mod_revision,
+      }));
+      yield page;
+      from = more ? `${page.at(-1)?.key}\0` : undefined;
+    }
+  }
+
+  /** False, and nothing is written, if the key has changed or gone since it was read. */
+  async replace(entry: Entry, value: Buffer): Promise<boolean> {
+    const key = base64(entry.key);
+    const compare = [{ key, target: 'MOD', result: 'EQUAL', mod_revision: entry.revision }];
+    const success = [{ request_put: { key, value: base64(value), ignore_lease: true } }];
+    return JSON.parse(await this.ask('/v3/kv/txn', { compare, success }, DATA_TIMEOUT_MS)).succeeded === true;
+  }
+
   private async connection(): Promise<{ host: string; port: number; ca: string; cert: string; key: string }> {
     const { files } = this.agent;
     const [ca, cert, key] = await Promise.all([files.text(TLS.ca), files.text(TLS.cert), files.text(TLS.key)]);
@@ -148,10 +189,10 @@ export class Etcd {
     return (await httpsStatus({ ...(await this.connection()), path })) === 200;
   }
 
-  private async ask(path: string, body?: object): Promise<string> {
+  private async ask(path: string, body?: object, timeoutMs: number = TIMEOUT_MS): Promise<string> {
     const options = { ...(await this.connection()), path, method: body ? 'POST' : 'GET', agent: false };
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-      request({ ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }, resolve)
+      request({ ...options, signal: AbortSignal.timeout(timeoutMs) }, resolve)
         .on('error', reject)
         .end(body && JSON.stringify(body));
     });

@@ -31,7 +31,7 @@ function slowly({ etcd }: Server, ...args: string[]): Promise<string> {
 }
 
 /** A compaction is the whole cluster's, but only the server that is asked waits for its own, even for an earlier one. */
-async function compactOn(server: Server, revision: number): Promise<void> {
+export async function compactOn(server: Server, revision: number): Promise<void> {
   await slowly(server, 'compact', String(revision), '--physical').catch((error: unknown) => {
     if (!messageOf(error).includes('required revision has been compacted')) throw error;
   });

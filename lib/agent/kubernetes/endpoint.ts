@@ -1,4 +1,5 @@
 // The fixed name by which this machine reaches the API.
+
 import { lookup } from 'node:dns/promises';
 import { open } from 'node:fs/promises';
 import { isIP } from 'node:net';
@@ -6,11 +7,12 @@ import { API_PORT } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { ENDPOINT_NAME, paths } from '../base/paths';
 import { httpsStatus } from '../base/probe';
+import { trustedCasOf } from '../keys/key-files';
 
 export const ENDPOINT_URL = `https://${ENDPOINT_NAME}:${API_PORT}`;
 
 export async function apiStatus(
-  { files }: AgentContext,
+  agent: AgentContext,
   host: string,
   path: string,
   client: { cert?: string; key?: string } = {},
@@ -20,7 +22,7 @@ export async function apiStatus(
     port: API_PORT,
     path,
     servername: ENDPOINT_NAME,
-    ca: await files.text(paths.ca),
+    ca: await agent.files.text(trustedCasOf(agent)),
     ...client,
   });
 }

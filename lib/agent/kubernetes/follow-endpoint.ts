@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
+import { reportCas, takeCas } from '../keys/worker-cas';
 import { pointAtHealthy } from './endpoint';
 import { keepJoinInfo, keptJoinInfo, readJoinInfo } from './join-info';
 import { startKubelet, writeBootstrapToken } from './kubelet';
@@ -14,11 +15,19 @@ const ALERT_MS = 120_000;
 export async function followEndpoint(agent: AgentContext): Promise<never> {
   let refreshedAt = Date.now();
   let alertUntil = 0;
+  let reportedCas: string | undefined;
+  const followCas = async (): Promise<void> => {
+    const info = await keptJoinInfo(agent);
+    const bundle = info && (await takeCas(agent, info));
+    if (bundle && bundle !== reportedCas) await reportCas(agent, bundle);
+    reportedCas = bundle;
+  };
   for (;;) {
     await delay(PROBE_MS);
     if (Date.now() < alertUntil || Date.now() - refreshedAt > REFRESH_MS) {
       refreshedAt = Date.now();
       await refreshJoinInfo(agent).catch((error) => agent.log(`Could not refresh the members: ${messageOf(error)}`));
+      await followCas().catch((error) => agent.log(`Could not refresh the CAs: ${messageOf(error)}`));
     }
     const endpoints = (await keptJoinInfo(agent))?.endpoints;
     if (endpoints && !(await pointAtHealthy(agent, endpoints))) alertUntil = Date.now() + ALERT_MS;

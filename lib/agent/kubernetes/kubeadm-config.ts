@@ -9,6 +9,7 @@ import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
 import type { Identity } from '../base/host';
 import { ENDPOINT_NAME, paths } from '../base/paths';
 import { controlPlaneOf } from '../base/stored';
+import { keyFiles } from '../keys/key-files';
 import { CRI_SOCKET } from './kubelet';
 import { toYaml } from './objects';
 
@@ -20,11 +21,7 @@ export const SHUTDOWN_DELAY_FLAG = `--shutdown-delay-duration=${SHUTDOWN_DELAY_S
 export const GRACE_SECONDS = SHUTDOWN_DELAY_SECONDS + 30;
 export const PATCHES = `${paths.kubernetes}/patches`;
 
-export const apiServerFiles = {
-  clientAuthorities: `${paths.apiServerFiles}/client-ca.crt`,
-  encryption: `${paths.apiServerFiles}/encryption.yaml`,
-  auditPolicy: `${paths.apiServerFiles}/audit-policy.yaml`,
-};
+export const AUDIT_POLICY = `${paths.apiServerFiles}/audit-policy.yaml`;
 
 export interface ConfigOptions {
   etcd?: { imageTag?: string; args?: Record<string, string> };
@@ -48,8 +45,10 @@ function apiServerFlags(
   hasPeers: boolean,
 ): Flags {
   return {
-    'client-ca-file': apiServerFiles.clientAuthorities,
-    'encryption-provider-config': apiServerFiles.encryption,
+    'client-ca-file': keyFiles.clientAuthorities,
+    'etcd-cafile': keyFiles.trustedEtcdCas,
+    'requestheader-client-ca-file': keyFiles.trustedFrontProxyCas,
+    'encryption-provider-config': keyFiles.encryption,
     'service-account-issuer': issuerUrl,
     'service-account-jwks-uri': `${issuerUrl}/openid/v1/jwks`,
     profiling: 'false',
@@ -61,7 +60,7 @@ function apiServerFlags(
     'oidc-username-claim': oidc?.usernameClaim,
     'oidc-groups-claim': oidc?.groupsClaim,
     ...(auditPolicy !== undefined && {
-      'audit-policy-file': apiServerFiles.auditPolicy,
+      'audit-policy-file': AUDIT_POLICY,
       'audit-log-path': `${AUDIT_LOGS}/audit.log`,
       'audit-log-maxage': '30',
       'audit-log-maxbackup': '10',
@@ -70,6 +69,21 @@ function apiServerFlags(
     ...apiServerArgs,
   };
 }
+
+const CONTROLLER_MANAGER_FLAGS: Flags = {
+  'cloud-provider': 'external',
+  profiling: 'false',
+  'client-ca-file': keyFiles.trustedCas,
+  'root-ca-file': keyFiles.trustedCas,
+  'requestheader-client-ca-file': keyFiles.trustedFrontProxyCas,
+  'cluster-signing-cert-file': keyFiles.signer,
+  'cluster-signing-key-file': keyFiles.signerKey,
+};
+
+const ETCD_FLAGS: Flags = {
+  'trusted-ca-file': keyFiles.trustedEtcdCas,
+  'peer-trusted-ca-file': keyFiles.trustedEtcdCas,
+};
 
 function volume(name: string, path: string, pathType: string, readOnly: boolean): object {
   return { name, hostPath: path, mountPath: path, pathType, readOnly };
@@ -89,16 +103,15 @@ function apiServerVolumes(config: MachineConfig, { auditPolicy, apiServerArgs }:
   ];
 }
 
+export function revisionOf({ revisions }: ComponentSettings, component: Component): string {
+  return settingsOf(component)
+    .map((name) => revisions[name])
+    .join('-');
+}
+
 /** It makes the manifest change, and so the pod restart, also for a setting that is only in a file. */
-function revisionVariable({ revisions }: ComponentSettings, component: Component): object[] {
-  return [
-    {
-      name: 'SLIPWAY_SETTINGS',
-      value: settingsOf(component)
-        .map((name) => revisions[name])
-        .join('-'),
-    },
-  ];
+function revisionVariable(settings: ComponentSettings, component: Component): object[] {
+  return [{ name: 'SLIPWAY_SETTINGS', value: revisionOf(settings, component) }];
 }
 
 /** Each member builds its control plane from its machine's configuration, its own settings and whether it has peers. */
@@ -132,7 +145,12 @@ export function kubeadmConfig(
         local: {
           dataDir: paths.etcdData,
           imageTag: etcd.imageTag,
-          extraArgs: flagList({ ...etcd.args, 'quota-backend-bytes': String(values.etcdQuotaMiB * 2 ** 20) }),
+          extraArgs: flagList({
+            ...ETCD_FLAGS,
+            ...etcd.args,
+            'quota-backend-bytes': String(values.etcdQuotaMiB * 2 ** 20),
+          }),
+          extraEnvs: revisionVariable(settings, 'etcd'),
         },
       },
       apiServer: {
@@ -142,7 +160,7 @@ export function kubeadmConfig(
         extraEnvs: revisionVariable(settings, 'kube-apiserver'),
       },
       controllerManager: {
-        extraArgs: flagList({ 'cloud-provider': 'external', profiling: 'false', ...values.controllerManagerArgs }),
+        extraArgs: flagList({ ...CONTROLLER_MANAGER_FLAGS, ...values.controllerManagerArgs }),
         extraVolumes: namedFiles(config, values.controllerManagerArgs),
         extraEnvs: revisionVariable(settings, 'kube-controller-manager'),
       },

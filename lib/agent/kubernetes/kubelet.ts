@@ -3,6 +3,7 @@ import type { AgentContext } from '../base/context';
 import type { KubeletLaunch } from '../base/host';
 import { paths } from '../base/paths';
 import { kill, processesOf } from '../base/processes';
+import { trustedCasOf } from '../keys/key-files';
 import { ENDPOINT_URL } from './endpoint';
 import { CONTROL_PLANE_LABEL, GROUP_LABEL, PENDING_LABEL, splitLabels } from './labels';
 import { toYaml } from './objects';
@@ -21,11 +22,16 @@ function taintObject(taint: string): { key?: string; value?: string; effect?: st
   return { key, value, effect };
 }
 
-export function kubeletConfiguration(launch: KubeletLaunch, serviceCidr: string, resolvConf?: string): object {
+export function kubeletConfiguration(
+  launch: KubeletLaunch,
+  serviceCidr: string,
+  resolvConf?: string,
+  clientCAFile: string = paths.ca,
+): object {
   return {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
     kind: 'KubeletConfiguration',
-    authentication: { anonymous: { enabled: false }, webhook: { enabled: true }, x509: { clientCAFile: paths.ca } },
+    authentication: { anonymous: { enabled: false }, webhook: { enabled: true }, x509: { clientCAFile } },
     authorization: { mode: 'Webhook' },
     cgroupDriver: 'systemd',
     clusterDNS: [clusterDns(serviceCidr)],
@@ -68,7 +74,7 @@ export async function startKubelet(agent: AgentContext): Promise<void> {
   await files.makeFolder(paths.manifests);
   await files.write(
     paths.kubeletConfig,
-    toYaml(kubeletConfiguration(launch, config.cluster.serviceCidr, host.resolvConf)),
+    toYaml(kubeletConfiguration(launch, config.cluster.serviceCidr, host.resolvConf, trustedCasOf(agent))),
   );
   await host.startKubelet(launch);
 }
@@ -82,18 +88,22 @@ export async function endOldPods(agent: AgentContext, ...components: Component[]
   kill(await processesOf(agent, ...components));
 }
 
-/** With this the kubelet asks the cluster for a certificate of its own. */
-export async function writeBootstrapToken({ files }: AgentContext, token: string): Promise<void> {
-  const ca = Buffer.from(await files.text(paths.ca)).toString('base64');
-  await files.write(
+/** From this the kubelet writes its own kubeconfig. The CAs are named by their file, which a rotation changes. */
+export async function writeBootstrapKubeconfig(agent: AgentContext, user: object): Promise<void> {
+  await agent.files.write(
     paths.kubeletBootstrap,
     toYaml({
       apiVersion: 'v1',
       kind: 'Config',
-      clusters: [{ name: 'cluster', cluster: { server: ENDPOINT_URL, 'certificate-authority-data': ca } }],
-      users: [{ name: 'bootstrap', user: { token } }],
+      clusters: [{ name: 'cluster', cluster: { server: ENDPOINT_URL, 'certificate-authority': trustedCasOf(agent) } }],
+      users: [{ name: 'bootstrap', user }],
       contexts: [{ name: 'bootstrap', context: { cluster: 'cluster', user: 'bootstrap' } }],
       'current-context': 'bootstrap',
     }),
   );
+}
+
+/** With this the kubelet asks the cluster for a certificate of its own. */
+export function writeBootstrapToken(agent: AgentContext, token: string): Promise<void> {
+  return writeBootstrapKubeconfig(agent, { token });
 }

@@ -18,6 +18,7 @@ export interface KubeNode {
   };
 }
 
+export const FIELD_MANAGER = 'slipway-agent';
 export const REQUEST_TIMEOUT = '--request-timeout=20s';
 
 /** Lists by API path, which spares kubectl its discovery calls. */
@@ -40,7 +41,7 @@ export async function deleteNodes({ kubectl }: AgentContext, nodes: KubeNode[]):
 }
 
 export async function applyObject({ kubectl }: AgentContext, object: object): Promise<void> {
-  const flags = ['--server-side', '--force-conflicts', '--field-manager=slipway-agent', '--validate=false'];
+  const flags = ['--server-side', '--force-conflicts', `--field-manager=${FIELD_MANAGER}`, '--validate=false'];
   await kubectl(['apply', ...flags, '--filename=-', REQUEST_TIMEOUT], { input: JSON.stringify(object) });
 }
 

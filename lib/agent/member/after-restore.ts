@@ -3,7 +3,9 @@ import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { liveInstances } from '../base/instances';
 import type { Progress } from '../base/progress';
+import { readPki } from '../base/stored';
 import { readManifest } from '../base/stored-backups';
+import { dropOldKeys } from '../keys/copies';
 import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from '../kubernetes/objects';
 import { configureNewCluster } from './cluster-objects';
 
@@ -17,6 +19,10 @@ export async function clearAfterRestore(
   progress: Progress,
   settings: ControlPlaneSettings,
 ): Promise<void> {
+  // Before the pods of dead nodes are made again, which would get no AWS role from a webhook that is not trusted.
+  const { rotation, retired } = await readPki(agent);
+  if (rotation || retired) await dropOldKeys(agent);
+
   // Nodes first, so that none can belong to a machine launched after the listing.
   const nodes = await listNodes(agent);
   const live = await liveInstances(agent);

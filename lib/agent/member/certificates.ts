@@ -1,31 +1,31 @@
 import { X509Certificate } from 'node:crypto';
-import { readdir, symlink } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { symlink } from 'node:fs/promises';
+import { basename, dirname, relative } from 'node:path';
 import { parse } from 'yaml';
 import { API_PORT } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
+import { certificatesIn, KUBEADM_CAS, keyFiles, listPki } from '../keys/key-files';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
-import { apiServerFiles } from '../kubernetes/kubeadm-config';
+import { writeBootstrapKubeconfig } from '../kubernetes/kubelet';
 
 const DAY_MS = 86_400_000;
 const RENEW_DAYS = 90;
-const KUBECONFIGS = ['admin.conf', 'super-admin.conf', 'controller-manager.conf', 'scheduler.conf'];
+export const KUBECONFIGS = ['admin.conf', 'super-admin.conf', 'controller-manager.conf', 'scheduler.conf'];
 /** etcd is not among them: it reads its certificates afresh for each connection. */
 const READ_AT_START = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 const RENEWING = `${paths.state}/renewing`;
 const FIRST_KUBELET_CERTIFICATE = `${dirname(paths.kubeletCertificate)}/kubelet-client-kubeadm.pem`;
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 type Named = [name: string, certificate: X509Certificate];
 
 async function kubeadmCertificates({ files }: AgentContext): Promise<Named[]> {
   const found: Named[] = [];
-  for (const name of (await readdir(files.path(paths.pki), { recursive: true })).sort()) {
-    if (name.endsWith('.crt')) found.push([name, new X509Certificate(await files.text(`${paths.pki}/${name}`))]);
+  for (const path of await listPki({ files })) {
+    if (path.endsWith('.crt')) found.push([relative(paths.pki, path), new X509Certificate(await files.text(path))]);
   }
   for (const name of KUBECONFIGS) {
     const data = /client-certificate-data: (\S+)/.exec(
@@ -38,9 +38,9 @@ async function kubeadmCertificates({ files }: AgentContext): Promise<Named[]> {
 
 export async function certificateExpiries(agent: AgentContext): Promise<MemberStatus['certificates']> {
   const found = await kubeadmCertificates(agent);
-  const others = { 'user-ca.crt': apiServerFiles.clientAuthorities, 'kubelet-client': paths.kubeletCertificate };
+  const others = { 'user-ca.crt': keyFiles.clientAuthorities, 'kubelet-client': paths.kubeletCertificate };
   for (const [name, path] of Object.entries(others)) {
-    const pem = (await agent.files.textIfAny(path))?.match(CERTIFICATE)?.at(-1);
+    const pem = certificatesIn((await agent.files.textIfAny(path)) ?? '').at(-1);
     if (pem) found.push([name, new X509Certificate(pem)]);
   }
   return found.map(([name, { validTo }]) => ({ name, expiresAt: new Date(validTo).toISOString() }));
@@ -64,31 +64,59 @@ export async function renewCertificates(agent: AgentContext, now: Date = new Dat
   return true;
 }
 
+/** Signs the member's certificates again if a rotation has given it other CAs. No component restarts yet. */
+export async function followCas(agent: AgentContext): Promise<void> {
+  const { files } = agent;
+  const cas = await Promise.all(
+    Object.values(KUBEADM_CAS).map(async (name) => new X509Certificate(await files.text(`${name}.crt`))),
+  );
+  const isStale = ([, leaf]: Named): boolean => !leaf.ca && !cas.some(({ publicKey }) => leaf.verify(publicKey));
+  if ((await kubeadmCertificates(agent)).some(isStale)) {
+    await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
+  }
+  if (files.exists(paths.agentKubeconfig)) await writeAgentKubeconfig(agent);
+}
+
 /** Makes the certificates and kubeconfigs that are missing. */
 export async function prepareCredentials(agent: AgentContext): Promise<void> {
-  const { files } = agent;
+  await followCas(agent);
   // A machine that was stopped for long has certificates that kubeadm would refuse.
-  if (files.exists(paths.agentKubeconfig)) await renewCertificates(agent);
+  if (agent.files.exists(paths.agentKubeconfig)) await renewCertificates(agent);
   await initPhase(agent, ['certs', 'all']);
-  await files.remove(paths.kubeletKubeconfig);
+  await agent.files.remove(paths.kubeletKubeconfig);
   await initPhase(agent, ['kubeconfig', 'all']);
-  // Given this only to bootstrap with, the kubelet writes a kubeconfig that follows the certificates it renews.
-  await files.move(paths.kubeletKubeconfig, paths.kubeletBootstrap);
-  await giveKubeletItsCertificate(agent);
+  await handToKubelet(agent);
   await writeAgentKubeconfig(agent);
 }
 
-/** Otherwise it is anonymous until a controller manager has signed its request, and cannot register. */
-async function giveKubeletItsCertificate({ files }: AgentContext): Promise<void> {
-  const { users } = parse(await files.text(paths.kubeletBootstrap));
-  const pair = ['certificate', 'key'].map((part) => Buffer.from(users[0].user[`client-${part}-data`], 'base64'));
+/** The kubelet takes these when it next starts. */
+export async function renewKubeletCredentials(agent: AgentContext): Promise<void> {
+  await agent.files.remove(paths.kubeletKubeconfig);
+  await initPhase(agent, ['kubeconfig', 'kubelet']);
+  await handToKubelet(agent);
+}
+
+/**
+ * Given kubeadm's kubeconfig only to bootstrap with, the kubelet writes one that follows the certificates it renews. It gets
+ * the first of those too, or it would be anonymous until a controller manager has signed its request, and could not register.
+ */
+async function handToKubelet(agent: AgentContext): Promise<void> {
+  const { files } = agent;
+  const { user } = parse(await files.text(paths.kubeletKubeconfig)).users[0];
+  await writeBootstrapKubeconfig(agent, user);
+  await files.remove(paths.kubeletKubeconfig);
+  const pair = ['certificate', 'key'].map((part) => Buffer.from(user[`client-${part}-data`], 'base64'));
   await files.write(FIRST_KUBELET_CERTIFICATE, Buffer.concat(pair));
   // The kubelet refuses to renew over anything but a link.
   await files.remove(paths.kubeletCertificate);
   await symlink(basename(FIRST_KUBELET_CERTIFICATE), files.path(paths.kubeletCertificate));
 }
 
+/** It trusts all the cluster's CAs, since the API server takes a new certificate a moment after the agent does. */
 async function writeAgentKubeconfig({ files, identity }: AgentContext): Promise<void> {
-  const superAdmin = await files.text(`${paths.kubernetes}/super-admin.conf`);
-  await files.write(paths.agentKubeconfig, superAdmin.replace(ENDPOINT_URL, `https://${identity.address}:${API_PORT}`));
+  const cas = Buffer.from(await files.text(keyFiles.trustedCas)).toString('base64');
+  const kubeconfig = (await files.text(`${paths.kubernetes}/super-admin.conf`))
+    .replace(ENDPOINT_URL, `https://${identity.address}:${API_PORT}`)
+    .replace(/(?<=certificate-authority-data: )\S+/, cas);
+  await files.write(paths.agentKubeconfig, kubeconfig);
 }

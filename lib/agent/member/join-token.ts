@@ -4,13 +4,16 @@ import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { JoinInfo } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
+import type { KubeApi } from '../kubernetes/api';
 import { caCertHash, readJoinInfo } from '../kubernetes/join-info';
-import { applyObject, listObjects } from '../kubernetes/objects';
+import { applyObject, FIELD_MANAGER, listObjects } from '../kubernetes/objects';
 
 const HOUR_MS = 3_600_000;
 const LIFE_MS = 24 * HOUR_MS;
 /** A worker that has just read a token has at least this long to use it. */
 const LEAST_LEFT_MS = 12 * HOUR_MS;
+const SECRETS = '/api/v1/namespaces/kube-system/secrets';
+const TOKEN_TYPE = 'bootstrap.kubernetes.io/token';
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
 
 type Token = Pick<JoinInfo, 'token' | 'expiresAt'>;
@@ -26,7 +29,7 @@ async function createToken(agent: AgentContext, now: Date): Promise<Token> {
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { name: `bootstrap-token-${id}`, namespace: 'kube-system' },
-    type: 'bootstrap.kubernetes.io/token',
+    type: TOKEN_TYPE,
     stringData: {
       'token-id': id,
       'token-secret': secret,
@@ -42,7 +45,16 @@ async function createToken(agent: AgentContext, now: Date): Promise<Token> {
 async function isUsable(agent: AgentContext, { token, expiresAt }: Token, now: Date): Promise<boolean> {
   if (Date.parse(expiresAt) - now.getTime() < LEAST_LEFT_MS) return false;
   const named = `fieldSelector=metadata.name%3Dbootstrap-token-${token.split('.')[0]}`;
-  return (await listObjects(agent, `/api/v1/namespaces/kube-system/secrets?${named}`)).length > 0;
+  return (await listObjects(agent, `${SECRETS}?${named}`)).length > 0;
+}
+
+/** Those that agents have made. Others' bootstrap tokens are left. */
+export async function dropJoinTokens(api: KubeApi): Promise<void> {
+  type Secret = { metadata: { name: string; managedFields?: { manager: string }[] } };
+  for (const { metadata } of await api.list<Secret>(SECRETS, { fieldSelector: `type=${TOKEN_TYPE}` })) {
+    if (metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER))
+      await api.delete(`${SECRETS}/${metadata.name}`);
+  }
 }
 
 /** Keeps a working token and the members' addresses in the bucket. If two members race, both tokens work. */

@@ -1,15 +1,21 @@
 // The pod-identity webhook. Each member serves it to its own API server, so it needs no pod, image or network plugin.
+
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../failure';
+import { isWholeAuthority } from '../../pki/whole';
+import type { KeyPair } from '../../protocol/machine-config';
 import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
 import type { AgentContext } from '../base/context';
-import { paths } from '../base/paths';
+import { NotReady } from '../base/errors';
+import { keyFiles } from '../keys/key-files';
 import { ifFound, KubeApi } from '../kubernetes/api';
 import { type Annotated, type PatchOperation, type Pod, patchFor } from './mutation';
 
+/** How soon its certificate follows a new CA. The old one is trusted for minutes more. */
+const LOOK_SECONDS = 5;
 const DAY_SECONDS = 86_400;
 const CERTIFICATE_SECONDS = 365 * DAY_SECONDS;
 
@@ -17,11 +23,16 @@ interface Review {
   request: { uid: string; namespace: string; object: Pod };
 }
 
-async function newCertificate({ files }: AgentContext): Promise<{ cert: string; key: string }> {
+async function readSigner({ files }: AgentContext): Promise<KeyPair> {
+  const signer = { certificate: await files.text(keyFiles.signer), key: await files.text(keyFiles.signerKey) };
+  if (isWholeAuthority(signer)) return signer;
+  throw new NotReady("the cluster's CA is being replaced");
+}
+
+async function newCertificate(signer: KeyPair): Promise<{ cert: string; key: string }> {
   // Loaded here, so that the agent's other runs do not pay for the library.
   const { newServerCertificate } = await import('../../pki/certificates');
-  const ca = { certificate: await files.text(`${paths.pki}/ca.crt`), key: await files.text(`${paths.pki}/ca.key`) };
-  const { certificate, key } = await newServerCertificate(ca, [WEBHOOK_ADDRESS], CERTIFICATE_SECONDS);
+  const { certificate, key } = await newServerCertificate(signer, [WEBHOOK_ADDRESS], CERTIFICATE_SECONDS);
   return { cert: certificate, key };
 }
 
@@ -43,7 +54,7 @@ async function answer(agent: AgentContext, incoming: IncomingMessage): Promise<o
 }
 
 export async function startWebhook(agent: AgentContext, port: number): Promise<Server> {
-  const server = createServer(await newCertificate(agent), async (incoming, outgoing) => {
+  const server = createServer(await newCertificate(await readSigner(agent)), async (incoming, outgoing) => {
     try {
       const body = JSON.stringify(await answer(agent, incoming));
       outgoing.writeHead(200, { 'content-type': 'application/json' }).end(body);
@@ -61,11 +72,15 @@ export async function startWebhook(agent: AgentContext, port: number): Promise<S
 /** Ends only by failing. */
 export async function serveWebhook(agent: AgentContext): Promise<void> {
   const server = await startWebhook(agent, WEBHOOK_PORT);
+  let made = { by: '', at: 0 };
+  const renew = async (): Promise<void> => {
+    const signer = await readSigner(agent);
+    if (signer.certificate === made.by && Date.now() - made.at < DAY_SECONDS * 1000) return;
+    server.setSecureContext(await newCertificate(signer));
+    made = { by: signer.certificate, at: Date.now() };
+  };
   const renewal = setInterval(() => {
-    newCertificate(agent).then(
-      (pair) => server.setSecureContext(pair),
-      (error: unknown) => agent.log(`The webhook's certificate could not be renewed: ${messageOf(error)}`),
-    );
-  }, DAY_SECONDS * 1000);
+    renew().catch((error: unknown) => agent.log(`The webhook's certificate could not be renewed: ${messageOf(error)}`));
+  }, LOOK_SECONDS * 1000);
   await once(server, 'close').finally(() => clearInterval(renewal));
 }

@@ -1,6 +1,7 @@
 import { Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
 import * as requests from '../../operations/requests';
+import { KEY_NAMES } from '../../protocol/rotation';
 import { getLastCluster } from '../../store/table/clusters';
 import * as table from '../../store/table/operations';
 import { pageAnswer, pageRequest } from '../paging';
@@ -27,3 +28,8 @@ export const rollCluster: Handler<'rollCluster'> = async ({ params, body, reques
 
 export const defragCluster: Handler<'defragCluster'> = async ({ params, requester }) =>
   operationView(await requests.startOperation(params.name, 'defrag', requester));
+
+export const rotateKeys: Handler<'rotateKeys'> = async ({ params, body: { keys: asked, force }, requester }) => {
+  const keys = asked && KEY_NAMES.filter((name) => asked.includes(name) || asked.includes('all'));
+  return operationView(await requests.startOperation(params.name, 'rotate', requester, { keys, force }));
+};

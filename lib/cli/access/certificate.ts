@@ -1,9 +1,11 @@
 import { createHash, generateKeyPairSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Body, Credential } from '../../client';
 import { messageOf } from '../../failure';
+import { sha256 } from '../../sha256';
 import { BadInput } from '../errors';
 import { writePrivately } from '../files';
 import type { Session } from '../session';
@@ -37,6 +39,20 @@ export async function newCertificate(session: Session, name: string, role?: Role
   return { certificate: signed.certificate, expiresAt: signed.expiresAt, key: privateKey };
 }
 
+async function cachePath(session: Session, clusterId: string, role?: Role): Promise<string> {
+  const digest = createHash('sha256').update(JSON.stringify([session.target, role, callerSources()]));
+  return join(await cacheOf(session, clusterId), `${digest.digest('hex')}.json`);
+}
+
+async function cacheOf(session: Session, clusterId: string): Promise<string> {
+  return join(await session.home(), 'credentials', sha256(clusterId));
+}
+
+/** After a rotation of the user CA, a cached certificate is refused long before it expires. */
+export async function forgetCertificates(session: Session, clusterId: string): Promise<void> {
+  await rm(await cacheOf(session, clusterId), { recursive: true, force: true });
+}
+
 /** With the cluster's id given, a certificate that is still good costs no request. */
 export async function cachedCertificate(
   session: Session,
@@ -45,8 +61,7 @@ export async function cachedCertificate(
 ): Promise<KeyAndCertificate> {
   const currentId = async (): Promise<string> => (await (await session.client()).get(name)).id;
   const id = clusterId ?? (await currentId());
-  const digest = createHash('sha256').update(JSON.stringify([session.target, id, role, callerSources()]));
-  const path = join(await session.home(), 'credentials', `${digest.digest('hex')}.json`);
+  const path = await cachePath(session, id, role);
   const cached = readCached(path);
   if (cached) return cached;
 

@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import type { Connection } from '../../client';
 import { DEFAULT_STACK_NAME } from '../../deploy/settings';
 import type { Session } from '../session';
-import { newCertificate, type Role } from './certificate';
+import { forgetCertificates, newCertificate, type Role } from './certificate';
 
 export const EXEC_API_VERSION = 'client.authentication.k8s.io/v1';
 
@@ -26,6 +26,7 @@ export async function kubeconfigOf(
   options: { role?: Role; static?: boolean },
 ): Promise<Kubeconfig> {
   const connection = await (await session.client()).call('getConnection', { params: { name } });
+  await forgetCertificates(session, connection.clusterId);
   const { region } = await session.api();
   // Never the bare name: a cluster of another tool, stack or region may have that one.
   const stack = session.stack === DEFAULT_STACK_NAME ? 'slipway' : session.stack;

@@ -24,6 +24,7 @@ import { initCommand } from './init';
 import { localCommands } from './local';
 import { operationCommands } from './operations';
 import { planCommands } from './plan';
+import { rotateCommand } from './rotate';
 import { shellCommand } from './shell';
 import { uiCommand } from './ui';
 import { validateCommand } from './validate';
@@ -33,7 +34,7 @@ const GROUPS: Record<string, ((program: Command, session: Session) => void)[]> =
   'Specs:': [initCommand, importCommand, checkCommand, planCommands, exportCommands],
   'Clusters:': [applyCommands, clusterCommands, validateCommand, operationCommands],
   'Debugging:': [uiCommand, diagnoseCommand],
-  'Access:': [accessCommands, shellCommand],
+  'Access:': [accessCommands, shellCommand, rotateCommand],
   'Backups:': [backupCommands],
   'The stack:': [deployCommands, fleetCommands, localCommands],
   'This machine:': [doctorCommand, completionCommands],

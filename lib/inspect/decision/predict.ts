@@ -1,10 +1,12 @@
 // The state that an apply will have stored by the time it judges the machines. It writes nothing.
+
 import { Failure } from '../../failure';
+import { KEY_SETTINGS } from '../../protocol/component-settings';
 import { etcdVolume } from '../../resources/compute/etcd-volume';
 import { launchTemplate, predictVersion } from '../../resources/compute/launch-template';
 import { machineConfig, predictConfig } from '../../resources/compute/machine-config';
 import { networkInterface } from '../../resources/compute/network-interface';
-import { isUserCaLost } from '../../resources/identity/pki';
+import { isBehindRotation, isUserCaLost } from '../../resources/identity/pki';
 import { loadBalancer } from '../../resources/load-balancer/load-balancer';
 import { securityGroup } from '../../resources/network/security-group';
 import { together } from '../../resources/shared/pages';
@@ -39,6 +41,8 @@ export async function predictState(context: ReadContext): Promise<Prediction> {
   const state = Object.fromEntries(Object.entries(context.state).filter(([key]) => !lost.includes(key)));
   // A new one will be made, which no member trusts yet.
   if (await isUserCaLost(context)) state.pki = { ...state.pki, userCaSha256: undefined };
+  if (isBehindRotation(context))
+    state.pki = { ...state.pki, ...Object.fromEntries(KEY_SETTINGS.map((name) => [name, undefined])) };
   const predicted = { ...context, state };
   for (const desired of machineConfig.desired(context.cluster)) {
     state[desired.key] = (await predictConfig(predicted, desired).catch(unlessUploadMissing)) ?? {};

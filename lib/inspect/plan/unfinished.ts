@@ -7,6 +7,7 @@ import { readStatuses } from '../machines/reports';
 import { tryCheck } from '../preflight/findings';
 import type { Findings } from '../preflight/types';
 import { pendingOf } from '../record/pending';
+import { rotationLeft } from '../record/rotation';
 import { validateCluster } from '../validation';
 import { upgradeFailures } from '../validation/pending';
 import { checkStored, STORED } from '../validation/stored';
@@ -37,6 +38,7 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
   if (leaseHolder)
     return [`operation ${leaseHolder} is running, so this plan may not hold; plan again once it has ended`];
   const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
+  for (const { message } of rotationLeft(record)) findings.notes.push(`An apply does not finish this: ${message}.`);
   // Which they are shows only once the restored API serves.
   if (record.lifecycle.kubernetes?.restoredAt)
     left.push(

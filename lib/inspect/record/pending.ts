@@ -1,6 +1,8 @@
 // What an operation that was cancelled, or failed, has left for a later one. Pure.
+
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { isRestorePending } from './restore';
+import { openRotation, rotationLeft } from './rotation';
 
 function restoreLeft(record: ClusterRecord): string | undefined {
   if (record.stoppedForRestore) {
@@ -23,6 +25,11 @@ export function pendingOf(record: ClusterRecord): ValidationFailure[] {
   const restore = restoreLeft(record);
   if (restore) return left('restore', restore);
   if (phase !== 'failed') return [];
+  if (changedBy?.kind === 'rotate') {
+    const ended =
+      'the rotate stopped with no keys half changed; run it again, or `slipway apply` to leave them as they are';
+    return openRotation(record) ? rotationLeft(record) : left('rotate', ended);
+  }
   const kind = changedBy?.kind ?? (record.readyAt ? 'last operation' : 'create');
   return left(kind, `the ${kind} has not finished; \`slipway apply\` goes on with it`);
 }

@@ -10,6 +10,7 @@ import { groupNamed, isServing } from '../machines/instances';
 import { isFresh } from '../machines/reports';
 import type { MemberSettings } from '../machines/restarts';
 import { pendingOf } from '../record/pending';
+import { rotationLeft } from '../record/rotation';
 import { versionOfNode } from '../record/versions';
 import { agentWarnings, awaitingAgent, componentFailures, restartFailures } from './components';
 import { spaceFindings, spaceOf } from './etcd-space';
@@ -153,6 +154,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     failures,
     warnings: [
       ...space.warnings,
+      ...rotationLeft(record).filter(({ message }) => !failures.some((each) => each.message === message)),
       ...expiring.warnings,
       ...ageWarnings(record, now),
       ...rollWarnings(due),

@@ -8,6 +8,7 @@ import type { Kind } from './kind';
 import { repair } from './repair';
 import { restore } from './restore';
 import { roll } from './roll';
+import { rotate } from './rotate';
 import { update } from './update';
 
 export const KINDS: Record<OperationKind, Kind> = {
@@ -20,6 +21,7 @@ export const KINDS: Record<OperationKind, Kind> = {
   drill,
   'auto-repair': autoRepair,
   defrag,
+  rotate,
 };
 
 export const kindOf = ({ kind }: { kind: OperationKind }): Kind => KINDS[kind];

@@ -3,6 +3,7 @@ import {
   type ComponentSettings,
   differingSettings,
   inWords,
+  KEY_SETTINGS,
   type Revisions,
   SETTING_NAMES,
   type SettingValues,
@@ -27,6 +28,7 @@ interface SeenSettings extends SeenObjects {
 
 /** `auditPolicy` is still the reference to its upload, which holds its hash. */
 export function settingValuesOf({ spec, resolved }: Blueprint): WithRefs<SettingValues> {
+  const keySettings = agentCan({ resolved }, 'rotate') ? KEY_SETTINGS : [];
   const { api, controlPlane } = spec;
   return {
     etcdQuotaMiB: controlPlane.etcd.quotaMiB,
@@ -40,6 +42,7 @@ export function settingValuesOf({ spec, resolved }: Blueprint): WithRefs<Setting
     apiServerArgs: api.extraArgs,
     controllerManagerArgs: controlPlane.controllerManager.extraArgs,
     schedulerArgs: controlPlane.scheduler.extraArgs,
+    ...Object.fromEntries(keySettings.map((name) => [name, ref('pki', name)])),
   };
 }
 
@@ -48,7 +51,8 @@ export function wantedRevisions(context: Pick<ReadContext, 'cluster' | 'state'>)
   const values = settingValuesOf(context.cluster);
   const revisionOf = (value: unknown): string => sha256(canonicalJson(value ?? null)).slice(0, 16);
   return Object.fromEntries(
-    SETTING_NAMES.map((name) => [
+    // An earlier agent knows fewer settings.
+    SETTING_NAMES.filter((name) => name in values).map((name) => [
       name,
       revisionOf(withValues<Partial<SettingValues>>(context, { [name]: values[name] }) ?? 'unknown'),
     ]),

@@ -59,6 +59,7 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
     files: group.files,
     userData: group.userData,
     volumes: group.volumes.map((volume, index) => ({ ...volume, device: extraDevice(index) })),
+    rotation: group.role === 'worker' ? cluster.workersRotation : undefined,
     controlPlane: group.role === 'worker' ? undefined : controlPlaneOf(cluster, group),
   };
 }

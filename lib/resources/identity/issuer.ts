@@ -1,5 +1,6 @@
 import { Missing } from '../../failure';
 import { discoveryDocument, jwks } from '../../pki/issuer';
+import { keysInForce } from '../../pki/keys-in-force';
 import { keys, publicPrefix } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import { done, type Resource } from '../shared/resource';
@@ -32,7 +33,7 @@ export const issuer: Resource<{ url: string }, SeenObjects> = {
       const message = `s3://${bucket.name}/${keys.pki(cluster.id)} has gone since it was written.`;
       throw new Missing('PkiMissing', message, 'Apply again, which takes it from a backup.');
     }
-    await bucket.writeJson(keys.jwks(cluster.id), jwks(pki.serviceAccount.publicKey));
+    await bucket.writeJson(keys.jwks(cluster.id), jwks(...keysInForce(pki).serviceAccount.publicKeys));
     await bucket.writeJson(keys.discovery(cluster.id), discoveryDocument(props.url));
     await context.save(KEY, { id: props.url });
     return done;

@@ -1,5 +1,6 @@
 import { emptyAnswer } from '../../aws/errors';
 import { Missing } from '../../failure';
+import { keyRevisions, keysInForce, keysSha256, lineage, settled } from '../../pki/keys-in-force';
 import { isWholeAuthority, isWholePki } from '../../pki/whole';
 import { agentCan } from '../../protocol/agent-features';
 import { backupsPrefix, keys } from '../../protocol/layout';
@@ -12,6 +13,8 @@ import type { ResourceState } from '../../store/table/records';
 import { type Context, done, type ReadContext, type Resource } from '../shared/resource';
 import { removeObjects, type SeenObjects } from './objects';
 import { listBucket, onObjects } from './permissions';
+import type { UserCa } from './pki-rotation';
+import { keyMakers, pkiAt, rotationToFollow, trusting, userCaAt } from './pki-rotation';
 
 const KEY = 'pki';
 
@@ -19,9 +22,6 @@ export interface PkiProps {
   /** The backup whose keys the cluster takes over. */
   restoreFrom?: string;
 }
-
-/** Most invocations make no keys, and the certificate library is slow to load. */
-const keyMakers = (): Promise<typeof import('../../pki/cluster-pki')> => import('../../pki/cluster-pki');
 
 interface SeenPki extends SeenObjects {
   /** Of the objects that are there, those that are not what was stored. */
@@ -34,8 +34,8 @@ const SMALLEST_AUTHORITY_BYTES = 500;
 const objectsOf = (id: string): string[] => [keys.pki(id), keys.userCa(id), keys.caCertificate(id)];
 
 /**
- * The cluster's CAs and keys. Its stored id is the SHA-256 of the cluster CA's certificate, and `userCaSha256` that of
- * the user CA's. `userCaRenewedAt` says when that was last made again.
+ * The cluster's CAs and keys. Its stored id is the SHA-256 of the cluster CAs' certificates, and `userCaSha256` that of
+ * the user CAs'. `userCaRenewedAt` says when a lost user CA was last made again, and `step` where a rotation stands.
  */
 export const pki: Resource<PkiProps, SeenPki> = {
   kind: KEY,
@@ -66,37 +66,45 @@ export const pki: Resource<PkiProps, SeenPki> = {
   async ensure(context, { props }) {
     const { bucket, cluster, state } = context;
     const before = state[KEY] ?? {};
-    const unapplied = props.restoreFrom !== before.restoredFrom ? props.restoreFrom : undefined;
     const isOurs = (value: Pki | undefined): value is Pki => isWholePki(value) && areKeysOf(before, value);
 
     // First, so that no user CA is made for a cluster whose own keys are lost.
-    const stored = await storedOnce(context, keys.pki(cluster.id), isOurs, () => firstPki(context, unapplied));
+    const stored = await storedOnce(context, keys.pki(cluster.id), isOurs, () => firstPki(context, props.restoreFrom));
     const trusted = before.id && (before.userCaSha256 ?? sha256(stored.value.userCaCertificate ?? ''));
     // Kept before pki.json forgets it, so that a poll which is cut short cannot hide that the CA is new.
     if (trusted && !before.userCaSha256) await context.save(KEY, { userCaSha256: trusted });
-    const userCa = await storedOnce(context, keys.userCa(cluster.id), isWholeAuthority, async () =>
+    const storedUserCa = await storedOnce<UserCa>(context, keys.userCa(cluster.id), isWholeAuthority, async () =>
       (await keyMakers()).newUserCa(),
     );
 
-    // Only the backup's own keys open its Secrets and verify its tokens. People's certificates do not carry over.
-    const base = unapplied ? await pkiOfBackup(context, unapplied) : stored.value;
-    const wanted: Pki = { ...base, userCaCertificate: userCa.value.certificate };
-    let pkiEtag: string | undefined = stored.etag;
-    if (JSON.stringify(wanted) !== JSON.stringify(stored.value)) {
-      await bucket.writeJson(keys.pki(cluster.id), wanted, { keyArn: cluster.stack.keyArn });
-      pkiEtag = (await bucket.read(keys.pki(cluster.id)))?.etag;
-    }
-    if ((await bucket.read(keys.caCertificate(cluster.id)))?.body.toString() !== wanted.ca.certificate) {
-      await bucket.write(keys.caCertificate(cluster.id), wanted.ca.certificate);
+    const rotation = await rotationToFollow(context, stored.value);
+    const userCa = await replaced(
+      context,
+      keys.userCa(cluster.id),
+      storedUserCa,
+      await userCaAt(rotation, storedUserCa.value),
+    );
+    const { value: wanted, etag: pkiEtag } = await replaced(
+      context,
+      keys.pki(cluster.id),
+      stored,
+      trusting(await pkiAt(rotation, stored.value), userCa.value),
+    );
+    const { ca, trustedUserCas } = keysInForce(wanted);
+    if ((await bucket.read(keys.caCertificate(cluster.id)))?.body.toString() !== ca.trusted) {
+      await bucket.write(keys.caCertificate(cluster.id), ca.trusted);
     }
 
-    const userCaSha256 = sha256(wanted.userCaCertificate);
-    const isRenewed = Boolean(trusted) && trusted !== userCaSha256;
+    const userCaSha256 = sha256(trustedUserCas);
+    const isRotated = rotation?.keys.includes('user-ca') && isBehindRotation(context);
+    const isRenewed = Boolean(trusted) && trusted !== userCaSha256 && !isRotated;
     if (isRenewed) context.note(renewalNote(context));
     await context.save(KEY, {
-      id: sha256(wanted.ca.certificate),
-      restoredFrom: props.restoreFrom,
-      keysSha256: keysSha256(wanted),
+      id: sha256(ca.trusted),
+      // New keys that nothing uses yet can be made again.
+      keysSha256: keysSha256(wanted.rotation?.step === 'trust' ? wanted : settled(wanted)),
+      ...keyRevisions(wanted),
+      step: stepOf(context),
       pkiEtag,
       userCaEtag: userCa.etag,
       userCaSha256,
@@ -120,13 +128,16 @@ export const pki: Resource<PkiProps, SeenPki> = {
   }),
 };
 
-function keysSha256({ ca, etcdCa, frontProxyCa, serviceAccount, secretsKey }: Pki): string {
-  return sha256([ca.key, etcdCa.key, frontProxyCa.key, serviceAccount.key, secretsKey].join());
+function stepOf({ lifecycle: { rotation } }: ReadContext): string | undefined {
+  return rotation && `${rotation.id}/${rotation.step}`;
 }
 
-/** As far as the record knows them. The first release stored only the id. */
+/** The next `ensure` will store other keys. */
+export const isBehindRotation = (context: ReadContext): boolean => context.state[KEY]?.step !== stepOf(context);
+
+/** The keys that the record knows, or later ones. The first release stored only the id. */
 function areKeysOf(known: ResourceState, candidate: Pki): boolean {
-  if (known.keysSha256 && known.keysSha256 !== keysSha256(candidate)) return false;
+  if (known.keysSha256) return lineage(candidate).includes(String(known.keysSha256));
   return !known.id || known.id === sha256(candidate.ca.certificate);
 }
 
@@ -156,13 +167,34 @@ function renewalNote({ cluster }: Context): string {
   return `The user CA was lost or damaged, and has been made again. ${then}`;
 }
 
+interface Version<Value> {
+  value: Value;
+  etag: string;
+}
+
+/** Writes only over what was read, so that new keys, which a member may have taken, are never made twice. */
+async function replaced<Value>(
+  context: Context,
+  key: string,
+  stored: Version<Value>,
+  value: Value,
+): Promise<Version<Value>> {
+  const { bucket, cluster } = context;
+  const text = JSON.stringify(value);
+  if (text === JSON.stringify(stored.value)) return stored;
+  await bucket.write(key, text, { keyArn: cluster.stack.keyArn, ifMatch: stored.etag });
+  const written = await bucket.read(key);
+  if (written?.body.toString() === text) return { value, etag: written.etag };
+  throw emptyAnswer(`a read of s3://${bucket.name}/${key}, which has just been written`);
+}
+
 /** Whoever first writes in the place of a missing or unusable object wins, and everyone goes on with what was stored. */
 async function storedOnce<Value>(
   { bucket, cluster }: Context,
   key: string,
   isUsable: (value: Value | undefined) => value is Value,
   make: () => Promise<Value>,
-): Promise<{ value: Value; etag: string }> {
+): Promise<Version<Value>> {
   const present = await bucket.read(key);
   const value = present && parseRecord<Value>(present.body);
   if (present && isUsable(value)) return { value, etag: present.etag };
@@ -194,8 +226,9 @@ async function firstPki(context: Context, restoreFrom: string | undefined): Prom
   );
 }
 
+/** Only the backup's own keys open its Secrets. A rotation that was under way is taken as complete. */
 async function pkiOfBackup({ bucket }: Context, backupId: string): Promise<Pki> {
   const found = await readRecord<Pki>(bucket, keys.backup(backupId, 'pki.json'));
-  if (isWholePki(found)) return found;
+  if (isWholePki(found)) return settled(found);
   throw new Missing('BackupDamaged', `Backup ${backupId} has no usable pki.json.`, 'Restore from another backup.');
 }

@@ -17,8 +17,18 @@ const UNRESOLVED: Resolved = {
 type Described = Pick<ClusterRecord, Exclude<keyof Blueprint, 'stack'>>;
 
 export function blueprintOf(record: Described, stack: StackSettings = stackSettings()): Blueprint {
-  const { name, id, spec, generation, restoreFrom, createdBy } = record;
-  return { name, id, spec, generation, restoreFrom, createdBy, resolved: record.resolved ?? UNRESOLVED, stack };
+  const { name, id, spec, generation, restoreFrom, createdBy, workersRotation } = record;
+  return {
+    name,
+    id,
+    spec,
+    generation,
+    restoreFrom,
+    createdBy,
+    workersRotation,
+    resolved: record.resolved ?? UNRESOLVED,
+    stack,
+  };
 }
 
 export function readContextOf(record: ClusterRecord, stack: StackSettings = stackSettings()): ReadContext {

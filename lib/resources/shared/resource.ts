@@ -25,7 +25,7 @@ export function failed(code: ErrorCode, message: string, hint: string): Outcome 
 
 /** All that `desired` may depend on. */
 export interface Blueprint
-  extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'generation' | 'restoreFrom' | 'createdBy'> {
+  extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'generation' | 'restoreFrom' | 'createdBy' | 'workersRotation'> {
   resolved: Resolved;
   stack: StackSettings;
 }

@@ -3,6 +3,7 @@ import { onlyTask } from '../../engine/task';
 import { Failure } from '../../failure';
 import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
 import { type FoundBackup, findBackup } from '../../inspect/backups/find';
+import { keysSha256, lineage, settled } from '../../pki/keys-in-force';
 import { isWholePki } from '../../pki/whole';
 import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
@@ -15,7 +16,7 @@ import { fitFirst } from './fit';
 async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
   const ours = await readRecord<Pki>(bucket, keys.pki(cluster.id));
   const isOwn = isWholePki(ours)
-    ? theirs.ca.certificate === ours.ca.certificate && theirs.secretsKey === ours.secretsKey
+    ? [theirs, settled(theirs)].every((each) => lineage(ours).includes(keysSha256(each)))
     : manifest.clusterId === cluster.id;
   if (isOwn) return;
   const message = `Backup ${manifest.id} is of another cluster, whose keys these machines do not trust.`;

@@ -4,18 +4,19 @@ import { chooseExcused } from '../../inspect/machines/excused';
 import { chooseForRoll, poolsInScope } from '../../inspect/machines/selection';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
+import { afterRotation, beginRotation } from '../rotation/begin';
 import { noteDeparting, noteUpgrade } from './intentions';
 
 /** Nothing is stored unless the decision finds no problem, so a refused operation leaves the cluster as it was. */
 export async function check(context: TaskContext): Promise<Outcome> {
-  const { record, operation, work, cluster, bucket } = context;
+  const { record, operation, work, bucket } = context;
   const { name, state, lifecycle } = record;
   const spec = operation.spec ?? record.spec;
   const choice = work.choosesMachines ? await chooseForRoll(context) : undefined;
   const marks = choice?.status === 'done' ? choice.marks : undefined;
   const marked = { ...lifecycle, ...(marks && { roll: marks }) };
   const { next, problems, unchecked, notes } = await decide({
-    now: { cluster, bucket, state, lifecycle: marked },
+    now: { cluster: afterRotation(context), bucket, state, lifecycle: marked },
     isBuilt: record.resolved !== undefined,
     spec,
     asker: { operation, work },
@@ -37,6 +38,7 @@ export async function check(context: TaskContext): Promise<Outcome> {
   if (excused.length > 0) await context.saveLifecycle('excused', { by: operation.id, machines: excused });
   else await context.clearLifecycle('excused');
   if (marks) await context.saveLifecycle('roll', marks);
+  if (work.rotatesKeys) await beginRotation(context);
   if (work.mendsDrift) {
     await context.saveLifecycle('kubernetes', {
       endpoint: lifecycle.kubernetes?.endpoint ?? endpointsOf(record).endpoint,

@@ -3,6 +3,7 @@ import { isNewCluster } from '../../engine/task';
 import { instanceGroup } from '../../resources/compute/instance-group';
 import { ofResources, onOurGroups } from '../../resources/shared/permissions';
 import { workerGroups } from '../../spec/groups';
+import { movedTasks } from '../rotation/moved';
 import { drainRemovedGroups } from '../shared/drain';
 import { heldBackTasks } from '../shared/held-workers';
 import { ROLL_LIMITS } from '../shared/limits';
@@ -21,6 +22,7 @@ function rollTasks(run: Run): Task[] {
       poll: (context: TaskContext) => rollGroup(context, group),
     })),
     { key: 'drain-removed-groups', label: 'Drain removed groups', poll: drainRemovedGroups },
+    ...movedTasks(run),
   ]);
 }
 

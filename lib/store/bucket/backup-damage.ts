@@ -89,7 +89,7 @@ async function sha256Of(bucket: Bucket, key: string): Promise<string | undefined
   return hash.digest('hex');
 }
 
-/** Every backup in a cluster's folder has that cluster's keys, so lost ones can be put back. A snapshot cannot. */
+/** The cluster's keys open every backup in its folder, so lost ones can be put back. A snapshot cannot. */
 async function mend(bucket: Bucket, clusterId: string, id: string, keyArn: string): Promise<boolean> {
   const key = keys.backup(id, 'manifest.json');
   const stored = await bucket.read(key);

@@ -1,5 +1,6 @@
 // What a cluster's record knows of its life inside Kubernetes, apart from its resources in AWS.
 
+import type { Rotation } from '../../protocol/rotation';
 import type { AutoRepairState, Excused } from './auto-repair';
 
 export interface Upgrade {
@@ -41,6 +42,15 @@ export interface VolumeVerdict {
   keptIds?: string[];
 }
 
+/** The last rotation of keys. It stays once completed, since a backup's copy of the keys may be from its middle. */
+export interface RotationState extends Rotation {
+  /** The members, their pods and the Secrets use the new keys. */
+  signed?: boolean;
+  /** So do the workers, which ends the first command. */
+  movedAt?: string;
+  completedAt?: string;
+}
+
 /** Each part is written whole, so stages that run side by side must not write different values to the same one. */
 export interface Lifecycle {
   kubernetes?: {
@@ -78,6 +88,7 @@ export interface Lifecycle {
     departingAccess?: string[];
     departingAddons?: string[];
   };
+  rotation?: RotationState;
   volumes?: VolumeVerdict;
   autoRepair?: AutoRepairState;
   excused?: Excused;
@@ -98,6 +109,7 @@ export const STORED_KEYS: Record<LifecyclePart, string> = {
   upgrade: 'upgrade',
   restore: 'restore',
   addons: 'addons',
+  rotation: 'rotation',
   volumes: 'persistent-volumes',
   autoRepair: 'auto-repair',
   excused: 'excused',

@@ -3,6 +3,7 @@
 import type { Cause } from '../../failure';
 import type { LastFailure } from '../../health';
 import type { RestoreSource } from '../../protocol/machine-config';
+import type { KeyName } from '../../protocol/rotation';
 import type { Cluster } from '../../spec/schema';
 import type { Workflow } from '../../stack-settings';
 import type { Lifecycle } from './lifecycle';
@@ -135,6 +136,8 @@ export interface ClusterRecord extends Remains {
   stoppedForRestore?: boolean;
   /** The Auto Scaling group whose launches a roll has suspended, until a member's old machine has gone. */
   launchHeld?: string;
+  /** The id of the last rotation of keys that its workers must be younger than. */
+  workersRotation?: string;
   /** The backup that its create was asked to start from, until that has been checked and copied. */
   seedBackup?: string;
   createdAt: string;
@@ -177,6 +180,7 @@ export const OPERATION_KINDS = [
   'drill',
   'auto-repair',
   'defrag',
+  'rotate',
 ] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 export type OperationStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';
@@ -189,6 +193,8 @@ export interface OperationOptions {
   /** Roll: only this group, or only this node. Auto repair: the sick machine. */
   group?: string;
   node?: string;
+  /** Rotate: the keys to replace. Without them, it completes the rotation. */
+  keys?: KeyName[];
   updateImage?: boolean;
   force?: boolean;
   /** Create and update: becomes the cluster's `ttlFromRequest`, with the spec. */

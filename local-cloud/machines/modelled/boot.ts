@@ -1,5 +1,6 @@
 // How a modelled machine comes to be part of its cluster.
 
+import { readWantedSettings } from '../../../lib/agent/base/member-settings';
 import { readSettings, settingsToBootIn } from '../../../lib/agent/base/stored';
 import { ComponentFailed } from '../../../lib/agent/components/exits';
 import { firstSettings, startApiServer } from '../../../lib/agent/components/first-settings';
@@ -8,12 +9,14 @@ import { claimVolume } from '../../../lib/agent/etcd/label';
 import { startEtcd } from '../../../lib/agent/etcd/start';
 import { isError } from '../../../lib/aws/errors';
 import type { ComponentSettings } from '../../../lib/protocol/component-settings';
+import { KEY_SETTINGS, withSettings } from '../../../lib/protocol/component-settings';
 import { keys } from '../../../lib/protocol/layout';
 import { ETCD_DEVICE, type Member } from '../../../lib/protocol/machine-config';
 import type { JoinInfo } from '../../../lib/protocol/reports';
 import type { ModelledCluster } from './cluster';
 import { exitOf, runWith } from './components';
 import { becomeNewest, etcdMachineOf } from './etcd';
+import { followCas, logKeys } from './keys';
 import type { Progress } from './progress';
 import { rejoinAfterRestores } from './rejoin';
 import { isAllStaged, MODELLED_ETCD } from './staged';
@@ -86,6 +89,14 @@ async function bootMember(self: Self, progress: Progress, member: Member): Promi
     self.config.controlPlane?.certSans || self.settings
       ? undefined
       : await progress.until("the components' settings", () => firstSettings(self));
+  if (self.settings)
+    self.settings = withSettings(
+      self.settings,
+      await progress.until('its keys', () => readWantedSettings(self)),
+      KEY_SETTINGS,
+    );
+  // The line is for tests, so a bucket that has lost the keys stops no boot here.
+  await logKeys(self).catch(() => undefined);
   self.reached = 'credentials';
 
   progress.begin('etcd-volume');
@@ -138,6 +149,7 @@ async function bootWorker(self: Self, progress: Progress): Promise<void> {
   await wayOut(self, progress);
   // It ends only with the machine.
   rejoinAfterRestores(self).catch(() => {});
+  if (self.config.rotation) followCas(self).catch(() => {});
 }
 
 export async function boot(self: Self, progress: Progress): Promise<void> {

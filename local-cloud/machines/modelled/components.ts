@@ -1,11 +1,13 @@
 // A modelled member's components. They exit only where a machine fault says so; which settings a member runs, and when
 // it may restart, are the agent's own decisions.
+
 import { NotReady } from '../../../lib/agent/base/errors';
 import { readSettings } from '../../../lib/agent/base/stored';
 import { ComponentFailed } from '../../../lib/agent/components/exits';
 import type { SettingsMachine } from '../../../lib/agent/components/reconfigure';
 import { COMPONENTS, type Component, type ComponentSettings } from '../../../lib/protocol/component-settings';
 import type { ComponentStatus } from '../../../lib/protocol/reports';
+import { logKeys } from './keys';
 import { isReady, type Self, served } from './world';
 
 function flagsOf(component: Component, { values }: ComponentSettings): string[] {
@@ -91,6 +93,7 @@ export function settingsMachineOf(self: Self): SettingsMachine {
         await restart(self, component);
         throw new ComponentFailed(component, `exited: ${exit}`);
       }
+      await logKeys(self).catch(() => undefined);
       if (components.includes('kube-apiserver')) self.hasShutdownDelay = members.length > 1;
       runWith(self, settings);
     },

@@ -93,6 +93,10 @@ const verbs: Table = {
     reconfigure(settingsMachineOf(self), args, checkLease).finally(() => publishStatus(self).catch(() => undefined)),
   leave,
   'stop-for-restore': stopForRestore,
+  reencrypt: async (self) => api(self) && { moved: 0 },
+  'restart-pods': async (self) => api(self) && { restarted: 0, unowned: [] },
+  'old-tokens': async (self) => api(self) && { secrets: [] },
+  'drop-old-keys': async (self) => api(self) && { renewed: [], refused: [] },
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};

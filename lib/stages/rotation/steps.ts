@@ -1,0 +1,78 @@
+// What the two commands of a rotation share: its record, and taking every member to a step.
+
+import type { Permission } from '../../aws/permission';
+import type { Run, Task, TaskContext } from '../../engine/task';
+import { Failure } from '../../failure';
+import { hasReached, type RotationStep } from '../../protocol/rotation';
+import { componentSettings } from '../../resources/compute/component-settings';
+import { issuer } from '../../resources/identity/issuer';
+import { pki } from '../../resources/identity/pki';
+import { ofResources } from '../../resources/shared/permissions';
+import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
+import type { StackSettings } from '../../stack-settings';
+import type { RotationState } from '../../store/table/lifecycle';
+import { runCommand } from '../shared/command';
+import { controlPlaneWell } from '../shared/control-plane-health';
+import { ensureTasks } from '../shared/resource-tasks';
+import { restartPermissions, settingsToGive } from '../shared/restart';
+import { restartAll } from '../shared/restart-all';
+
+/** In the order in which they are written. */
+const HOLDERS_OF_KEYS: Resource[] = [pki, issuer, componentSettings];
+
+export function rotationOf({ lifecycle }: Pick<Run, 'lifecycle'>): RotationState {
+  if (lifecycle.rotation) return lifecycle.rotation;
+  throw new Failure('NoRotation', "The cluster's record names no rotation.", 'Run the command again.');
+}
+
+export function saveRotation(run: Run, fields: Partial<RotationState>): Promise<void> {
+  return run.saveLifecycle('rotation', { ...rotationOf(run), ...fields });
+}
+
+/** For resources that the same invocation has just given something new to want. */
+export async function ensureAfresh(
+  context: TaskContext,
+  resources: Resource[],
+  has: (task: Task) => boolean = () => true,
+): Promise<Outcome> {
+  for (const task of ensureTasks(resources, context).filter(has)) {
+    const outcome = await task.poll(context);
+    if (outcome.status !== 'done') return outcome;
+  }
+  return done;
+}
+
+/** Call it only once every member has the step before. */
+export async function storeStep(context: TaskContext, step: RotationStep): Promise<Outcome> {
+  if (!hasReached(rotationOf(context), step)) await saveRotation(context, { step });
+  return ensureAfresh(context, HOLDERS_OF_KEYS);
+}
+
+async function allHaveStep(context: TaskContext): Promise<Outcome> {
+  const members = await settingsToGive(context);
+  const taken = members.filter(({ status, differing }) => status?.settings && differing.length === 0);
+  if (taken.length >= context.cluster.spec.controlPlane.count) return controlPlaneWell(context);
+  // A member that was replaced meanwhile may have booted with the step before.
+  const outcome = await restartAll(context);
+  return outcome.status === 'done' ? pending('every member to say that it has taken the keys') : outcome;
+}
+
+/** Restarts the members that lack the stored step, one at a time, and then sees that all have it and are well. */
+export function memberTasks(name: RotationStep): Task[] {
+  return [
+    { key: `keys/${name}/restart`, label: `Restart members for the step "${name}"`, poll: restartAll },
+    { key: `keys/${name}/check`, label: `See every member at the step "${name}"`, poll: allHaveStep },
+  ];
+}
+
+export async function reencryptSecrets(context: TaskContext): Promise<Outcome> {
+  const answer = await runCommand(context, 'reencrypt', () => ({}), 'the Secrets to be encrypted with the new key');
+  if (answer.status === 'done' && answer.result.moved > 0) {
+    context.note(`Secrets that were encrypted again, with the new key: ${answer.result.moved}.`);
+  }
+  return answer;
+}
+
+export function stepPermissions(stack: StackSettings): Permission[] {
+  return [...ofResources(stack, HOLDERS_OF_KEYS, 'observe', 'ensure'), ...restartPermissions(stack)];
+}
