@@ -72,6 +72,7 @@ const OPERATIONS = {
   NoSuchNode: 'The cluster or group has no node or instance of that name.',
   NotAllowed: "An add-on's manifest is in a bucket that the stack does not allow.",
   NotStarted: 'Step Functions did not start the workflow.',
+  AuditLogNotShipped: 'A member that was to be replaced could not ship the end of its audit log.',
   PkiLost: "The cluster's keys have gone from the bucket, and no backup holds a copy.",
   PkiMissing: "The cluster's keys or its CA certificate were not in the bucket when they were needed.",
   PreflightFailed: 'The checks that come before any change found problems, which the message lists.',

@@ -1,5 +1,6 @@
 import { messageOf } from '../failure';
 import { Bucket } from '../store/bucket/bucket';
+import { keepShipping } from './audit';
 import { runDueBackups } from './backup/schedule';
 import { backupMachineOf } from './backup/tools';
 import { runCommand } from './base/commands';
@@ -22,6 +23,7 @@ const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['fence', keepFence],
   ['endpoint', followEndpoint],
   ['webhook', serveWebhook],
+  ['audit', keepShipping],
 ]);
 
 async function contextOf(host: Host): Promise<AgentContext> {

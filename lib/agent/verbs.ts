@@ -1,4 +1,5 @@
 import { applyAddons } from './addons';
+import { shipAuditLog } from './audit';
 import { drill } from './backup/drill';
 import { snapshotNow } from './backup/schedule';
 import { backupMachineOf } from './backup/tools';
@@ -29,6 +30,7 @@ export const verbs: VerbTable<AgentContext> = {
     reconfigure(settingsMachineOf(agent), args, checkLease).finally(() => upkeep(agent).catch(() => undefined)),
   leave,
   'stop-for-restore': stopForRestore,
+  'ship-audit-log': shipAuditLog,
   reencrypt,
   'restart-pods': restartPods,
   'old-tokens': listOldTokens,

@@ -89,6 +89,8 @@ export interface Verbs {
   leave: { args: { lease: number }; result: { left: boolean } };
   /** Once the settings say `stoppedForRestore`. `stopped` is false if this member cannot be restored in place. */
   'stop-for-restore': { args: Nothing; result: { stopped: boolean } };
+  /** Ends once CloudWatch has all that this member's audit log holds now. */
+  'ship-audit-log': { args: Nothing; result: Nothing };
   /** Puts every Secret under the key with which the API servers now encrypt. */
   reencrypt: { args: Nothing; result: { moved: number } };
   /** Evicts the pods of a member's node, also those of DaemonSets. It leaves the `unowned`, which nothing would make again. */

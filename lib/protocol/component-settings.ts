@@ -24,6 +24,8 @@ export interface SettingValues extends Partial<Record<KeySetting, string>> {
   oidc?: ClusterSpec['api']['oidc'];
   /** The policy's text. */
   auditPolicy?: string;
+  /** Present if the spec asks for an audit log. Without `logGroup`, it stays on the member. */
+  auditLogs?: { logGroup?: string };
   apiServerArgs: Record<string, string>;
   controllerManagerArgs: Record<string, string>;
   schedulerArgs: Record<string, string>;
@@ -38,6 +40,7 @@ export const SETTINGS: Record<SettingName, { component: Component; words: string
   userCa: { component: 'kube-apiserver', words: 'the user CA' },
   oidc: { component: 'kube-apiserver', words: 'api.oidc' },
   auditPolicy: { component: 'kube-apiserver', words: 'api.auditPolicy' },
+  auditLogs: { component: 'kube-apiserver', words: 'api.auditLogs' },
   apiServerArgs: { component: 'kube-apiserver', words: 'api.extraArgs' },
   controllerManagerArgs: { component: 'kube-controller-manager', words: 'controlPlane.controllerManager.extraArgs' },
   schedulerArgs: { component: 'kube-scheduler', words: 'controlPlane.scheduler.extraArgs' },

@@ -1,3 +1,4 @@
+import { auditLogGroup } from './audit/audit-log-group';
 import { backupResources } from './backup';
 import { computeResources } from './compute';
 import { dnsResources } from './dns';
@@ -13,6 +14,7 @@ export const wantedResources: Resource[] = [
   ...networkResources,
   ...identityResources,
   ...backupResources,
+  auditLogGroup,
   ...loadBalancerResources,
   ...dnsResources,
   ...computeResources,

@@ -6,8 +6,8 @@ import { together } from '../resources/shared/pages';
 import type { Memo } from '../resources/shared/resource';
 import { done, type Outcome, pending, type Resource } from '../resources/shared/resource';
 import { expireHistory, searchesTable } from '../store/table/expiry';
-import { DELETE_HINT, deletePermissions, resourcesOf } from './shared/delete-stage';
-import { earlierBackups, noteEarlierBackups, noteKeptBackups } from './shared/kept-backups';
+import { DELETE_HINT, deletePermissions, ofEarlierClusters, resourcesOf } from './shared/delete-stage';
+import { noteEarlierBackups, noteKeptBackups } from './shared/kept-backups';
 import { noteKeptVolumes } from './shared/kept-volumes';
 import { removeStragglers } from './shared/stragglers';
 
@@ -23,7 +23,7 @@ async function noteWhatIsKept(context: TaskContext, resources: Resource[]): Prom
 
 async function listAgain(context: TaskContext<Memo & { empty?: boolean }>): Promise<Outcome> {
   const { memo, operation, record } = context;
-  const resources = resourcesOf(context, [...allResources, earlierBackups]);
+  const resources = resourcesOf(context, [...allResources, ...ofEarlierClusters]);
   const outcome = await removeStragglers(context, resources);
   if (outcome) {
     memo.empty = false;

@@ -1,4 +1,5 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { CloudWatchLogs } from '@aws-sdk/client-cloudwatch-logs';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
@@ -25,6 +26,7 @@ export interface Clients {
   elb: ElasticLoadBalancing;
   elbv2: ElasticLoadBalancingV2;
   iam: IAM;
+  logs: CloudWatchLogs;
   route53: Route53;
   s3: S3;
   ssm: SSM;
@@ -39,6 +41,7 @@ export function clientsOf(endpoint: string, region: string, accessKeyId = INTERN
     elb: new ElasticLoadBalancing(config),
     elbv2: new ElasticLoadBalancingV2(config),
     iam: new IAM(config),
+    logs: new CloudWatchLogs(config),
     route53: new Route53(config),
     s3: new S3({ ...config, forcePathStyle: true }),
     ssm: new SSM(config),

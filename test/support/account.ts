@@ -139,6 +139,12 @@ async function listBuckets({ s3: client }: Clients) {
   return { buckets, objects };
 }
 
+/** Not those of the stack's own functions. */
+async function listLogGroups({ logs }: Clients) {
+  const { logGroups } = await logs.describeLogGroups({ logGroupNamePrefix: '/slipway/' });
+  return { logGroups: logGroups.map(({ logGroupName, retentionInDays }) => ({ logGroupName, retentionInDays })) };
+}
+
 /** Plain data with every list sorted, since AWS promises no order. */
 function canonical(value: unknown, edit = (_key: string, each: unknown) => each) {
   return JSON.parse(JSON.stringify(value), (key, each) => {
@@ -174,6 +180,7 @@ export async function listAccount(
     wanted('loadBalancers', 'targetGroups', 'classicLoadBalancers') && listLoadBalancers(clients),
     listIam(clients, wanted),
     wanted('hostedZones', 'records', 'zoneAssociations') && listDns(clients),
+    wanted('logGroups') && listLogGroups(clients),
     wanted('buckets', 'objects') && listBuckets(clients),
   ]);
   const kinds = parts.flatMap((part) => Object.entries(part || {}));

@@ -9,7 +9,7 @@ export class NotReady extends Error {
 }
 
 const UNAVAILABLE =
-  /connection refused|connection reset|ECONNREFUSED|ECONNRESET|was refused|no route to host|i\/o timeout|deadline exceeded|handshake timeout|unable to connect|unable to handle the request|ServiceUnavailable|etcdserver: (no leader|leader changed|request timed out)|unexpected EOF|did not end within/i;
+  /connection refused|connection reset|was refused|no route to host|i\/o timeout|deadline exceeded|handshake timeout|unable to connect|unable to handle the request|ServiceUnavailable|etcdserver: (no leader|leader changed|request timed out)|unexpected EOF|did not end within/i;
 
 /** Trying again later may work. A `Failure` never is. */
 export function isRetryable(error: unknown): boolean {

@@ -34,6 +34,7 @@ export const paths = {
   kubeletConfig: '/var/lib/kubelet/config.yaml',
   /** A link. A worker's kubelet makes it, once the cluster has accepted the node. */
   kubeletCertificate: '/var/lib/kubelet/pki/kubelet-client-current.pem',
+  auditLogs: '/var/log/kubernetes/audit',
   etcdMount: '/var/lib/etcd',
   /** Below the mount, whose own top holds `lost+found`. */
   etcdData: '/var/lib/etcd/data',

@@ -1,4 +1,5 @@
 import type { Pki } from '../../protocol/machine-config';
+import { auditPolicyOf } from '../audit/policy';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
@@ -12,7 +13,7 @@ export async function writeControlPlaneFiles(agent: AgentContext, pki: Pki, hasP
   const settings = await ownSettings(agent);
   const contents = {
     ...keyFilesOf(pki),
-    [AUDIT_POLICY]: settings.values.auditPolicy,
+    [AUDIT_POLICY]: auditPolicyOf(settings.values),
     [`${PATCHES}/kube-apiserver.yaml`]: toYaml({ spec: { terminationGracePeriodSeconds: GRACE_SECONDS } }),
     [paths.kubeadmConfig]: kubeadmConfig(config, settings, identity, {
       etcd: { imageTag: host.etcdImageTag },

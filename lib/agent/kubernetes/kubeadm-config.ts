@@ -6,6 +6,7 @@ import {
   settingsOf,
 } from '../../protocol/component-settings';
 import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
+import { auditPolicyOf } from '../audit/policy';
 import type { Identity } from '../base/host';
 import { ENDPOINT_NAME, paths } from '../base/paths';
 import { controlPlaneOf } from '../base/stored';
@@ -14,7 +15,6 @@ import { CRI_SOCKET } from './kubelet';
 import { toYaml } from './objects';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
-const AUDIT_LOGS = '/var/log/kubernetes/audit';
 
 export const SHUTDOWN_DELAY_FLAG = `--shutdown-delay-duration=${SHUTDOWN_DELAY_SECONDS}s`;
 /** What the kubelet gives an API server to end. */
@@ -39,11 +39,8 @@ function flagList(flags: Flags): { name: string; value: string }[] {
   );
 }
 
-function apiServerFlags(
-  issuerUrl: string,
-  { oidc, auditPolicy, apiServerArgs }: SettingValues,
-  hasPeers: boolean,
-): Flags {
+function apiServerFlags(issuerUrl: string, values: SettingValues, hasPeers: boolean): Flags {
+  const { oidc, apiServerArgs } = values;
   return {
     'client-ca-file': keyFiles.clientAuthorities,
     'etcd-cafile': keyFiles.trustedEtcdCas,
@@ -59,9 +56,9 @@ function apiServerFlags(
     'oidc-client-id': oidc?.clientId,
     'oidc-username-claim': oidc?.usernameClaim,
     'oidc-groups-claim': oidc?.groupsClaim,
-    ...(auditPolicy !== undefined && {
+    ...(auditPolicyOf(values) !== undefined && {
       'audit-policy-file': AUDIT_POLICY,
-      'audit-log-path': `${AUDIT_LOGS}/audit.log`,
+      'audit-log-path': `${paths.auditLogs}/audit.log`,
       'audit-log-maxage': '30',
       'audit-log-maxbackup': '10',
       'audit-log-maxsize': '100',
@@ -95,11 +92,11 @@ function namedFiles({ files }: MachineConfig, flags: Record<string, string>): ob
   return named.map(({ path }, index) => volume(`file-${index}`, path, 'File', true));
 }
 
-function apiServerVolumes(config: MachineConfig, { auditPolicy, apiServerArgs }: SettingValues): object[] {
+function apiServerVolumes(config: MachineConfig, values: SettingValues): object[] {
   return [
     volume('slipway', paths.apiServerFiles, 'DirectoryOrCreate', true),
-    ...(auditPolicy === undefined ? [] : [volume('audit-logs', AUDIT_LOGS, 'DirectoryOrCreate', false)]),
-    ...namedFiles(config, apiServerArgs),
+    ...(auditPolicyOf(values) === undefined ? [] : [volume('audit-logs', paths.auditLogs, 'DirectoryOrCreate', false)]),
+    ...namedFiles(config, values.apiServerArgs),
   ];
 }
 

@@ -3,6 +3,7 @@
 import { dnsRenderers } from './dns';
 import { iamRenderers } from './iam';
 import { loadBalancerRenderers } from './load-balancer';
+import { logRenderers } from './logs';
 import { machineRenderers } from './machines';
 import { networkRenderers } from './network';
 import type { Renderer } from './renderer';
@@ -15,6 +16,7 @@ export const RENDERERS_BY_FILE: Record<string, Renderer[]> = {
   'load-balancer.tf': loadBalancerRenderers,
   'dns.tf': dnsRenderers,
   'machines.tf': machineRenderers,
+  'logs.tf': logRenderers,
 };
 
 export const renderers: Renderer[] = Object.values(RENDERERS_BY_FILE).flat();

@@ -15,7 +15,7 @@ const REASONS: Reasons = {
   'fargateProfiles autoModeConfig': `${EKS_ONLY}: its pods need a group under spec.workers`,
   'outpost localZones': 'Slipway runs machines only in the availability zones of a region',
   remoteNetworkConfig: [`${EKS_ONLY}: only machines of the cluster's groups join`, 'access'],
-  cloudWatch: 'control-plane logs stay on the members; spec.api.auditPolicy sets the audit log',
+  cloudWatch: 'spec.api.auditLogs ships the audit log, and the other logs stay on the members',
   'karpenter gitops git': NOT_IN_CATALOGUE,
   kubeControllerManagerConfig: 'set its flags in spec.controlPlane.controllerManager.extraArgs',
   kubeSchedulerConfig: 'set its flags in spec.controlPlane.scheduler.extraArgs',

@@ -34,12 +34,15 @@ type Described = Pick<ClusterRecord | Blueprint, 'name' | 'spec' | 'resolved'>;
 
 /** What the spec asks for, and the cluster's agent cannot do at all. */
 export function awaitingAgent(cluster: Described): ValidationFailure[] {
-  if (!cluster.resolved || agentCan(cluster, 'reconfigure')) return [];
+  if (!cluster.resolved) return [];
   const { etcd, controllerManager, scheduler } = cluster.spec.controlPlane;
   const asked: Partial<Record<SettingName, boolean>> = {
-    etcdQuotaMiB: etcd.quotaMiB !== DEFAULT_ETCD_QUOTA_MIB,
-    controllerManagerArgs: Object.keys(controllerManager.extraArgs).length > 0,
-    schedulerArgs: Object.keys(scheduler.extraArgs).length > 0,
+    ...(!agentCan(cluster, 'reconfigure') && {
+      etcdQuotaMiB: etcd.quotaMiB !== DEFAULT_ETCD_QUOTA_MIB,
+      controllerManagerArgs: Object.keys(controllerManager.extraArgs).length > 0,
+      schedulerArgs: Object.keys(scheduler.extraArgs).length > 0,
+    }),
+    auditLogs: cluster.spec.api.auditLogs !== undefined && !agentCan(cluster, 'audit-logs'),
   };
   const names = (Object.keys(asked) as SettingName[]).filter((name) => asked[name]);
   if (names.length === 0) return [];

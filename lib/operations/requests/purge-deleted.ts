@@ -6,6 +6,7 @@ import { kubernetesVolume, verdictOf } from '../../resources/kubernetes/volumes'
 import { readContextOf } from '../../resources/shared/blueprint';
 import { newClusterId } from '../../spec/names';
 import { clusterSchema } from '../../spec/schema';
+import { earlierAuditLogs } from '../../stages/shared/kept-audit-logs';
 import { clustersWithKeptBackups } from '../../stages/shared/kept-backups';
 import { copiedRecordIds } from '../../store/bucket/record-copy';
 import { type Caller, type ClusterRecord, SCHEMA_VERSION } from '../../store/table/records';
@@ -44,6 +45,7 @@ async function hasLeftovers(record: ClusterRecord): Promise<boolean> {
     context.bucket.list(uploadsPrefix(record.name)),
     clustersWithKeptBackups(context.bucket, record.name),
     kubernetesVolume.observe(context),
+    earlierAuditLogs.observe(context),
   ]);
   return lists.some(({ length }) => length > 0);
 }

@@ -2,6 +2,7 @@ import type { Permission } from '../../aws/permission';
 import { onExecutions } from '../../aws/sfn';
 import { validationPermissions } from '../../inspect/validation';
 import { keys } from '../../protocol/layout';
+import { onLogGroups } from '../../resources/audit/log-groups';
 import { onObjects } from '../../resources/identity/permissions';
 import { anywhere } from '../../resources/shared/permissions';
 import type { StackSettings } from '../../stack-settings';
@@ -22,6 +23,7 @@ export function sweepPermissions(stack: StackSettings): Permission[] {
     anywhere('ec2:DescribeTags', 'autoscaling:DescribeTags'),
     // To let that expire which deletes, plans and commands have left.
     searchesTable(stack, 'Scan'),
+    ...onLogGroups(stack, 'DescribeLogStreams DeleteLogGroup'),
     onObjects(stack, 'GetObject PutObject', keys.backupStore('*')),
     onObjects(stack, 'DeleteObject', 'backups/*', keys.upload('*', '*'), ...leftovers),
   ];

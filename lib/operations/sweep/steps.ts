@@ -16,6 +16,7 @@ import { getSweepLock, releaseSweepLock, takeSweepLock } from '../../store/table
 import { announcePhase, count } from '../lifecycle/announce';
 import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
+import { expireAuditLogs } from './audit-logs';
 import { sweepCluster, type Turn } from './cluster';
 import { type EtcdTotals, etcdTotals, type Verdict } from './etcd-totals';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
@@ -148,6 +149,7 @@ async function checkAccount(pages: PageResult[], execution: string): Promise<Swe
   );
   await expire("Deleted clusters' specs could not be expired", expireSpecs);
   await expire("Deleted clusters' backups could not be expired", (inTime) => expireBackups(known, inTime));
+  await expire("Deleted clusters' audit logs could not be expired", (inTime) => expireAuditLogs(known, inTime));
   await expire('Uploads could not be expired', (inTime) => expireUploads(before, inTime));
 
   if (strays.length > 0) log.warn('Resources of unknown clusters', { strays: strays.slice(0, MAX_STRAYS_LISTED) });

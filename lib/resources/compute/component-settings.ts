@@ -10,6 +10,7 @@ import {
 } from '../../protocol/component-settings';
 import { keys } from '../../protocol/layout';
 import { sha256 } from '../../sha256';
+import { logGroupName } from '../audit/log-groups';
 import { canonicalJson } from '../identity/documents';
 import { removeObjects, type SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
@@ -27,9 +28,10 @@ interface SeenSettings extends SeenObjects {
 }
 
 /** `auditPolicy` is still the reference to its upload, which holds its hash. */
-export function settingValuesOf({ spec, resolved }: Blueprint): WithRefs<SettingValues> {
+export function settingValuesOf({ spec, resolved, stack, name, id }: Blueprint): WithRefs<SettingValues> {
   const keySettings = agentCan({ resolved }, 'rotate') ? KEY_SETTINGS : [];
   const { api, controlPlane } = spec;
+  const auditLogs = api.auditLogs && (api.auditLogs.cloudWatch ? { logGroup: logGroupName(stack, name, id) } : {});
   return {
     etcdQuotaMiB: controlPlane.etcd.quotaMiB,
     certSans: [
@@ -39,6 +41,7 @@ export function settingValuesOf({ spec, resolved }: Blueprint): WithRefs<Setting
     userCa: ref('pki', 'userCaSha256'),
     oidc: api.oidc,
     auditPolicy: api.auditPolicy,
+    ...(agentCan({ resolved }, 'audit-logs') && { auditLogs }),
     apiServerArgs: api.extraArgs,
     controllerManagerArgs: controlPlane.controllerManager.extraArgs,
     schedulerArgs: controlPlane.scheduler.extraArgs,

@@ -13,6 +13,7 @@ import type { MachineRole } from '../../protocol/machine-config';
 import { clusterIdPattern } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
+import { logGroupArn, logGroupName, shipsAuditLog } from '../audit/log-groups';
 import { regionalArn } from '../shared/permissions';
 import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../shared/tags';
 import { actions, allow, type PolicyDocument, policyDocument, policyVariable, type Statement } from './documents';
@@ -63,6 +64,7 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition
       : [
           ...etcdVolumeStatements(stack, id),
           ...(spec.backup.enabled && spec.backup.copyTo ? copyStatements(stack, id, spec.backup.copyTo) : []),
+          ...(shipsAuditLog(spec) ? [auditStatement(stack, cluster.name, id)] : []),
           ...cloudControllerStatements(stack, cluster.id, edition),
           ...storageStatements(stack, id, edition),
           ...autoscalerStatements(id),
@@ -138,6 +140,14 @@ function etcdVolumeStatements(stack: StackSettings, id: string): Statement[] {
       StringLike: { 'kms:ViaService': `ec2.${stack.region}.*` },
     }),
   ];
+}
+
+/** A member can add to the log, and can neither read nor remove anything. */
+function auditStatement(stack: StackSettings, name: string, id: string): Statement {
+  return allow(
+    actions('logs', 'CreateLogStream PutLogEvents'),
+    logGroupArn(stack, `${logGroupName(stack, name, id)}:log-stream:*`),
+  );
 }
 
 /** A copy's folder is named after its backup, whose id is the cluster's and a time. */

@@ -41,6 +41,13 @@ function* versionFindings({ kubernetesVersion: version }: ClusterSpec): Iterable
   }
 }
 
+function* auditFindings({ api }: ClusterSpec): Iterable<Finding> {
+  if (api.auditLogs?.cloudWatch && 'audit-log-path' in api.extraArgs) {
+    const message = 'cannot move the audit log while api.auditLogs ships it';
+    yield finding(['api', 'extraArgs', 'audit-log-path'], message, ['api', 'auditLogs']);
+  }
+}
+
 export function specFindings(spec: ClusterSpec): Finding[] {
   const checks = [
     versionFindings,
@@ -49,6 +56,7 @@ export function specFindings(spec: ClusterSpec): Finding[] {
     rangeFindings,
     machineFindings,
     flagFindings,
+    auditFindings,
     accessFindings,
     addonFindings,
   ];

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isDuration, seconds } from '../values/durations';
 import { LIMITS } from '../values/limits';
 import { subnetName } from './machines';
 import {
@@ -75,6 +76,16 @@ const allowedSource = z.string().superRefine((text, context) => {
   if (problem) refuse(context, problem);
 });
 
+/** All that CloudWatch Logs takes. */
+const RETENTION_DAYS = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+];
+
+const retention = z.string().superRefine((text, context) => {
+  if (isDuration(text) && RETENTION_DAYS.includes(seconds(text) / 86_400)) return;
+  refuse(context, `must be a time that CloudWatch Logs offers: ${RETENTION_DAYS.map((days) => `${days}d`).join(', ')}`);
+});
+
 export const apiSchema = z.strictObject({
   loadBalancer: z.enum(['public', 'internal', 'both']).default('public').describe('Where the API can be reached from.'),
   allowedCidrs: setOf(allowedSource, LIMITS.allowedCidrs)
@@ -95,6 +106,13 @@ export const apiSchema = z.strictObject({
     .min(1)
     .optional()
     .describe('A local audit policy file, relative to the spec, which the CLI uploads.'),
+  auditLogs: z
+    .strictObject({
+      cloudWatch: z.boolean().default(true).describe('Ship it to CloudWatch Logs. Otherwise it goes with its machine.'),
+      keep: retention.default('90d').describe('How long CloudWatch keeps an event.'),
+    })
+    .optional()
+    .describe("Keep an audit log, by `auditPolicy` or else by Slipway's own policy."),
 });
 
 export const dnsSchema = z.strictObject({

@@ -7,6 +7,7 @@ import { machinesToGo } from '../../inspect/machines/selection';
 import { few } from '../../phrases';
 import { agentCan } from '../../protocol/agent-features';
 import { LEAVE_SECONDS } from '../../protocol/commands';
+import { shipsAuditLog } from '../../resources/audit/log-groups';
 import { setMemberRegistered } from '../../resources/load-balancer/target-health';
 import type { Memo } from '../../resources/shared/resource';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
@@ -25,6 +26,7 @@ import { trafficGone } from '../shared/member-traffic';
 import type { TaskPhase } from '../shared/phases';
 import { inPhases } from '../shared/phases';
 import { restartReplacement } from '../shared/restart';
+import { auditLogShipped } from './audit-log';
 import { holdLaunch, launchOnceGone } from './launch';
 
 interface MemberMemo extends Memo {
@@ -121,6 +123,9 @@ export async function rollMember(context: TaskContext<MemberMemo>, member: Machi
     withPeers({ name: 'leave', doing: 'failing its health check', poll: () => leave(context, member, old) }),
     unlessLeft({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
     unlessLeft({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
+    ...(shipsAuditLog(cluster.spec)
+      ? [{ name: 'audit', doing: 'shipping its audit log', poll: () => auditLogShipped(context, old) }]
+      : []),
     withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: quorumKept }),
     { name: 'terminate', doing: 'terminating', poll: terminate },
     { name: 'gone', doing: 'waiting for it to end', poll: () => launchOnceGone(context, old) },

@@ -4,6 +4,7 @@ import { allResources } from '../../resources';
 import { ofResources } from '../../resources/shared/permissions';
 import type { Outcome, Resource } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
+import { earlierAuditLogs } from './kept-audit-logs';
 import { earlierBackups } from './kept-backups';
 import { recordingEnds } from './kept-volumes';
 import { removalTasks } from './resource-tasks';
@@ -17,10 +18,13 @@ export const DELETE_HINT =
 /** All that there can be of a cluster that has not passed preflight, or that has been deleted before. */
 const WITHOUT_MACHINES = ['cluster-objects', 'backup-store', 'kubernetes-volume'];
 
+/** What deletes have left of a name. */
+export const ofEarlierClusters: Resource[] = [earlierBackups, earlierAuditLogs];
+
 /** Those of the resources that this delete is about. */
 export function resourcesOf({ record, purge }: Run, resources: Resource[]): Resource[] {
   return resources.filter((resource) =>
-    resource === earlierBackups
+    ofEarlierClusters.includes(resource)
       ? purge && record.deletedAt !== undefined
       : record.resolved || WITHOUT_MACHINES.includes(resource.kind),
   );

@@ -93,6 +93,7 @@ const verbs: Table = {
     reconfigure(settingsMachineOf(self), args, checkLease).finally(() => publishStatus(self).catch(() => undefined)),
   leave,
   'stop-for-restore': stopForRestore,
+  'ship-audit-log': async () => ({}),
   reencrypt: async (self) => api(self) && { moved: 0 },
   'restart-pods': async (self) => api(self) && { restarted: 0, unowned: [] },
   'old-tokens': async (self) => api(self) && { secrets: [] },

@@ -25,6 +25,11 @@ const joinsVpc: Translate = (params, ledger, action) => [
   { action: 'ec2:DescribeVpcs', resource: '*' },
 ];
 
+const logGroupArn = ({ logGroupName, resourceArn }, ledger: Ledger) =>
+  resourceArn ?? ledger.arn('logs', `log-group:${logGroupName}`);
+const onLogGroup = on(logGroupArn);
+const onLogStream = on((params, ledger) => `${logGroupArn(params, ledger)}:log-stream:${params.logStreamName}`);
+
 const CALLS: Record<string, Translate> = {
   'dynamodb:GetItem': onTable,
   'dynamodb:PutItem': onTable,
@@ -44,6 +49,17 @@ const CALLS: Record<string, Translate> = {
       context: { 'events:source': Source },
     })),
   'kms:DescribeKey': on(({ KeyId }, ledger) => (KeyId.includes(':key/') ? KeyId : ledger.arn('kms', 'key/named'))),
+  'logs:DescribeLogGroups': anywhere,
+  'logs:CreateLogGroup': (params, ledger, action) =>
+    [action, 'logs:TagResource'].flatMap((each) => onLogGroup(params, ledger, each)),
+  'logs:DeleteLogGroup': onLogGroup,
+  'logs:DescribeLogStreams': onLogGroup,
+  'logs:ListTagsForResource': onLogGroup,
+  'logs:PutRetentionPolicy': onLogGroup,
+  'logs:TagResource': onLogGroup,
+  'logs:UntagResource': onLogGroup,
+  'logs:CreateLogStream': onLogStream,
+  'logs:PutLogEvents': onLogStream,
   'pricing:GetProducts': anywhere,
   'route53:ListHostedZones': anywhere,
   'route53:GetHostedZone': on(zoneArn),
