@@ -122,6 +122,7 @@ const MACHINES = {
   NotAMachine: 'The agent was run on a machine that Slipway did not launch.',
   NotAMember: 'A worker was asked for something that only a control-plane member can do.',
   NothingToRestore: 'A new generation of etcd names no backup to start from.',
+  NodeRefused: "The members refused a worker's request for its node's certificates.",
   QuotaTooSmall: "etcd's database is already larger than the quota that was asked for.",
   SecretUnreadable: 'A Secret in etcd cannot be decrypted with the key that it names.',
   SettingsTakenBack: 'A component did not start with its new settings, so the member has its earlier ones again.',

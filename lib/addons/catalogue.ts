@@ -89,8 +89,10 @@ export const CATALOGUE: Record<string, CatalogueEntry> = {
   },
   'metrics-server': {
     namespace: CHARTS.metricsServer.namespace,
-    // Kubelets sign their own serving certificates.
-    addons: () => [chartAddon('metrics-server', CHARTS.metricsServer, { args: ['--kubelet-insecure-tls'] })],
+    // Under an earlier agent, kubelets sign their own serving certificates.
+    addons: ({ nodesProve }) => [
+      chartAddon('metrics-server', CHARTS.metricsServer, { args: nodesProve ? [] : ['--kubelet-insecure-tls'] }),
+    ],
   },
   dashboard: {
     namespace: CHARTS.dashboard.namespace,

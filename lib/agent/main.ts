@@ -13,6 +13,7 @@ import { defragmentIfDue } from './etcd/defrag-schedule';
 import { followEndpoint } from './kubernetes/follow-endpoint';
 import { keepFence } from './member/fence';
 import { upkeep } from './member/upkeep';
+import { keepSigning } from './nodes/signer';
 import { verbs } from './verbs';
 import { serveWebhook } from './webhook';
 
@@ -23,6 +24,7 @@ const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['fence', keepFence],
   ['endpoint', followEndpoint],
   ['webhook', serveWebhook],
+  ['signer', keepSigning],
   ['audit', keepShipping],
 ]);
 

@@ -14,6 +14,7 @@ import type { KeyPair } from '../protocol/machine-config';
 // Elliptic-curve keys take a millisecond to make, where RSA takes up to a second of a small Lambda's CPU.
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const AUTHORITY_SECONDS = 10 * 365 * 86_400;
+export const NODE_SECONDS = 365 * 86_400;
 /** A certificate is valid from a little before it is made, for machines whose clocks are behind. */
 const BACKDATE_SECONDS = 300;
 const MIN_RSA_BITS = 2048;
@@ -39,8 +40,7 @@ export interface ClientRequest {
 }
 
 export async function newAuthority(commonName: string, now: Date = new Date()): Promise<KeyPair> {
-  const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: ALGORITHM.namedCurve });
-  const key = privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+  const { publicKey, key } = newKey();
   const name = distinguishedName(commonName, []);
   const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
   const certificate = await x509.X509CertificateGenerator.create({
@@ -70,9 +70,12 @@ export async function signClientCertificate(authority: KeyPair, request: ClientR
   });
 }
 
-/** A new key, with a certificate for these DNS names and addresses. */
-export async function newServerCertificate(authority: KeyPair, names: string[], seconds: number): Promise<KeyPair> {
+function newKey(): { publicKey: KeyObject; key: string } {
   const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: ALGORITHM.namedCurve });
+  return { publicKey, key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString() };
+}
+
+async function signServer(authority: KeyPair, publicKey: KeyObject, names: string[], seconds: number): Promise<string> {
   const { certificate } = await issue(authority, {
     ...validity(new Date(), seconds),
     subject: distinguishedName(names[0] ?? 'server', []),
@@ -84,7 +87,37 @@ export async function newServerCertificate(authority: KeyPair, names: string[], 
       ),
     ],
   });
-  return { certificate, key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString() };
+  return certificate;
+}
+
+/** A new key, with a certificate for these DNS names and addresses. */
+export async function newServerCertificate(authority: KeyPair, names: string[], seconds: number): Promise<KeyPair> {
+  const { publicKey, key } = newKey();
+  return { certificate: await signServer(authority, publicKey, names, seconds), key };
+}
+
+/** A new key, with a certificate request. */
+export async function newRequest(commonName: string): Promise<{ key: string; request: string }> {
+  const { publicKey, key } = newKey();
+  const request = await x509.Pkcs10CertificateRequestGenerator.create({
+    name: distinguishedName(commonName, []),
+    keys: { publicKey: await libraryKey(publicKey).export(), privateKey: await signingKey(key) },
+    signingAlgorithm: ALGORITHM,
+  });
+  return { key, request: request.toString('pem') };
+}
+
+/** A kubelet's two certificates, for the key of a request. They last a year, like kubeadm's. */
+export async function signNodeCertificates(
+  authority: KeyPair,
+  request: string,
+  { name, address }: { name: string; address: string },
+): Promise<{ client: string; server: string }> {
+  const identity = { user: `system:node:${name}`, groups: ['system:nodes'], seconds: NODE_SECONDS };
+  return {
+    client: (await signClientCertificate(authority, { ...identity, publicKey: request })).certificate,
+    server: await signServer(authority, await readPublicKey(request), [name, address], NODE_SECONDS),
+  };
 }
 
 interface Leaf {

@@ -21,6 +21,8 @@ export interface SettingValues extends Partial<Record<KeySetting, string>> {
   certSans: string[];
   /** The hash of the user CA's certificate, which members read with the cluster's keys. */
   userCa?: string;
+  /** Nodes must prove their names, and the API server verifies kubelets. */
+  nodesProve?: boolean;
   oidc?: ClusterSpec['api']['oidc'];
   /** The policy's text. */
   auditPolicy?: string;
@@ -38,6 +40,7 @@ export const SETTINGS: Record<SettingName, { component: Component; words: string
   etcdQuotaMiB: { component: 'etcd', words: 'controlPlane.etcd.quotaMiB' },
   certSans: { component: 'kube-apiserver', words: "names in the API's certificate" },
   userCa: { component: 'kube-apiserver', words: 'the user CA' },
+  nodesProve: { component: 'kube-apiserver', words: 'how nodes are verified' },
   oidc: { component: 'kube-apiserver', words: 'api.oidc' },
   auditPolicy: { component: 'kube-apiserver', words: 'api.auditPolicy' },
   auditLogs: { component: 'kube-apiserver', words: 'api.auditLogs' },
@@ -53,7 +56,7 @@ export const SETTINGS: Record<SettingName, { component: Component; words: string
 export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 
 /** Slipway makes these itself, so no mistake in a spec can be in them. A repair and a new member take them untried. */
-export const OWN_SETTINGS: SettingName[] = ['certSans', 'userCa', ...KEY_SETTINGS];
+export const OWN_SETTINGS: SettingName[] = ['certSans', 'userCa', 'nodesProve', ...KEY_SETTINGS];
 
 /** A short hash of each setting's value. Statuses carry these, and never a value, which may be a secret. */
 export type Revisions = Partial<Record<SettingName, string>>;

@@ -68,6 +68,8 @@ export const keys = {
   boot: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/boot.json`,
   /** The ends of a machine's logs, with secrets removed. */
   logs: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/logs.json`,
+  /** The hash of a worker's request for its certificates. Members read it. */
+  proof: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/proof`,
   /** Empty. Says that a worker has come to trust the CAs whose bundle has this hash. */
   trusts: (id: string, instanceArn: string, sha256: string): string =>
     `${machinesPrefix(id)}${instanceArn}/trusts-${sha256}`,

@@ -87,6 +87,10 @@ export interface JoinInfo {
   expiresAt: string;
   /** `sha256:…`, as kubeadm wants it. */
   caCertHash: string;
+  /** Members sign a worker's certificates on its proof. The first release's do not. */
+  signsNodes?: boolean;
+  /** The token gets no certificate without that proof. */
+  needsProof?: boolean;
   /** Members' addresses, then the internal load balancer if there is one. */
   endpoints: string[];
 }

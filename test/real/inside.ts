@@ -6,7 +6,7 @@ import { ensureEtcd } from '../../local-cloud/tools';
 import type { Cloud } from '../support/cloud';
 import { fileIn } from './support';
 
-const rootOf = (cloud: Cloud, id: string) => realpathSync(join(cloud.home, 'local/machines/machines', id));
+export const rootOf = (cloud: Cloud, id: string) => realpathSync(join(cloud.home, 'local/machines/machines', id));
 
 export const fileOn = (cloud: Cloud, id: string, path: string) => readFileSync(join(rootOf(cloud, id), path), 'utf8');
 

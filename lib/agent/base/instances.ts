@@ -5,16 +5,21 @@ import type { AgentContext } from './context';
 import { NotReady } from './errors';
 
 /** This cluster's machines that EC2 has not ended, by id. */
-export async function liveInstances({ config, identity }: AgentContext): Promise<Map<string, { group?: string }>> {
+export async function liveInstances({
+  config,
+  identity,
+}: AgentContext): Promise<Map<string, { group?: string; address?: string }>> {
   const Filters = [
     { Name: `tag:${CLUSTER_ID_TAG}`, Values: [config.cluster.id] },
     { Name: 'instance-state-name', Values: ['pending', 'running', 'stopping', 'stopped'] },
   ];
-  const found = new Map<string, { group?: string }>();
+  const found = new Map<string, { group?: string; address?: string }>();
   for await (const page of paginateDescribeInstances({ client: ec2() }, { Filters })) {
-    for (const { InstanceId, Tags } of page.Reservations?.flatMap(({ Instances }) => Instances ?? []) ?? []) {
+    for (const { InstanceId, Tags, PrivateIpAddress: address } of page.Reservations?.flatMap(
+      ({ Instances }) => Instances ?? [],
+    ) ?? []) {
       const group = Tags?.find(({ Key }) => Key === RESOURCE_TAG)?.Value?.split('/')[1];
-      if (InstanceId) found.set(InstanceId, { group });
+      if (InstanceId) found.set(InstanceId, { group, address });
     }
   }
   // An answer without this very machine is not one to act on.

@@ -32,8 +32,10 @@ export const paths = {
   /** The kubelet writes it. */
   kubeletKubeconfig: '/etc/kubernetes/kubelet.conf',
   kubeletConfig: '/var/lib/kubelet/config.yaml',
-  /** A link. A worker's kubelet makes it, once the cluster has accepted the node. */
+  /** A link, which the kubelet moves as it renews. */
   kubeletCertificate: '/var/lib/kubelet/pki/kubelet-client-current.pem',
+  /** The certificate and the key with which the kubelet serves. It reads them again when they change. */
+  kubeletServing: '/var/lib/kubelet/pki/kubelet-serving.pem',
   auditLogs: '/var/log/kubernetes/audit',
   etcdMount: '/var/lib/etcd',
   /** Below the mount, whose own top holds `lost+found`. */

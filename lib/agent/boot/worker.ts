@@ -7,6 +7,7 @@ import { takeCas } from '../keys/worker-cas';
 import { apiStatus, pointAtHealthy } from '../kubernetes/endpoint';
 import { keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
 import { startKubelet, writeBootstrapToken } from '../kubernetes/kubelet';
+import { CertificateRequest, lacksCertificates } from '../nodes/worker';
 
 const JOIN_SECONDS = 600;
 
@@ -20,13 +21,20 @@ export async function bootWorker(agent: AgentContext, progress: Progress): Promi
   });
 
   await progress.phase('join', async () => {
+    const request = new CertificateRequest(agent);
+    await progress.wait("its node's certificates", JOIN_SECONDS, async () => {
+      if (!info.signsNodes || !(await lacksCertificates(agent))) return true;
+      info = await prepareJoin(agent);
+      return request.poll(info);
+    });
     await startKubelet(agent);
     await progress.wait('the kubelet to register its node', JOIN_SECONDS, async () => {
       if (await isRegistered(agent, info)) return true;
       // The token may have been replaced, and the member lost, since the kubelet started.
       const fresh = await prepareJoin(agent);
-      if (fresh.token !== info.token) await startKubelet(agent);
+      if (fresh.token !== info.token && !agent.files.exists(paths.kubeletCertificate)) await startKubelet(agent);
       info = fresh;
+      if (info.signsNodes && (await lacksCertificates(agent)) && (await request.poll(info))) await startKubelet(agent);
       return false;
     });
   });

@@ -1,8 +1,11 @@
 // A member's keys as files. kubeadm signs with one CA and the controller manager with another, and neither takes a bundle.
+
 import { readdir } from 'node:fs/promises';
 import { keysInForce } from '../../pki/keys-in-force';
-import type { Pki, SecretsKey } from '../../protocol/machine-config';
+import { isWholeAuthority } from '../../pki/whole';
+import type { KeyPair, Pki, SecretsKey } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
+import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import { toYaml } from '../kubernetes/objects';
 
@@ -65,3 +68,10 @@ export async function listPki({ files }: Pick<AgentContext, 'files'>): Promise<s
 
 export const certificatesIn = (bundle: string): string[] =>
   bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+
+/** The CA that signs what is asked of the cluster. */
+export async function readSigner({ files }: AgentContext): Promise<KeyPair> {
+  const signer = { certificate: await files.text(keyFiles.signer), key: await files.text(keyFiles.signerKey) };
+  if (isWholeAuthority(signer)) return signer;
+  throw new NotReady("the cluster's CA is being replaced");
+}

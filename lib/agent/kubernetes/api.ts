@@ -1,10 +1,13 @@
 // The API over HTTPS, for work that makes a request for each object and needs each one's own answer.
+
 import { Agent, request } from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parse } from 'yaml';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
+import { trustedCasOf } from '../keys/key-files';
+import { ENDPOINT_URL } from './endpoint';
 
 const TIMEOUT_SECONDS = 40;
 const CONNECTIONS = 10;
@@ -62,6 +65,7 @@ export class KubeApi {
   private constructor(
     private readonly server: string,
     private readonly connections: Agent,
+    private readonly token?: string,
   ) {}
 
   /** Reads the agent's kubeconfig now, since its certificate is renewed. There is no other source, and no default. */
@@ -80,11 +84,20 @@ export class KubeApi {
   }
 
   static async use<T>(agent: Pick<AgentContext, 'files'>, work: (api: KubeApi) => Promise<T>): Promise<T> {
-    const api = await KubeApi.open(agent);
+    return (await KubeApi.open(agent)).closeAfter(work);
+  }
+
+  /** For a worker, which has no kubeconfig of its own. */
+  static async useToken<T>(agent: AgentContext, token: string, work: (api: KubeApi) => Promise<T>): Promise<T> {
+    const connections = new Agent({ ca: await agent.files.text(trustedCasOf(agent)), keepAlive: true });
+    return new KubeApi(ENDPOINT_URL, connections, token).closeAfter(work);
+  }
+
+  private async closeAfter<T>(work: (api: KubeApi) => Promise<T>): Promise<T> {
     try {
-      return await work(api);
+      return await work(this);
     } finally {
-      api.connections.destroy();
+      this.connections.destroy();
     }
   }
 
@@ -125,7 +138,12 @@ export class KubeApi {
   }
 
   private async send<T>(method: string, path: string, body?: string, type = 'application/json'): Promise<T> {
-    const headers = { accept: 'application/json', 'content-type': type, 'user-agent': 'slipway-agent' };
+    const headers = {
+      accept: 'application/json',
+      'content-type': type,
+      'user-agent': 'slipway-agent',
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+    };
     const options = { method, headers, agent: this.connections, timeout: TIMEOUT_SECONDS * 1000 };
     const { status, text } = await new Promise<{ status: number; text: string }>((resolve, reject) => {
       const lost = (error: Error): void => reject(new NotReady(`the API server did not answer: ${error.message}`));

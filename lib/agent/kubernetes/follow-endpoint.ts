@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
 import { reportCas, takeCas } from '../keys/worker-cas';
+import { CertificateRequest, lacksCertificates, servingIsDue } from '../nodes/worker';
 import { pointAtHealthy } from './endpoint';
 import { keepJoinInfo, keptJoinInfo, readJoinInfo } from './join-info';
 import { startKubelet, writeBootstrapToken } from './kubelet';
@@ -22,12 +23,19 @@ export async function followEndpoint(agent: AgentContext): Promise<never> {
     if (bundle && bundle !== reportedCas) await reportCas(agent, bundle);
     reportedCas = bundle;
   };
+  const request = new CertificateRequest(agent);
+  const renewCertificates = async (): Promise<void> => {
+    const [info, lacks] = [await keptJoinInfo(agent), await lacksCertificates(agent)];
+    if (!info?.signsNodes || !(lacks || (await servingIsDue(agent)))) return;
+    if ((await request.poll(info)) && lacks) await startKubelet(agent);
+  };
   for (;;) {
     await delay(PROBE_MS);
     if (Date.now() < alertUntil || Date.now() - refreshedAt > REFRESH_MS) {
       refreshedAt = Date.now();
       await refreshJoinInfo(agent).catch((error) => agent.log(`Could not refresh the members: ${messageOf(error)}`));
       await followCas().catch((error) => agent.log(`Could not refresh the CAs: ${messageOf(error)}`));
+      await renewCertificates().catch((error) => agent.log(`Could not renew the certificates: ${messageOf(error)}`));
     }
     const endpoints = (await keptJoinInfo(agent))?.endpoints;
     if (endpoints && !(await pointAtHealthy(agent, endpoints))) alertUntil = Date.now() + ALERT_MS;
@@ -37,7 +45,6 @@ export async function followEndpoint(agent: AgentContext): Promise<never> {
 export async function refreshJoinInfo(agent: AgentContext): Promise<void> {
   const [kept, fresh] = await Promise.all([keptJoinInfo(agent), readJoinInfo(agent)]);
   if (!fresh || JSON.stringify(fresh) === JSON.stringify(kept)) return;
-  // A kubelet whose certificate has run out falls back on this token.
   await writeBootstrapToken(agent, fresh.token);
   if (fresh.generation !== kept?.generation) {
     // The snapshot may be older than this node, and a kubelet registers only when it starts.

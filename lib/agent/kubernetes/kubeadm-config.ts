@@ -43,6 +43,7 @@ function apiServerFlags(issuerUrl: string, values: SettingValues, hasPeers: bool
   const { oidc, apiServerArgs } = values;
   return {
     'client-ca-file': keyFiles.clientAuthorities,
+    'kubelet-certificate-authority': values.nodesProve ? keyFiles.trustedCas : undefined,
     'etcd-cafile': keyFiles.trustedEtcdCas,
     'requestheader-client-ca-file': keyFiles.trustedFrontProxyCas,
     'encryption-provider-config': keyFiles.encryption,

@@ -72,10 +72,13 @@ export async function startKubelet(agent: AgentContext): Promise<void> {
   const { files, host, config } = agent;
   const launch = await kubeletLaunch(agent);
   await files.makeFolder(paths.manifests);
-  await files.write(
-    paths.kubeletConfig,
-    toYaml(kubeletConfiguration(launch, config.cluster.serviceCidr, host.resolvConf, trustedCasOf(agent))),
-  );
+  const configuration = kubeletConfiguration(launch, config.cluster.serviceCidr, host.resolvConf, trustedCasOf(agent));
+  // Without these, it signs a certificate of its own.
+  const serving = files.exists(paths.kubeletServing) && {
+    tlsCertFile: paths.kubeletServing,
+    tlsPrivateKeyFile: paths.kubeletServing,
+  };
+  await files.write(paths.kubeletConfig, toYaml({ ...configuration, ...serving }));
   await host.startKubelet(launch);
 }
 
@@ -103,7 +106,7 @@ export async function writeBootstrapKubeconfig(agent: AgentContext, user: object
   );
 }
 
-/** With this the kubelet asks the cluster for a certificate of its own. */
+/** A kubelet that has no certificate asks with this, which only the first release's members answer. */
 export function writeBootstrapToken(agent: AgentContext, token: string): Promise<void> {
   return writeBootstrapKubeconfig(agent, { token });
 }

@@ -1,16 +1,16 @@
 import { X509Certificate } from 'node:crypto';
-import { symlink } from 'node:fs/promises';
-import { basename, dirname, relative } from 'node:path';
+import { relative } from 'node:path';
 import { parse } from 'yaml';
 import { API_PORT } from '../../protocol/machine-config';
 import type { MemberStatus } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
-import { certificatesIn, KUBEADM_CAS, keyFiles, listPki } from '../keys/key-files';
+import { certificatesIn, KUBEADM_CAS, keyFiles, listPki, readSigner } from '../keys/key-files';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
 import { writeBootstrapKubeconfig } from '../kubernetes/kubelet';
+import { placeClientCertificate } from '../nodes/kubelet-files';
 
 const DAY_MS = 86_400_000;
 const RENEW_DAYS = 90;
@@ -18,7 +18,6 @@ export const KUBECONFIGS = ['admin.conf', 'super-admin.conf', 'controller-manage
 /** etcd is not among them: it reads its certificates afresh for each connection. */
 const READ_AT_START = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 const RENEWING = `${paths.state}/renewing`;
-const FIRST_KUBELET_CERTIFICATE = `${dirname(paths.kubeletCertificate)}/kubelet-client-kubeadm.pem`;
 
 type Named = [name: string, certificate: X509Certificate];
 
@@ -38,7 +37,11 @@ async function kubeadmCertificates({ files }: AgentContext): Promise<Named[]> {
 
 export async function certificateExpiries(agent: AgentContext): Promise<MemberStatus['certificates']> {
   const found = await kubeadmCertificates(agent);
-  const others = { 'user-ca.crt': keyFiles.clientAuthorities, 'kubelet-client': paths.kubeletCertificate };
+  const others = {
+    'user-ca.crt': keyFiles.clientAuthorities,
+    'kubelet-client': paths.kubeletCertificate,
+    'kubelet-serving': paths.kubeletServing,
+  };
   for (const [name, path] of Object.entries(others)) {
     const pem = certificatesIn((await agent.files.textIfAny(path)) ?? '').at(-1);
     if (pem) found.push([name, new X509Certificate(pem)]);
@@ -58,6 +61,7 @@ export async function renewCertificates(agent: AgentContext, now: Date = new Dat
   await agent.files.write(RENEWING, '');
   await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
   await writeAgentKubeconfig(agent);
+  await renewKubeletServing(agent);
   for (const pod of READ_AT_START) await agent.host.restartStaticPod(pod);
   await agent.files.remove(RENEWING);
   agent.log('Renewed the certificates.');
@@ -106,10 +110,15 @@ async function handToKubelet(agent: AgentContext): Promise<void> {
   await writeBootstrapKubeconfig(agent, user);
   await files.remove(paths.kubeletKubeconfig);
   const pair = ['certificate', 'key'].map((part) => Buffer.from(user[`client-${part}-data`], 'base64'));
-  await files.write(FIRST_KUBELET_CERTIFICATE, Buffer.concat(pair));
-  // The kubelet refuses to renew over anything but a link.
-  await files.remove(paths.kubeletCertificate);
-  await symlink(basename(FIRST_KUBELET_CERTIFICATE), files.path(paths.kubeletCertificate));
+  await placeClientCertificate(agent, Buffer.concat(pair));
+  await renewKubeletServing(agent);
+}
+
+async function renewKubeletServing(agent: AgentContext): Promise<void> {
+  const { instanceId, address } = agent.identity;
+  const { newServerCertificate, NODE_SECONDS } = await import('../../pki/certificates');
+  const { certificate, key } = await newServerCertificate(await readSigner(agent), [instanceId, address], NODE_SECONDS);
+  await agent.files.write(paths.kubeletServing, certificate + key);
 }
 
 /** It trusts all the cluster's CAs, since the API server takes a new certificate a moment after the agent does. */

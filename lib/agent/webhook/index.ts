@@ -5,12 +5,10 @@ import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../failure';
-import { isWholeAuthority } from '../../pki/whole';
 import type { KeyPair } from '../../protocol/machine-config';
 import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
 import type { AgentContext } from '../base/context';
-import { NotReady } from '../base/errors';
-import { keyFiles } from '../keys/key-files';
+import { readSigner } from '../keys/key-files';
 import { ifFound, KubeApi } from '../kubernetes/api';
 import { type Annotated, type PatchOperation, type Pod, patchFor } from './mutation';
 
@@ -21,12 +19,6 @@ const CERTIFICATE_SECONDS = 365 * DAY_SECONDS;
 
 interface Review {
   request: { uid: string; namespace: string; object: Pod };
-}
-
-async function readSigner({ files }: AgentContext): Promise<KeyPair> {
-  const signer = { certificate: await files.text(keyFiles.signer), key: await files.text(keyFiles.signerKey) };
-  if (isWholeAuthority(signer)) return signer;
-  throw new NotReady("the cluster's CA is being replaced");
 }
 
 async function newCertificate(signer: KeyPair): Promise<{ cert: string; key: string }> {

@@ -1,6 +1,7 @@
 // What an apply would do even if the spec, AWS and the machines needed no change.
 
 import { few } from '../../phrases';
+import { agentCan } from '../../protocol/agent-features';
 import { readContextOf } from '../../resources/shared/blueprint';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { readStatuses } from '../machines/reports';
@@ -39,6 +40,10 @@ export async function unfinishedWork(record: ClusterRecord, findings: Findings):
     return [`operation ${leaseHolder} is running, so this plan may not hold; plan again once it has ended`];
   const left = [...pendingOf(record), ...upgradeFailures(record)].map(({ message }) => message);
   for (const { message } of rotationLeft(record)) findings.notes.push(`An apply does not finish this: ${message}.`);
+  if (agentCan(record, 'node-proof') && !record.nodesProve)
+    left.push(
+      "an apply ends by restarting each API server, which then verifies kubelets and demands proof of nodes' names",
+    );
   // Which they are shows only once the restored API serves.
   if (record.lifecycle.kubernetes?.restoredAt)
     left.push(

@@ -28,7 +28,7 @@ interface SeenSettings extends SeenObjects {
 }
 
 /** `auditPolicy` is still the reference to its upload, which holds its hash. */
-export function settingValuesOf({ spec, resolved, stack, name, id }: Blueprint): WithRefs<SettingValues> {
+export function settingValuesOf({ spec, resolved, stack, name, id, nodesProve }: Blueprint): WithRefs<SettingValues> {
   const keySettings = agentCan({ resolved }, 'rotate') ? KEY_SETTINGS : [];
   const { api, controlPlane } = spec;
   const auditLogs = api.auditLogs && (api.auditLogs.cloudWatch ? { logGroup: logGroupName(stack, name, id) } : {});
@@ -39,6 +39,7 @@ export function settingValuesOf({ spec, resolved, stack, name, id }: Blueprint):
       ...schemesOf(spec).map((scheme) => ref(`load-balancer/${scheme}`, 'dnsName')),
     ],
     userCa: ref('pki', 'userCaSha256'),
+    ...(nodesProve && { nodesProve }),
     oidc: api.oidc,
     auditPolicy: api.auditPolicy,
     ...(agentCan({ resolved }, 'audit-logs') && { auditLogs }),

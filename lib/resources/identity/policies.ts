@@ -94,6 +94,7 @@ export function bucketAccess(
     `${sharedPrefix(id)}*`,
     ...(edition === 'older' ? [] : [`${STAGED_PREFIX}*`]),
     ...(role === 'worker' ? [] : [`${controlPlanePrefix(id)}*`, ...members]),
+    ...(role === 'worker' || edition === 'older' ? [] : [keys.proof(id, '*')]),
   ];
   return {
     prefixes,

@@ -17,7 +17,7 @@ const UNRESOLVED: Resolved = {
 type Described = Pick<ClusterRecord, Exclude<keyof Blueprint, 'stack'>>;
 
 export function blueprintOf(record: Described, stack: StackSettings = stackSettings()): Blueprint {
-  const { name, id, spec, generation, restoreFrom, createdBy, workersRotation } = record;
+  const { name, id, spec, generation, restoreFrom, createdBy, workersRotation, nodesProve } = record;
   return {
     name,
     id,
@@ -26,6 +26,7 @@ export function blueprintOf(record: Described, stack: StackSettings = stackSetti
     restoreFrom,
     createdBy,
     workersRotation,
+    nodesProve,
     resolved: record.resolved ?? UNRESOLVED,
     stack,
   };

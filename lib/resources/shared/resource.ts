@@ -25,7 +25,10 @@ export function failed(code: ErrorCode, message: string, hint: string): Outcome 
 
 /** All that `desired` may depend on. */
 export interface Blueprint
-  extends Pick<ClusterRecord, 'name' | 'id' | 'spec' | 'generation' | 'restoreFrom' | 'createdBy' | 'workersRotation'> {
+  extends Pick<
+    ClusterRecord,
+    'name' | 'id' | 'spec' | 'generation' | 'restoreFrom' | 'createdBy' | 'workersRotation' | 'nodesProve'
+  > {
   resolved: Resolved;
   stack: StackSettings;
 }

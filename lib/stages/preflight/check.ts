@@ -2,6 +2,7 @@ import type { TaskContext } from '../../engine/task';
 import { decide } from '../../inspect/decision';
 import { chooseExcused } from '../../inspect/machines/excused';
 import { chooseForRoll, poolsInScope } from '../../inspect/machines/selection';
+import { agentCan } from '../../protocol/agent-features';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
 import { afterRotation, beginRotation } from '../rotation/begin';
@@ -47,7 +48,13 @@ export async function check(context: TaskContext): Promise<Outcome> {
   const { resolved } = next.cluster;
   await noteUpgrade(context, resolved);
   await noteDeparting(context, spec);
+  const nodesProve = record.resolved ? record.nodesProve : agentCan({ resolved }, 'node-proof');
   // A roll and a repair bring no spec, and leave the expiry as it was given.
-  await context.update({ spec, resolved, ...(operation.spec && { ttlFromRequest: operation.options.ttlFromRequest }) });
+  await context.update({
+    spec,
+    resolved,
+    nodesProve,
+    ...(operation.spec && { ttlFromRequest: operation.options.ttlFromRequest }),
+  });
   return done;
 }

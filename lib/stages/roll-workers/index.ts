@@ -1,5 +1,7 @@
+import { addonPermissions } from '../../addons/permissions';
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { isNewCluster } from '../../engine/task';
+import { componentSettings } from '../../resources/compute/component-settings';
 import { instanceGroup } from '../../resources/compute/instance-group';
 import { ofResources, onOurGroups } from '../../resources/shared/permissions';
 import { workerGroups } from '../../spec/groups';
@@ -10,7 +12,9 @@ import { ROLL_LIMITS } from '../shared/limits';
 import { nodePermissions } from '../shared/nodes';
 import { oneAfterAnother } from '../shared/phases';
 import { replacePermissions } from '../shared/replace';
+import { restartPermissions } from '../shared/restart';
 import { rollGroup } from './group';
+import { nodeProofTasks } from './node-proof';
 
 function rollTasks(run: Run): Task[] {
   if (isNewCluster(run) || !run.work.replacesDueMachines) return [];
@@ -22,6 +26,7 @@ function rollTasks(run: Run): Task[] {
       poll: (context: TaskContext) => rollGroup(context, group),
     })),
     { key: 'drain-removed-groups', label: 'Drain removed groups', poll: drainRemovedGroups },
+    ...nodeProofTasks(run),
     ...movedTasks(run),
   ]);
 }
@@ -33,7 +38,9 @@ export const rollWorkers: Stage = {
   permissions: (stack) => [
     ...nodePermissions(stack),
     ...replacePermissions(stack),
-    ...ofResources(stack, [instanceGroup], 'observe', 'ensure'),
+    ...ofResources(stack, [instanceGroup, componentSettings], 'observe', 'ensure'),
+    ...restartPermissions(stack),
+    ...addonPermissions(stack),
     onOurGroups(stack, 'EnterStandby'),
   ],
 };

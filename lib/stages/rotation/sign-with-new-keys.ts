@@ -1,4 +1,5 @@
 // From members that trust the new keys to a cluster that uses them. The workers follow in the next stages.
+
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
 import { few } from '../../phrases';
@@ -15,15 +16,8 @@ import { servingMachines } from '../shared/boots';
 import { runCommand, untilStatus } from '../shared/command';
 import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
-import {
-  ensureAfresh,
-  memberTasks,
-  reencryptSecrets,
-  rotationOf,
-  saveRotation,
-  stepPermissions,
-  storeStep,
-} from './steps';
+import { ensureAfresh } from '../shared/resource-tasks';
+import { memberTasks, reencryptSecrets, rotationOf, saveRotation, stepPermissions, storeStep } from './steps';
 
 const WORKER_RESOURCES: Resource[] = [machineConfig, launchTemplate, instanceGroup];
 

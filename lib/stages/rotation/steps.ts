@@ -8,12 +8,12 @@ import { componentSettings } from '../../resources/compute/component-settings';
 import { issuer } from '../../resources/identity/issuer';
 import { pki } from '../../resources/identity/pki';
 import { ofResources } from '../../resources/shared/permissions';
-import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
+import { type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
 import type { RotationState } from '../../store/table/lifecycle';
 import { runCommand } from '../shared/command';
 import { controlPlaneWell } from '../shared/control-plane-health';
-import { ensureTasks } from '../shared/resource-tasks';
+import { ensureAfresh } from '../shared/resource-tasks';
 import { restartPermissions, settingsToGive } from '../shared/restart';
 import { restartAll } from '../shared/restart-all';
 
@@ -27,19 +27,6 @@ export function rotationOf({ lifecycle }: Pick<Run, 'lifecycle'>): RotationState
 
 export function saveRotation(run: Run, fields: Partial<RotationState>): Promise<void> {
   return run.saveLifecycle('rotation', { ...rotationOf(run), ...fields });
-}
-
-/** For resources that the same invocation has just given something new to want. */
-export async function ensureAfresh(
-  context: TaskContext,
-  resources: Resource[],
-  has: (task: Task) => boolean = () => true,
-): Promise<Outcome> {
-  for (const task of ensureTasks(resources, context).filter(has)) {
-    const outcome = await task.poll(context);
-    if (outcome.status !== 'done') return outcome;
-  }
-  return done;
 }
 
 /** Call it only once every member has the step before. */

@@ -21,6 +21,19 @@ export function ensureTasks(resources: Resource[], { cluster }: Run): Task[] {
   );
 }
 
+/** For resources that the same invocation has just given something new to want. */
+export async function ensureAfresh(
+  context: TaskContext,
+  resources: Resource[],
+  has: (task: Task) => boolean = () => true,
+): Promise<Outcome> {
+  for (const task of ensureTasks(resources, context).filter(has)) {
+    const outcome = await task.poll(context);
+    if (outcome.status !== 'done') return outcome;
+  }
+  return done;
+}
+
 /** A stage that makes these kinds of resources, or those of their things that `has` picks. */
 export function ensureStage(name: string, resources: Resource[], has: (task: Task) => boolean = () => true): Stage {
   return {

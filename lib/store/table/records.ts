@@ -136,6 +136,8 @@ export interface ClusterRecord extends Remains {
   stoppedForRestore?: boolean;
   /** The Auto Scaling group whose launches a roll has suspended, until a member's old machine has gone. */
   launchHeld?: string;
+  /** Every machine's agent can prove its node's name, so the cluster demands that. */
+  nodesProve?: boolean;
   /** The id of the last rotation of keys that its workers must be younger than. */
   workersRotation?: string;
   /** The backup that its create was asked to start from, until that has been checked and copied. */

@@ -1,4 +1,5 @@
 // The agent's Host on a process machine.
+
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -9,6 +10,7 @@ import { runProgram } from '../../../lib/agent/base/program';
 import { runAgent } from '../../../lib/agent/main';
 import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
 import { StandInKubelet } from '../kubelet/kubelet';
+import { KubeletServer } from '../kubelet/server';
 import { StaticPods } from '../kubelet/static-pods';
 import { inside, type MachineDescription } from '../process/protocol';
 
@@ -20,6 +22,7 @@ export class LocalHost implements Host {
   readonly root = '/';
   readonly etcdImageTag: string;
   private readonly staticPods: StaticPods;
+  private readonly kubeletServer = new KubeletServer();
   private readonly jobs = new Set<string>();
   private kubelet?: StandInKubelet;
   private mounted = false;
@@ -73,6 +76,7 @@ export class LocalHost implements Host {
 
   async startKubelet(launch: KubeletLaunch): Promise<void> {
     this.staticPods.start();
+    this.kubeletServer.start();
     this.kubelet?.stop();
     this.kubelet = new StandInKubelet(launch, this.machine, this.staticPods);
     this.kubelet.start();
