@@ -70,7 +70,7 @@ export const keys = {
   logs: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/logs.json`,
   /** The hash of a worker's request for its certificates. Members read it. */
   proof: (id: string, instanceArn: string): string => `${machinesPrefix(id)}${instanceArn}/proof`,
-  /** Empty. Says that a worker has come to trust the CAs whose bundle has this hash. */
+  /** The CAs that a worker has come to trust. Their hash is in the key, so that one listing tells of every worker. */
   trusts: (id: string, instanceArn: string, sha256: string): string =>
     `${machinesPrefix(id)}${instanceArn}/trusts-${sha256}`,
   discovery: (id: string): string => `${publicPrefix(id)}.well-known/openid-configuration`,

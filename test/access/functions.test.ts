@@ -1,5 +1,7 @@
 // The credential and issuer functions, with their table and bucket in memory.
+
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
+import { creatorWarnings, grantsOf } from '../../lib/access/grants';
 import { answerCredential } from '../../lib/api/endpoints/credential';
 import { answerIssuer } from '../../lib/api/endpoints/issuer';
 import { newAuthority } from '../../lib/pki/certificates';
@@ -130,4 +132,13 @@ describe('issuer', () => {
   ])('it serves nothing else (%#)', async (resource, id) => {
     expect((await get(resource, id)).statusCode).toBe(404);
   });
+});
+
+test('an entry lowers the creator only under creatorAccess: none, and otherwise gets a warning', () => {
+  const access = [{ principal: iam('role/ops'), role: 'view', groups: [] }];
+  const under = (creatorAccess) => ({ ...cluster, spec: { ...cluster.spec, access, creatorAccess } });
+  expect(creatorWarnings(under('admin'))).toEqual([expect.stringContaining('spec.access[0]')]);
+  expect(creatorWarnings(under('none'))).toEqual([]);
+  expect(grantsOf(under('admin')).map(({ role }) => role)).toContain('admin');
+  expect(grantsOf(under('none')).map(({ role }) => role)).toEqual(['view']);
 });

@@ -78,7 +78,7 @@ async function useRelease() {
   const blocked = { kind: 'drain-blocked', group: 'rolling', pod: 'shop/db-0', budget: 'shop/db' } as const;
   await setMachineFaults(aws.ssm, [OLDER_AGENT, blocked]);
   emptyAccount = await user.accountOf(cloud);
-  await Promise.all(['ready', 'rolling', 'armed', 'gone', 'flags'].map(makeUsed));
+  await Promise.all(['ready', 'rolling', 'armed', 'gone', 'flags', 'rotated'].map(makeUsed));
   keyed = await ended(cloud, (await applyWithKey()).body);
 
   const throttled = { service: 'autoscaling', action: 'CreateAutoScalingGroup', error: 'Throttling', status: 400 };
@@ -158,6 +158,22 @@ async function useRelease() {
   test('on its agent, a defrag is refused, with the way to a newer agent', async () => {
     const { status, body } = await http(cloud, 'POST', '/clusters/ready/defrag');
     expect([status, JSON.stringify(body)]).toEqual([409, expect.stringMatching(/AgentTooOld.*--update-image/)]);
+  });
+
+  test('its keys are rotated only once it has a newer agent, and its backup still restores', async () => {
+    const refused = await http(cloud, 'POST', '/clusters/rotated/rotate', { keys: ['all'] });
+    expect(refused.body).toMatchObject({ status: 409, code: 'AgentTooOld' });
+    const { notes } = await succeed(cloud, 'POST', '/clusters/rotated/roll', { updateImage: true });
+    expect(notes.join()).toContain('each new node must prove its name');
+    await succeed(cloud, 'POST', '/clusters/rotated/rotate', { keys: ['ca', 'secrets', 'user-ca'] });
+    await succeed(cloud, 'POST', '/clusters/rotated/rotate', { complete: true });
+    const connection = async () => (await http(cloud, 'GET', '/clusters/rotated/connection')).body;
+    const before = await connection();
+    await succeed(cloud, 'POST', '/clusters/rotated/restore', { backup: backups.rotated });
+    expect([await keysOf('rotated'), await connection()]).toEqual([['before'], before]);
+    expect((await http(cloud, 'POST', '/clusters/rotated/plan', specOf('rotated'))).body).toMatchObject({
+      hasChanges: false,
+    });
   });
 
   test('a request that is repeated with its Idempotency-Key still gives its first operation', async () => {

@@ -38,6 +38,18 @@ async function drift({ site, name, observer, story }: Subject): Promise<Request>
   return { send: 'sweep' };
 }
 
+/** Not the service-account key, which adds five minutes of waiting and one command. */
+const NEW_KEYS: Request = { send: 'rotate', body: { keys: ['ca', 'secrets', 'user-ca'] } };
+const COMPLETE: Request = { send: 'rotate', body: { complete: true } };
+
+/** Takes an open rotation to its pause, or begins one if `wanted`. Gives whether one is open. */
+async function rotateToPause(subject: Subject, wanted: boolean): Promise<boolean> {
+  const { rotation } = subject.observer.cluster ?? {};
+  const isOpen = rotation !== undefined && !rotation.completedAt;
+  if (isOpen ? !rotation.movedAt : wanted) await subject.perform(NEW_KEYS);
+  return isOpen;
+}
+
 export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
   create: { create: { send: 'create', prepare: (subject) => subject.asking(subject.shape, 'create') } },
   update: {
@@ -64,6 +76,16 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
   },
   drill: { drill: plain({ send: 'drill' }) },
   defrag: { defrag: plain({ send: 'defrag' }) },
+  rotate: {
+    'new keys': {
+      send: 'rotate',
+      async prepare(subject) {
+        if (await rotateToPause(subject, false)) await subject.perform(COMPLETE);
+        return NEW_KEYS;
+      },
+    },
+    'old keys': { send: 'rotate', prepare: (subject) => rotateToPause(subject, true).then(() => COMPLETE) },
+  },
   delete: {
     'keeping delete': plain({ send: 'delete', purge: false }),
     purge: plain({ send: 'delete', purge: true }),

@@ -10,6 +10,7 @@ export interface Backup {
 export type Request =
   | { send: 'create' | 'apply'; document: { metadata: { name: string }; spec } }
   | { send: 'roll' | 'drill' | 'defrag' }
+  | { send: 'rotate'; body: { keys: string[] } | { complete: true } }
   | { send: 'sweep'; sick?: string }
   | { send: 'restore'; backup: Backup }
   | { send: 'delete'; purge: boolean };
@@ -21,6 +22,7 @@ export const ROUTES = {
   roll: ['POST', '/clusters/{name}/roll'],
   drill: ['POST', '/clusters/{name}/drill'],
   defrag: ['POST', '/clusters/{name}/defrag'],
+  rotate: ['POST', '/clusters/{name}/rotate'],
   restore: ['POST', '/clusters/{name}/restore'],
   delete: ['DELETE', '/clusters/{name}'],
 } as const;
@@ -39,7 +41,7 @@ export async function send(site: Site, name: string, request: Request): Promise<
   const [method, path] = ROUTES[request.send];
   const query = 'purge' in request && request.purge ? '?purge=true' : '';
   const options = method === 'POST' ? { backup: 'backup' in request ? request.backup.id : undefined } : undefined;
-  const body = 'document' in request ? request.document : options;
+  const body = 'document' in request ? request.document : 'body' in request ? request.body : options;
   const reply = await site.ask(method, path.replace('{name}', name) + query, body);
   return reply.status === 202
     ? { operation: reply.body }

@@ -205,6 +205,11 @@ test(
       await finish('restoreCluster', {}, { backup: backup.id });
     });
 
+    await step('its keys are rotated', async () => {
+      await finish('rotateKeys', {}, { keys: ['all'] });
+      await finish('rotateKeys', {}, { complete: true });
+    });
+
     await step('a lost record is recovered', async () => {
       const { pk, sk } = clusterKey('wide');
       const Key = { pk: { S: pk }, sk: { S: sk } };

@@ -230,3 +230,23 @@ describe('refused specs', () => {
     fc.assert(damage, SEED);
   });
 });
+
+test('the creator goes only if an admin of the whole cluster remains', () => {
+  const principal = 'arn:aws:iam::123456789012:role/ops';
+  const pathsOf = (...access) => problemsOf(textOf({ creatorAccess: 'none', access })).map(({ path }) => path);
+  for (const lesser of [[], [{ principal, role: 'edit' }], [{ principal, role: 'admin', namespaces: ['web'] }]]) {
+    expect(pathsOf(...lesser)).toEqual(['spec.creatorAccess']);
+  }
+  expect(pathsOf({ principal, role: 'admin' })).toEqual([]);
+});
+
+test("the audit log's time is one that CloudWatch offers, and its file stays where the agent reads it", () => {
+  expect(specOf({ api: { auditLogs: {} } }).api.auditLogs).toEqual({ cloudWatch: true, keep: '90d' });
+  for (const keep of ['100d', '1h', 'long']) {
+    expect(problemsOf(textOf({ api: { auditLogs: { keep } } }))).toMatchObject([
+      { message: expect.stringContaining('90d, 120d') },
+    ]);
+  }
+  const moved = { api: { auditLogs: {}, extraArgs: { 'audit-log-path': '-' } } };
+  expect(problemsOf(textOf(moved))).toMatchObject([{ message: expect.stringContaining('cannot move the audit log') }]);
+});

@@ -25,8 +25,6 @@ export async function takeCas({ bucket, config, files }: AgentContext, info: Joi
 }
 
 export async function reportCas({ bucket, config, identity }: MachineContext, bundle: string): Promise<void> {
-  await bucket.write(
-    keys.trusts(config.cluster.id, instanceArn(config.cluster, identity.instanceId), sha256(bundle)),
-    '',
-  );
+  const arn = instanceArn(config.cluster, identity.instanceId);
+  await bucket.write(keys.trusts(config.cluster.id, arn, sha256(bundle)), bundle);
 }

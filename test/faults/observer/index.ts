@@ -4,7 +4,7 @@ import type { Request } from '../requests';
 import { poll, type Site } from '../site';
 import type { Finding } from '../tally';
 import { Kept } from './kept';
-import { differences, type Machine, Machines } from './machines';
+import { differences, distrust, type Machine, Machines } from './machines';
 import { Writes } from './writes';
 
 /** A member that has just been replaced needs a moment to serve. */
@@ -29,6 +29,8 @@ export class Observer {
   private leave: Leave = { may: [], must: [] };
   /** The machines that a roll which was cut short set out to replace. */
   private rolling?: string[];
+  /** The workers and the cluster CA from before the open rotation. */
+  private rotating?: { workers: string[]; ca?: string };
   private readonly ended = new Set<string>();
   /** Someone has changed the account, and nothing has mended it yet. */
   private meddled = false;
@@ -80,6 +82,14 @@ export class Observer {
     } else if (request.send === 'roll') {
       this.rolling ??= all;
       this.leave = { may: all, must: this.rolling };
+    } else if (request.send === 'rotate') {
+      const workers = this.machines.filter(({ pool }) => pool !== 'control-plane').map(({ id }) => id);
+      const { rotation } = this.cluster ?? {};
+      const begins = 'keys' in request.body;
+      if (begins && (!rotation || rotation.completedAt))
+        this.rotating = { workers, ca: this.machines.find(({ keys }) => keys)?.keys.uses[0] };
+      // Like a roll, it also replaces what an unfinished operation has left due.
+      this.leave = { may: wasReady ? (begins ? workers : []) : all, must: this.rotating?.workers ?? [] };
     } else if (request.send === 'sweep' && request.sick) {
       this.leave = { may: [request.sick], must: [] };
     } else if (request.send === 'restore') {
@@ -95,16 +105,18 @@ export class Observer {
   async cancelled(): Promise<void> {
     this.writes.restoreEnds('cancelled');
     await this.use();
+    this.report('lost', distrust(await this.ec2.list()));
   }
 
   async after(request: Request, status: string): Promise<void> {
     const succeeded = status === 'succeeded';
     this.writes.restoreEnds(status);
     if (!succeeded) this.leave.must = [];
-    if (succeeded && ['apply', 'roll', 'sweep'].includes(request.send)) this.meddled = false;
-    if (succeeded && ['apply', 'roll'].includes(request.send)) this.rolling = undefined;
+    if (succeeded && ['apply', 'roll', 'rotate', 'sweep'].includes(request.send)) this.meddled = false;
+    if (succeeded && ['apply', 'roll', 'rotate'].includes(request.send)) this.rolling = undefined;
     await this.look();
     if (succeeded && request.send === 'apply') this.expectMachines(request.document.spec);
+    if (succeeded && request.send === 'rotate') this.expectKeys('complete' in request.body);
     if (succeeded && request.send === 'delete') await this.expectDeleted();
   }
 
@@ -116,6 +128,7 @@ export class Observer {
     const earlier = this.machines;
     this.machines = await this.ec2.list();
     if (!this.deleting) this.expectReplaced(earlier);
+    this.report('lost', distrust(this.machines));
     this.leave = { may: [], must: [] };
 
     const saysReady = this.cluster?.phase === 'ready' && !this.meddled;
@@ -131,6 +144,17 @@ export class Observer {
 
   private expectMachines(spec): void {
     this.report('falsely ready', differences(this.machines, spec));
+  }
+
+  private expectKeys(isComplete: boolean): void {
+    const old = this.rotating?.ca;
+    const wrong = this.machines.filter(
+      ({ keys }) => keys && (keys.uses[0] === old || keys.trusts.includes(old) === isComplete),
+    );
+    this.report(
+      'falsely ready',
+      wrong.map(({ id }) => `${id} is wrong about the old CA`),
+    );
   }
 
   private expectReplaced(earlier: Machine[]): void {

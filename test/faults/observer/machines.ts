@@ -10,6 +10,8 @@ export interface Machine {
   subnet: string;
   /** Of a member's API server, as its console last told them. */
   flags?: string;
+  /** Marks of a member's keys, likewise. */
+  keys?: { uses: string[]; trusts: string[] };
 }
 
 const tagOf = ({ Tags = [] }, key: string) => Tags.find(({ Key }) => Key === key)?.Value;
@@ -37,7 +39,8 @@ export class Machines {
   private async withFlags(machine: Machine): Promise<Machine> {
     if (machine.pool !== 'control-plane') return machine;
     const { Output = '' } = await this.site.aws.ec2.getConsoleOutput({ InstanceId: machine.id });
-    return { ...machine, flags: [...atob(Output).matchAll(/runs with (.*)/g)].at(-1)?.[1] };
+    const last = (pattern: RegExp) => [...atob(Output).matchAll(pattern)].at(-1)?.[1];
+    return { ...machine, flags: last(/runs with (.*)/g), keys: JSON.parse(last(/Keys: (.*)/g) ?? 'null') ?? undefined };
   }
 
   private async learn({ InstanceId, InstanceType, SubnetId }) {
@@ -77,4 +80,16 @@ export function differences(machines: Machine[], { kubernetesVersion, api, contr
     ].filter(Boolean);
   });
   return [...sizes, ...settings];
+}
+
+/** A member that uses a key which another does not trust is cut off from it, or writes Secrets that it cannot read. */
+export function distrust(machines: Machine[]): string[] {
+  const members = machines.filter(({ keys }) => keys);
+  return members.flatMap((user) =>
+    members.flatMap((other) =>
+      user.keys.uses.every((key) => other.keys.trusts.includes(key))
+        ? []
+        : `${other.id} does not trust a key of ${user.id}`,
+    ),
+  );
 }
