@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type Call, stateOf } from './call';
+import { type Call, SESSION_MARK, stateOf } from './call';
 import type { Fault } from './faults';
 import { errorCode, type Reply, succeeded } from './reply';
 import { elements, parseXml, text } from './xml';
@@ -13,6 +13,8 @@ export interface LoggedCall {
   error?: string;
   fault?: Fault['when'];
   caller: string;
+  /** If the caller acted as another role: the `created` of its AssumeRole. */
+  session?: string;
   /** The state whose function made the call: `Machines-launched`. */
   state?: string;
   region: string;
@@ -20,7 +22,7 @@ export interface LoggedCall {
   at: number;
   /** What IAM would judge the call by. Payloads are left out. */
   params: Record<string, unknown>;
-  /** The id that an EC2 or load balancer create, or a change of records, gave out. Later calls are joined by it. */
+  /** The id that an EC2 or load balancer create, a change of records or an AssumeRole gave out. */
   created?: string;
 }
 
@@ -47,6 +49,9 @@ function restDetails(call: Call): Record<string, unknown> {
 
 function createdId(call: Call, reply: Reply): string | undefined {
   if (call.action === 'ChangeResourceRecordSets') return /<Id>\/change\/([^<]+)</.exec(reply.body.toString())?.[1];
+  if (call.action === 'AssumeRole') {
+    return /<AccessKeyId>([^<]+)</.exec(reply.body.toString())?.[1]?.split(SESSION_MARK)[1];
+  }
   const associates = /^(Associate\w+|ReplaceRouteTableAssociation)$/.test(call.action);
   const thing = associates ? '(?:new)?association' : /^(?:Create|Run|Allocate)(Address|\w+?)s?$/.exec(call.action)?.[1];
   if (!thing || !succeeded(reply) || !call.params.Action) return undefined;
@@ -63,7 +68,7 @@ export class CallLog {
 
   /** Written before the reply is sent, so that a client which has its answer finds its line. */
   record(call: Call, reply: Reply, at: number, fault?: Fault, trueReply?: Reply): void {
-    const { service, action, caller, region } = call;
+    const { service, action, caller, session, region } = call;
     const { Action, Version, ...form } = call.params;
     const entry: LoggedCall = {
       service,
@@ -72,6 +77,7 @@ export class CallLog {
       error: errorCode(reply),
       fault: fault?.when,
       caller,
+      session,
       state: stateOf(call),
       region,
       at: Math.round(at * 1000) / 1000,

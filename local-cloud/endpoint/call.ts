@@ -3,6 +3,9 @@ import type { IncomingHttpHeaders } from 'node:http';
 export type Protocol = 'ec2' | 'query' | 'json' | 'rest-json' | 'rest-xml';
 export type Params = Record<string, string>;
 
+/** A session's access key is its opener's, this mark and the session's id. */
+export const SESSION_MARK = '~';
+
 /** One request to AWS. */
 export interface Call {
   /** The signing name: `ec2`, `elasticloadbalancing`, `autoscaling`, `states`, `route53`… */
@@ -10,8 +13,10 @@ export interface Call {
   action: string;
   region: string;
   protocol: Protocol;
-  /** The access key that signed the request; empty if it was not signed. */
+  /** The access key that signed the request, or opened the session that did; empty if it was not signed. */
   caller: string;
+  /** The id of that session. */
+  session?: string;
   /**
    * For `ec2` and `query`, the form as sent (`Filter.1.Name`). For REST, the query string and the path's labels
    * (`Bucket`, `Key`, `HostedZoneId`).

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Call, Params } from './call';
+import { type Call, type Params, SESSION_MARK } from './call';
 import { restAction } from './rest-actions';
 
 const SCOPE = /(?:^|Credential=)([^/\s]*)\/\d{8}\/([^/]+)\/([^/]+)\/aws4_request/;
@@ -22,8 +22,9 @@ export function parseCall(request: IncomingMessage, body: Buffer, homeRegion: st
   const path = url.split('?', 1).join('');
   const query = formOf(url.slice(path.length));
   const scope = SCOPE.exec(headers.authorization ?? query['X-Amz-Credential'] ?? '') ?? [];
-  const [, caller = '', region = homeRegion, service = 's3'] = scope;
-  const common = { service, region, caller, method, url, headers, body, params: query, json: {} };
+  const [, accessKey = '', region = homeRegion, service = 's3'] = scope;
+  const [caller = '', session] = accessKey.split(SESSION_MARK);
+  const common = { service, region, caller, session, method, url, headers, body, params: query, json: {} };
 
   const target = headers['x-amz-target'];
   if (typeof target === 'string') {

@@ -26,8 +26,9 @@ import { rateLimits } from './requests/rate-limits';
 import { changeBatches } from './route53/batches';
 import { dnsChanges } from './route53/changes';
 import { privateZones } from './route53/private-zones';
+import { sessions } from './sts/sessions';
 
-const GLOBAL_SERVICES = ['iam', 'route53', 'pricing'];
+const GLOBAL_SERVICES = ['iam', 'route53', 'pricing', 'sts'];
 
 /** The rules keep the state of one region, so calls to another go to moto as they are. */
 function inHomeRegion({ region }: RuleContext, rule: Rule): Rule {
@@ -58,6 +59,7 @@ export const strictRules: RuleSet = (context) => {
     ...launches(context, catalogue),
     ...freshProfiles(context),
     ...roles(context),
+    ...sessions(context),
     ...enforcedQuotas(context, catalogue),
     // States that take time.
     ...managed.rules(),

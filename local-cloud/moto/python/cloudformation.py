@@ -9,7 +9,7 @@ from moto.awslambda.models import LambdaFunction
 from moto.cloudformation import parsing
 from moto.core.common_models import CloudFormationModel
 from moto.events.models import Rule
-from moto.iam.models import ManagedPolicy, iam_backends
+from moto.iam.models import ManagedPolicy, Role, iam_backends
 from moto.kms.models import Key
 from moto.ssm.models import Document
 from patching import wrap
@@ -45,6 +45,12 @@ def keep_content_as_text(document, properties):
 @after_creating(Key)
 def keep_policy_as_text(key, properties):
     key.policy = json.dumps(properties["KeyPolicy"])
+
+
+@after_creating(Role)
+def keep_inline_policies_as_text(role, properties):
+    for policy in properties.get("Policies", []):
+        role.put_policy(policy["PolicyName"], json.dumps(policy["PolicyDocument"]))
 
 
 class Alarm(CloudFormationModel):
