@@ -16,6 +16,8 @@ export interface StackSettings {
   rolePath: string;
   /** The permissions boundary of those roles, unless a spec names another that the stack allows. */
   boundaryArn: string;
+  /** The role under which a delete removes what Kubernetes made. */
+  cleanupRoleArn: string;
   /** A cluster's service-account issuer is this URL, a slash and the cluster's id. */
   issuerBaseUrl: string;
   /** The hash of the agent that was deployed with the functions. */

@@ -42,6 +42,7 @@ const FUNCTIONS = {
 
 export type FunctionName = keyof typeof FUNCTIONS;
 export type Functions = Record<FunctionName, LambdaFunction>;
+type FunctionRoles = Record<FunctionName, { group: Construct; role: Role }>;
 
 export const capitalized = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1);
 
@@ -59,14 +60,26 @@ export function declaredPermissions(settings: StackSettings): Record<FunctionNam
   };
 }
 
-/** One function for each bundle in dist/lambdas, with a role that holds only what its code declares. */
-export function createFunctions(scope: Construct, settings: StackSettings, retention: RetentionDays): Functions {
-  const permissions = declaredPermissions(settings);
-  const create = (name: FunctionName): LambdaFunction => {
-    const { megabytes, seconds, does } = FUNCTIONS[name];
+function forEachFunction<Value>(create: (name: FunctionName) => Value): Record<FunctionName, Value> {
+  const names = Object.keys(FUNCTIONS) as FunctionName[];
+  return Object.fromEntries(names.map((name) => [name, create(name)])) as Record<FunctionName, Value>;
+}
+
+/** They come before the settings, which name a role that trusts one of them. `createFunctions` gives them their rights. */
+export function createFunctionRoles(scope: Construct): FunctionRoles {
+  return forEachFunction((name) => {
     const group = new Construct(scope, capitalized(name));
+    return { group, role: new Role(group, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') }) };
+  });
+}
+
+/** One function for each bundle in dist/lambdas, with a role that holds only what its code declares. */
+export function createFunctions(roles: FunctionRoles, settings: StackSettings, retention: RetentionDays): Functions {
+  const permissions = declaredPermissions(settings);
+  return forEachFunction((name) => {
+    const { megabytes, seconds, does } = FUNCTIONS[name];
+    const { group, role } = roles[name];
     const logGroup = new LogGroup(group, 'Logs', { retention, removalPolicy: RemovalPolicy.DESTROY });
-    const role = new Role(group, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     logGroup.grantWrite(role);
     // The CDK moves what does not fit in an inline policy into managed ones.
     for (const statement of statementsOf(permissions[name])) role.addToPrincipalPolicy(statement);
@@ -90,7 +103,5 @@ export function createFunctions(scope: Construct, settings: StackSettings, reten
     });
     acknowledge(lambda, { L1: 'The runtime is pinned to the release that the bundles are written for.' });
     return lambda;
-  };
-  const names = Object.keys(FUNCTIONS) as FunctionName[];
-  return Object.fromEntries(names.map((name) => [name, create(name)])) as Functions;
+  });
 }

@@ -14,8 +14,9 @@ import { sha256 } from '../sha256';
 import type { StackSettings } from '../stack-settings';
 import { createApi, createIssuerApi, serveIssuer, urlOf } from './apis';
 import { type Caller, callerStatements } from './callers';
+import { createCleanupRole } from './cleanup-role';
 import { createCommandDocument } from './command-document';
-import { capitalized, createFunctions } from './functions';
+import { capitalized, createFunctionRoles, createFunctions } from './functions';
 import { Monitoring } from './monitoring';
 import { acknowledge } from './nag';
 import { choicesOf, type SlipwayProps } from './props';
@@ -49,6 +50,7 @@ export class Slipway extends Construct {
     this.key = storage.key;
 
     const issuerApi = createIssuerApi(this, name);
+    const roles = createFunctionRoles(this);
     // IAM's names are the whole account's, so they hold the region.
     const boundaryName = `slipway-${region}-${name}-boundary`;
     const settings: StackSettings = {
@@ -63,6 +65,7 @@ export class Slipway extends Construct {
       stateMachines: stateMachineArns(this, name),
       rolePath: `/slipway/${region}/${name}/`,
       boundaryArn: `arn:${partition}:iam::${account}:policy/${boundaryName}`,
+      cleanupRoleArn: createCleanupRole(this, roles.delete.role).roleArn,
       issuerBaseUrl: urlOf(issuerApi),
       sweepMinutes: sweepInterval.toMinutes(),
       agentSha256: sha256(readFileSync(built('lambdas/apply/agent.js'))),
@@ -81,7 +84,7 @@ export class Slipway extends Construct {
       this.bucket.addToResourcePolicy(PolicyStatement.fromJson(statement));
     }
 
-    const functions = createFunctions(this, settings, logRetention);
+    const functions = createFunctions(roles, settings, logRetention);
     const stateMachines = createStateMachines(this, name, functions);
     createRules(this, functions, stateMachines, sweepInterval);
     serveIssuer(issuerApi, functions.issuer);

@@ -28,6 +28,7 @@ export const testStack = {
   stateMachines: Object.fromEntries(['apply', 'delete', 'restore', 'sweep', 'retire'].map((n) => [n, machine(n)])),
   rolePath: '/slipway/Slipway/',
   boundaryArn: `arn:aws:iam::${ACCOUNT}:policy/slipway-boundary`,
+  cleanupRoleArn: `arn:aws:iam::${ACCOUNT}:role/slipway-cleanup`,
   issuerBaseUrl: 'https://issuer.example.com',
   defaultKubernetesVersion: '1.34',
   kubernetesVersions: ['1.33.4', '1.34.3'],

@@ -1,12 +1,13 @@
 import { DeleteNetworkInterfaceCommand, type NetworkInterface } from '@aws-sdk/client-ec2';
-import { ec2 } from '../../aws/ec2';
 import { blockerPermission, interfaceBlockers } from '../network/blockers';
 import { networkInterfaces } from '../network/kinds';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
-import { blockedBy, removeUnlessBlocked } from '../shared/removal';
+import { blockedBy } from '../shared/removal';
 import { pending } from '../shared/resource';
-import { leftover, listLeftovers, onAny } from './leftover';
+import { assumesCleanupRole } from './cleanup-policies';
+import { removeInSession } from './cleanup-session';
+import { leftover, listLeftovers } from './leftover';
 
 export const kubernetesInterface = leftover<Ec2Seen<NetworkInterface>>({
   kind: 'kubernetes-interface',
@@ -18,7 +19,7 @@ export const kubernetesInterface = leftover<Ec2Seen<NetworkInterface>>({
       const blockers = await interfaceBlockers(context, seen);
       return blockers.length ? blockedBy(context, seen, blockers) : pending(`${seen.label} to be detached`);
     }
-    return removeUnlessBlocked(context, seen, () =>
+    return removeInSession(context, seen, ({ ec2 }) =>
       ec2().send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId: seen.id })),
     );
   },
@@ -28,6 +29,6 @@ export const kubernetesInterface = leftover<Ec2Seen<NetworkInterface>>({
   permissions: (stack) => ({
     observe: [anywhere('ec2:DescribeNetworkInterfaces')],
     ensure: [],
-    remove: [onAny(stack, 'ec2', ['network-interface'], 'DeleteNetworkInterface'), blockerPermission],
+    remove: [assumesCleanupRole(stack), blockerPermission],
   }),
 });

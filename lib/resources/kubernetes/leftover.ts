@@ -1,14 +1,11 @@
 // What Kubernetes made is never desired or changed here. It is only found, and removed with the cluster.
-import type { Permission } from '../../aws/permission';
-import type { StackSettings } from '../../stack-settings';
 import { type Ec2Kind, type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
-import { regionalArn } from '../shared/permissions';
 import type { Blueprint, Observed, ReadContext, Resource } from '../shared/resource';
 import { kubernetesTag, RESOURCE_TAG } from '../shared/tags';
 
 /** The cloud controller's and the EBS driver's tag, and the AWS Load Balancer Controller's. */
-function ownershipTags({ id }: Pick<Blueprint, 'id'>): [string, string][] {
+export function ownershipTags({ id }: Pick<Blueprint, 'id'>): [string, string][] {
   if (!id) throw new Error('Refusing to select resources without a cluster id.');
   return [
     [kubernetesTag(id), 'owned'],
@@ -30,14 +27,6 @@ export async function listLeftovers<Item>(
   const lists = await together(tags.map(([key, value]) => listEc2(kind, [filter(`tag:${key}`, value)])));
   const unique = new Map(lists.flat().map((seen) => [seen.id, seen]));
   return [...unique.values()].filter((seen) => madeByKubernetes(cluster, seen.tags));
-}
-
-/** IAM cannot match a tag whose key holds the cluster's id, so these go by region and type alone. */
-export function onAny(stack: StackSettings, service: string, types: string[], ...actions: string[]): Permission {
-  return {
-    actions: actions.map((action) => `${service}:${action}`),
-    resources: types.map((type) => regionalArn(stack, service, `${type}/*`)),
-  };
 }
 
 export function leftover<Seen extends Observed>(

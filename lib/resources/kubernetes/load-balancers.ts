@@ -8,10 +8,11 @@ import { ifFound } from '../shared/create-once';
 import { allPages, chunks } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
 import { knownValue } from '../shared/refs';
-import { removeUnlessBlocked } from '../shared/removal';
 import type { Observed, ReadContext } from '../shared/resource';
 import { type Tag, tagMap } from '../shared/tags';
-import { leftover, madeByKubernetes, onAny } from './leftover';
+import { assumesCleanupRole } from './cleanup-policies';
+import { removeInSession } from './cleanup-session';
+import { leftover, madeByKubernetes } from './leftover';
 
 type TagReader = (ids: string[]) => Promise<{ id?: string; tags?: Tag[] }[]>;
 
@@ -73,10 +74,10 @@ export const kubernetesLoadBalancer = leftover<Observed>({
   },
 
   remove: (context, seen) =>
-    removeUnlessBlocked(context, seen, () =>
+    removeInSession(context, seen, (session) =>
       seen.id.startsWith('arn:')
-        ? elbv2().send(new v2.DeleteLoadBalancerCommand({ LoadBalancerArn: seen.id }))
-        : classicElb().send(new classic.DeleteLoadBalancerCommand({ LoadBalancerName: seen.id })),
+        ? session.elbv2().send(new v2.DeleteLoadBalancerCommand({ LoadBalancerArn: seen.id }))
+        : session.classicElb().send(new classic.DeleteLoadBalancerCommand({ LoadBalancerName: seen.id })),
     ),
 
   // While a control plane runs, it would make them again.
@@ -85,7 +86,7 @@ export const kubernetesLoadBalancer = leftover<Observed>({
   permissions: (stack) => ({
     observe: [anywhere(...elbActions('DescribeLoadBalancers', 'DescribeTags'))],
     ensure: [],
-    remove: [onAny(stack, 'elasticloadbalancing', ['loadbalancer'], 'DeleteLoadBalancer')],
+    remove: [assumesCleanupRole(stack)],
   }),
 });
 
@@ -110,10 +111,10 @@ export const kubernetesTargetGroup = leftover<Observed & { usedBy: string[] }>({
   },
 
   remove: (context, seen) =>
-    removeUnlessBlocked(
+    removeInSession(
       context,
       seen,
-      () => elbv2().send(new v2.DeleteTargetGroupCommand({ TargetGroupArn: seen.id })),
+      (session) => session.elbv2().send(new v2.DeleteTargetGroupCommand({ TargetGroupArn: seen.id })),
       async () => seen.usedBy.map((label) => ({ label, mayClear: true })),
     ),
 
@@ -122,6 +123,6 @@ export const kubernetesTargetGroup = leftover<Observed & { usedBy: string[] }>({
   permissions: (stack) => ({
     observe: [anywhere(...elbActions('DescribeTargetGroups', 'DescribeTags'))],
     ensure: [],
-    remove: [onAny(stack, 'elasticloadbalancing', ['targetgroup'], 'DeleteTargetGroup')],
+    remove: [assumesCleanupRole(stack)],
   }),
 });

@@ -1,5 +1,4 @@
 import { DeleteSecurityGroupCommand, type SecurityGroup } from '@aws-sdk/client-ec2';
-import { ec2 } from '../../aws/ec2';
 import { blockerPermission, securityGroupBlockers } from '../network/blockers';
 import { flatten } from '../network/ip-permissions';
 import { securityGroups } from '../network/kinds';
@@ -7,8 +6,9 @@ import { revokeRules } from '../network/security-rules';
 import { ifFound } from '../shared/create-once';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
-import { removeUnlessBlocked } from '../shared/removal';
-import { leftover, listLeftovers, onAny } from './leftover';
+import { assumesCleanupRole } from './cleanup-policies';
+import { removeInSession } from './cleanup-session';
+import { leftover, listLeftovers } from './leftover';
 
 export const kubernetesSecurityGroup = leftover<Ec2Seen<SecurityGroup>>({
   kind: 'kubernetes-security-group',
@@ -21,13 +21,13 @@ export const kubernetesSecurityGroup = leftover<Ec2Seen<SecurityGroup>>({
   },
 
   remove: (context, seen) =>
-    removeUnlessBlocked(
+    removeInSession(
       context,
       seen,
-      async () => {
+      async ({ ec2 }) => {
         // Groups that name one another would each wait for the other.
         const naming = flatten(seen.item.IpPermissions).filter(({ source }) => source.startsWith('sg-'));
-        if (naming.length) await ifFound(revokeRules(seen.id, naming));
+        if (naming.length) await ifFound(revokeRules(seen.id, naming, ec2()));
         await ec2().send(new DeleteSecurityGroupCommand({ GroupId: seen.id }));
       },
       () => securityGroupBlockers(context, seen.id),
@@ -38,9 +38,6 @@ export const kubernetesSecurityGroup = leftover<Ec2Seen<SecurityGroup>>({
   permissions: (stack) => ({
     observe: [anywhere('ec2:DescribeSecurityGroups')],
     ensure: [],
-    remove: [
-      onAny(stack, 'ec2', ['security-group'], 'DeleteSecurityGroup', 'RevokeSecurityGroupIngress'),
-      blockerPermission,
-    ],
+    remove: [assumesCleanupRole(stack), blockerPermission],
   }),
 });

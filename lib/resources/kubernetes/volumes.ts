@@ -1,15 +1,16 @@
 import { DeleteVolumeCommand, type Volume } from '@aws-sdk/client-ec2';
-import { ec2 } from '../../aws/ec2';
 import type { VolumeVerdict } from '../../store/table/lifecycle';
 import { volumes } from '../compute/kinds';
 import { isForeignInstance } from '../network/blockers';
 import type { Ec2Seen } from '../shared/ec2-kind';
 import { anywhere } from '../shared/permissions';
-import { blockedBy, isPurging, removeUnlessBlocked } from '../shared/removal';
+import { blockedBy, isPurging } from '../shared/removal';
 import { pending, type ReadContext } from '../shared/resource';
 import { kubernetesTag } from '../shared/tags';
 import { isCopied } from '../shared/volume-origin';
-import { leftover, listLeftovers, onAny } from './leftover';
+import { assumesCleanupRole } from './cleanup-policies';
+import { removeInSession } from './cleanup-session';
+import { leftover, listLeftovers } from './leftover';
 
 export function verdictOf({ lifecycle }: Pick<ReadContext, 'lifecycle'>): VolumeVerdict {
   return lifecycle.volumes ?? {};
@@ -46,7 +47,7 @@ export const kubernetesVolume = leftover<Ec2Seen<Volume>>({
   async remove(context, seen) {
     const { State, Attachments } = seen.item;
     if (State === 'available' || State === 'error') {
-      return removeUnlessBlocked(context, seen, () => ec2().send(new DeleteVolumeCommand({ VolumeId: seen.id })));
+      return removeInSession(context, seen, ({ ec2 }) => ec2().send(new DeleteVolumeCommand({ VolumeId: seen.id })));
     }
     const instanceId = Attachments?.[0]?.InstanceId;
     if (instanceId && (await isForeignInstance(context, instanceId))) {
@@ -60,6 +61,6 @@ export const kubernetesVolume = leftover<Ec2Seen<Volume>>({
   permissions: (stack) => ({
     observe: [anywhere('ec2:DescribeVolumes')],
     ensure: [],
-    remove: [onAny(stack, 'ec2', ['volume'], 'DeleteVolume'), anywhere('ec2:DescribeInstances')],
+    remove: [assumesCleanupRole(stack), anywhere('ec2:DescribeInstances')],
   }),
 });

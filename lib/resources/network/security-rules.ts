@@ -1,6 +1,7 @@
 // A group's inbound rules. They are apart from the group, because the groups name one another.
 import {
   AuthorizeSecurityGroupIngressCommand,
+  type EC2Client,
   RevokeSecurityGroupIngressCommand,
   type SecurityGroup,
 } from '@aws-sdk/client-ec2';
@@ -58,8 +59,8 @@ function hasOlderRules(context: ReadContext, props: SecurityRulesProps, group: S
   return missing.length === 0 && extra.length === 0;
 }
 
-export function revokeRules(GroupId: string, rules: FlatRule[]): Promise<unknown> {
-  return ec2().send(new RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions: rules.map(toPermission) }));
+export function revokeRules(GroupId: string, rules: FlatRule[], client: EC2Client = ec2()): Promise<unknown> {
+  return client.send(new RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions: rules.map(toPermission) }));
 }
 
 export const securityRules: Resource<SecurityRulesProps, Ec2Seen<SecurityGroup>> = {

@@ -5,7 +5,11 @@ import type { StackSettings } from '../../stack-settings';
 import type { Resource } from './resource';
 import { STACK_TAG } from './tags';
 
-export function regionalArn({ partition, region, accountId }: StackSettings, service: string, resource = '*'): string {
+export function regionalArn(
+  { partition, region, accountId }: Pick<StackSettings, 'partition' | 'region' | 'accountId'>,
+  service: string,
+  resource = '*',
+): string {
   return `arn:${partition}:${service}:${region}:${accountId}:${resource}`;
 }
 

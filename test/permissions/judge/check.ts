@@ -20,6 +20,8 @@ export interface Principal {
   accountId: string;
   policies: PolicyDocument[];
   boundary?: PolicyDocument;
+  /** A session may do only what this allows too. */
+  sessionPolicy?: PolicyDocument;
   /** The stack's bucket, whose own policy has a say too. */
   bucket?: { name: string; policy: PolicyDocument };
   context?: Context;
@@ -74,7 +76,9 @@ function keyPolicy(accountId: string) {
  * The simulator drops a context key that the service authorisation reference does not list for the action and the
  * resource. It throws for an action that does not exist, or that does not take a resource of this type.
  */
-export async function isAllowed(principal: Principal, { action, resource, context }: Check): Promise<boolean> {
+export async function isAllowed({ sessionPolicy, ...principal }: Principal, check: Check): Promise<boolean> {
+  if (sessionPolicy && !(await isAllowed({ ...principal, policies: [sessionPolicy] }, check))) return false;
+  const { action, resource, context } = check;
   const { accountId, policies, boundary, bucket } = principal;
   const bucketPolicy = bucket && resource.split('/')[0].endsWith(`:::${bucket.name}`) ? bucket.policy : undefined;
   const relevant = (documents: PolicyDocument[]) =>

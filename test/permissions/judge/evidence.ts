@@ -14,6 +14,8 @@ export interface Evidence {
   calls: LoggedCall[];
   /** The policies of each function's role as deployed, by the function's name, which is also its `caller`. */
   functions: Record<string, PolicyDocument[]>;
+  /** The roles that functions may assume, by ARN, each with the functions that it trusts. */
+  roles: Record<string, { policies: PolicyDocument[]; trusted: string[] }>;
   /** Managed policies by ARN: the stack's, and those that a machine's role was given. */
   managed: Record<string, PolicyDocument>;
   /** By id. Auto Scaling's launches are not in the log, so instances are known only from here. */
@@ -49,12 +51,16 @@ export async function readDeployed({ awsEndpoint, region, stack }: LocalState) {
     Functions.map(async ({ FunctionName, Role }) => [FunctionName, await policiesOfRole(aws, Role)]),
   );
   const managed = { [stack.boundaryArn]: await managedPolicy(aws, stack.boundaryArn) };
-  return { functions: Object.fromEntries(functions), managed };
+  const { Role } = await aws.iam.getRole({ RoleName: stack.cleanupRoleArn.split('/').at(-1) });
+  const principals = parsePolicy(Role.AssumeRolePolicyDocument).Statement.flatMap(({ Principal }) => Principal.AWS);
+  const trusted = Functions.filter((each) => principals.includes(each.Role)).map(({ FunctionName }) => FunctionName);
+  const roles = { [Role.Arn]: { policies: await policiesOfRole(aws, Role.Arn), trusted } };
+  return { functions: Object.fromEntries(functions), roles, managed };
 }
 
 export async function gatherEvidence(
   state: LocalState,
-  deployed: Pick<Evidence, 'functions' | 'managed'>,
+  deployed: Pick<Evidence, 'functions' | 'roles' | 'managed'>,
 ): Promise<Evidence> {
   const aws = clientsOf(state.awsEndpoint, state.region);
   const calls = readCallLog(state.callLog);
@@ -70,5 +76,5 @@ export async function gatherEvidence(
     // One that a test has deleted again allows nothing.
     managed[arn] ??= await managedPolicy(aws, arn).catch(() => ({ Version: '2012-10-17', Statement: [] }));
   }
-  return { stack: state.stack, calls, functions: deployed.functions, managed, ec2Tags };
+  return { ...deployed, stack: state.stack, calls, managed, ec2Tags };
 }

@@ -17,10 +17,22 @@ export interface Verdict {
   checks: number;
 }
 
+function sessionPrincipal({ caller, session }: LoggedCall, ledger: Ledger): Omit<Principal, 'accountId'> {
+  const { roleArn, policy } = ledger.sessions.get(session) ?? {};
+  const role = ledger.evidence.roles[roleArn];
+  if (!role) throw new Error("its session's role is not known");
+  if (!role.trusted.includes(caller)) throw new Error(`${roleArn} does not trust it`);
+  // AWS would allow this, and IAM has no way to forbid it.
+  if (!policy) throw new Error('its session has no policy');
+  return { name: roleArn, policies: role.policies, sessionPolicy: policy };
+}
+
 /** Nothing for a caller that is not Slipway's, such as a test's own client. */
-function principalOf({ caller }: LoggedCall, ledger: Ledger): Principal | undefined {
+function principalOf(call: LoggedCall, ledger: Ledger): Principal | undefined {
+  const { caller, session } = call;
   const { stack, functions, managed } = ledger.evidence;
   const account = { accountId: stack.accountId, bucket: bucketOf(stack) };
+  if (functions[caller] && session) return { ...account, ...sessionPrincipal(call, ledger) };
   if (functions[caller]) return { name: caller, ...account, policies: functions[caller] };
   if (caller.startsWith(`${stack.name}-`)) throw new Error('its function is not known');
   if (!/^i-[0-9a-f]+$/.test(caller)) return undefined;

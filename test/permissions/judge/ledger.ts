@@ -42,6 +42,8 @@ export class Ledger {
   readonly vpcOfSubnet = new Map<string, string>();
   /** The ids that an association joins. */
   readonly related = new Map<string, string[]>();
+  /** What each session was opened with, by its id. */
+  readonly sessions = new Map<string, { roleArn: string; policy?: PolicyDocument }>();
   /** The KMS key of each `bucket/key` that has one. */
   readonly objectKeys = new Map<string, string | undefined>();
 
@@ -87,6 +89,9 @@ export class Ledger {
     for (const key of this.subjectsOf(call)) this.noteTags(key, call.action, params);
     if (call.service === 'ec2') this.noteEc2(call.created, params);
     if (call.service === 'iam') this.noteIam(call.action, params);
+    if (call.action === 'AssumeRole') {
+      this.sessions.set(call.created, { roleArn: params.RoleArn, policy: params.Policy && parsePolicy(params.Policy) });
+    }
     if (call.service === 'autoscaling' && templateNamedBy(params)) {
       this.templateOfGroup.set(params.AutoScalingGroupName, templateNamedBy(params).LaunchTemplateId);
     }

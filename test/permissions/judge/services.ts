@@ -98,6 +98,7 @@ const CALLS: Record<string, Translate> = {
   'states:DescribeExecution': on(({ executionArn }) => executionArn),
   'states:GetExecutionHistory': on(({ executionArn }) => executionArn),
   'states:StopExecution': on(({ executionArn }) => executionArn),
+  'sts:AssumeRole': on(({ RoleArn }) => RoleArn),
 };
 
 const FORM_SERVICES = {

@@ -18,9 +18,10 @@ export function shapesOf({ calls, functions }: Evidence): (principal: Principal,
   const without = (patterns: RegExp[], value: unknown): string =>
     patterns.reduce((text, pattern) => text.replace(pattern, ''), JSON.stringify(value));
 
-  return ({ name, policies, boundary, context: caller }, check) => {
+  return ({ name, policies, boundary, sessionPolicy, context: caller }, check) => {
     // A machine's policies name its cluster and its instance, and may change during a test.
     if (caller) return without(UNIQUE, [name, policies, boundary, caller, check]);
+    if (sessionPolicy) return without([EC2_ID], [name, sessionPolicy, check]);
     const read = Object.entries(check.context ?? {}).filter(([key]) => conditions.includes(`"${key.toLowerCase()}"`));
     return JSON.stringify([name, check.action, without([...UNIQUE, clusterId, EC2_ID], check.resource), read]);
   };
