@@ -93,6 +93,7 @@ const OPERATIONS = {
   UserDataTooLarge: "A group's user data is over EC2's limit.",
   VolumeFailed: 'EC2 reports an etcd volume as failed.',
   VolumeKeyNotUsable: "A launch failed in the way that it does when Auto Scaling may not use the volumes' KMS key.",
+  ZoneNotAllowed: "The cluster's record or association is in a hosted zone that the stack no longer allows.",
 };
 
 const MACHINES = {

@@ -26,6 +26,7 @@ const REQUIRED = new Map([
 /** Options that a sentence may name without their value. */
 const VALUES = new Map([
   ['--allowed-buckets', 'ARN'],
+  ['--allowed-zones', 'IDS'],
   ['--from-backup', 'ID'],
 ]);
 

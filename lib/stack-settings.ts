@@ -29,7 +29,14 @@ export interface StackSettings {
   /** If given, the only exact versions that this stack runs. */
   kubernetesVersions?: string[];
   /** ARN patterns (with `*`) of what a spec may attach, pass or name. Anything else is refused. */
-  allowed: { policies: string[]; roles: string[]; boundaries: string[]; buckets: string[] };
+  allowed: {
+    policies: string[];
+    roles: string[];
+    boundaries: string[];
+    buckets: string[];
+    /** Hosted zones' ids, not their ARNs. If absent, every zone is allowed. */
+    zones?: string[];
+  };
 }
 
 export type Workflow = 'apply' | 'delete' | 'restore';

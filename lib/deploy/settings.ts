@@ -11,6 +11,8 @@ export interface DeploySettings {
   allowedRoles?: string[];
   allowedBoundaries?: string[];
   allowedBuckets?: string[];
+  /** Hosted zones' ids or ARNs. If unset, every zone is allowed. */
+  allowedZones?: string[];
   sweepMinutes?: number;
   defaultKubernetesVersion?: string;
   kubernetesVersions?: string[];
@@ -29,6 +31,7 @@ const READERS: { [Key in keyof Required<DeploySettings>]: (value: unknown) => De
   allowedRoles: list,
   allowedBoundaries: list,
   allowedBuckets: list,
+  allowedZones: (value) => (text(value) ? list(value) : undefined),
   sweepMinutes: Number,
   defaultKubernetesVersion: text,
   kubernetesVersions: list,

@@ -28,6 +28,8 @@ export interface Allowed {
   readonly boundaries?: string[];
   /** Other buckets that a spec may read manifests and backups from, or copy backups to. @default none */
   readonly buckets?: string[];
+  /** Hosted zones that a spec may use, as ids or ARNs. An empty list allows none. @default every zone */
+  readonly zones?: string[];
 }
 
 /** What an earlier stack of the same name left behind. */
@@ -51,7 +53,7 @@ export interface SlipwayProps {
   readonly sweepInterval?: Duration;
   /** The boundary of Slipway's own roles. The roles of clusters have another. @default none */
   readonly permissionsBoundary?: IManagedPolicy;
-  /** What specs may bring in from outside the stack. @default nothing */
+  /** What specs may bring in from outside the stack. @default nothing but hosted zones */
   readonly allowed?: Allowed;
   /** Minor or exact, for specs that name none. @default the newest of `kubernetesVersions`, or else the release's */
   readonly defaultKubernetesVersion?: string;
@@ -109,7 +111,13 @@ function sweepIntervalOf({ sweepInterval = Duration.minutes(5) }: SlipwayProps):
   );
 }
 
-function allowedOf({ policies = [], roles = [], boundaries = [], buckets = [] }: Allowed = {}): Choices['allowed'] {
+function allowedOf({
+  policies = [],
+  roles = [],
+  boundaries = [],
+  buckets = [],
+  zones,
+}: Allowed = {}): Choices['allowed'] {
   const check = (list: string, arns: string[], shape: RegExp, example: string): string[] => {
     const bad = arns.find((arn) => !Token.isUnresolved(arn) && !shape.test(arn));
     if (bad !== undefined)
@@ -122,7 +130,15 @@ function allowedOf({ policies = [], roles = [], boundaries = [], buckets = [] }:
     roles: check('roles', roles, iam('role'), 'arn:aws:iam::123456789012:role/clusters/*'),
     boundaries: check('boundaries', boundaries, iam('policy'), 'arn:aws:iam::123456789012:policy/boundary'),
     buckets: check('buckets', buckets, /^arn:[a-z-]+:s3:::[a-z0-9.*-]+$/, 'arn:aws:s3:::backups'),
+    ...(zones && { zones: zones.map(zoneIdOf) }),
   };
+}
+
+function zoneIdOf(idOrArn: string): string {
+  const id = idOrArn.replace(/^(arn:.+:route53:::|\/)hostedzone\//, '');
+  if (Token.isUnresolved(id) || /^[A-Z0-9*]{1,32}$/.test(id)) return id;
+  const hint = "Give a hosted zone's id or ARN, such as Z0123456789ABCDEFGHIJ.";
+  return refuse(`${JSON.stringify(idOrArn)} cannot be among the allowed zones.`, hint);
 }
 
 function versionsOf(props: SlipwayProps): Pick<Choices, 'defaultKubernetesVersion' | 'kubernetesVersions'> {

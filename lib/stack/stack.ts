@@ -28,6 +28,7 @@ export class SlipwayStack extends Stack {
         roles: settings.allowedRoles,
         boundaries: settings.allowedBoundaries,
         buckets: settings.allowedBuckets,
+        zones: settings.allowedZones,
       },
       defaultKubernetesVersion: settings.defaultKubernetesVersion,
       kubernetesVersions: settings.kubernetesVersions,

@@ -4,6 +4,7 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { routes } from '../../lib/api/routes';
+import { readSettings } from '../../lib/deploy/settings';
 import { bucketPolicyStatements } from '../../lib/resources/identity/boundary';
 import { Slipway, SlipwayStack } from '../../lib/stack';
 import { choicesOf, MAX_LIST_BYTES } from '../../lib/stack/props';
@@ -26,6 +27,7 @@ new SlipwayStack(app, LONGEST_NAME, {
     allowedRoles: arns('role'),
     allowedBoundaries: [BOUNDARY],
     allowedBuckets: ['arn:aws:s3:::backups'],
+    allowedZones: ['Z1', 'arn:aws:route53:::hostedzone/Z2'],
   },
 });
 const { template: plain, templateFullPath: plainFile } = app.synth().getStackByName('Slipway');
@@ -146,6 +148,16 @@ test("a permissions boundary covers every one of the stack's roles", () => {
   expect(new Set(boundaries)).toEqual(new Set([BOUNDARY]));
 });
 
+test('functions reach every hosted zone, or only the allowed ones, and empty text lifts that limit', () => {
+  const zones = (template) => {
+    const policies = ['IAM::Policy', 'IAM::ManagedPolicy'].flatMap((type) => resourcesOf(template, type));
+    return [...new Set(JSON.stringify(policies).match(/(?<=:hostedzone\/)[^"]+/g))].sort();
+  };
+  expect([zones(plain), zones(strict)]).toEqual([['*'], ['Z1', 'Z2']]);
+  const read = (value) => readSettings((key) => (key === 'allowedZones' ? value : undefined)).allowedZones;
+  expect(['Z1,Z2', '', []].map(read)).toEqual([['Z1', 'Z2'], undefined, undefined]);
+});
+
 test('two stacks share no name and export nothing', () => {
   const names = (template) =>
     Object.values<Resource>(template.Resources).flatMap(({ Properties }) =>
@@ -199,6 +211,7 @@ test.each([
   [{ name: 'has space' }, /cannot name/],
   [{ allowed: { policies: ['AdministratorAccess'] } }, /"AdministratorAccess" cannot be among the allowed policies/],
   [{ allowed: { roles: Array(60).fill(arns('role')[0]) } }, /has room for/],
+  [{ allowed: { zones: ['example.com'] } }, /"example.com" cannot be among the allowed zones/],
   [{ defaultKubernetesVersion: '1.20' }, /1.20 is not supported/],
   [{ kubernetesVersions: ['1.34'] }, /not exact/],
   [{ kubernetesVersions: ['1.34.3'], defaultKubernetesVersion: '1.35' }, /not among 1.34.3/],

@@ -22,6 +22,7 @@ export function deployCommands(program: Command, session: Session): void {
     .option('--allowed-roles <arns>', 'roles that a spec may use', list)
     .option('--allowed-boundaries <arns>', 'permissions boundaries that a spec may name', list)
     .option('--allowed-buckets <arns>', 'buckets that a spec may read, or copy backups to', list)
+    .option('--allowed-zones <ids>', 'the only hosted zones that a spec may use; by default, or if empty, any', list)
     .option('--sweep-minutes <n>', 'the time between sweeps', number)
     .option('--default-kubernetes-version <version>', 'for specs that name none')
     .option('--existing-table <name>', 'adopt the table that an earlier stack left')

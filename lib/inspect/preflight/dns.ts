@@ -2,12 +2,14 @@
 import { type HostedZone, ListHostedZonesCommand } from '@aws-sdk/client-route-53';
 import { emptyAnswer } from '../../aws/errors';
 import { route53 } from '../../aws/route53';
+import { describeWithdrawn, isZoneAllowed, withdrawnZones } from '../../resources/dns/allowed-zones';
 import { isOurs } from '../../resources/dns/ownership';
 import { addressRecords, bareId, bareName, describeRecord, getZone } from '../../resources/dns/route53';
 import { allPages } from '../../resources/shared/pages';
 import { isZoneId } from '../../spec/values/terms';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { tryCheck } from './findings';
+import { notAllowed } from './machines-rules';
 import type { Findings, PreflightInput } from './types';
 
 interface Zone {
@@ -39,7 +41,8 @@ async function seenFrom(vpcId: string, zones: Zone[]): Promise<Zone[]> {
 }
 
 /** The zone, or what is wrong. */
-async function zoneById({ spec }: PreflightInput, id: string): Promise<Zone | string> {
+async function zoneById({ spec, stack }: PreflightInput, id: string): Promise<Zone | string> {
+  if (!isZoneAllowed(stack, id)) return notAllowed(stack, 'zones', `the hosted zone ${id}`);
   const reply = await getZone(id);
   if (!reply?.HostedZone) return `there is no hosted zone ${id}`;
   const zone = zoneOf(reply.HostedZone);
@@ -61,11 +64,15 @@ async function zoneByName(input: PreflightInput): Promise<Zone | string> {
   });
   const named = all.filter((zone) => (dns.zone ? zone.name === dns.zone : isWithin(name, zone.name)));
   const visible = named.filter((zone) => zone.private === dns.private);
-  const earlier = visible.find(({ id }) => id === input.resolved?.dns?.zoneId);
+  const allowed = visible.filter(({ id }) => isZoneAllowed(input.stack, id));
+  const earlier = allowed.find(({ id }) => id === input.resolved?.dns?.zoneId);
   if (earlier) return earlier;
 
-  const fitting = dns.private && network.vpcId ? await seenFrom(network.vpcId, visible) : visible;
+  const fitting = dns.private && network.vpcId ? await seenFrom(network.vpcId, allowed) : allowed;
   const longest = Math.max(...fitting.map((zone) => zone.name.length));
+  // A record in a parent zone would be hidden by the closer one.
+  const closer = visible.find((zone) => !allowed.includes(zone) && zone.name.length > longest);
+  if (closer) return notAllowed(input.stack, 'zones', `the hosted zone ${closer.id} (${closer.name})`);
   const [best, ...rivals] = fitting.filter((zone) => zone.name.length === longest);
   const kind = dns.private ? 'private' : 'public';
   const ids = (zones: Zone[]): string => zones.map(({ id }) => id).join(', ');
@@ -81,7 +88,9 @@ export async function resolveDns(input: PreflightInput, findings: Findings): Pro
   const { dns } = input.spec;
   const report = (field: string, message: string): undefined =>
     void findings.problems.push({ path: `spec.dns.${field}`, message });
-  if (dns.provider === 'none') return undefined;
+  const withdrawn = withdrawnZones(input.stack, input);
+  for (const zoneId of withdrawn) report('zone', describeWithdrawn(zoneId));
+  if (dns.provider === 'none' || withdrawn.length > 0) return undefined;
 
   const zone =
     dns.provider === 'external'

@@ -1,6 +1,6 @@
 // Decides what a spec leaves open, and reports every problem at once. It writes nothing.
 import type { Permission } from '../../aws/permission';
-import { onZones } from '../../resources/dns/route53';
+import { onZones } from '../../resources/dns/allowed-zones';
 import { anywhere } from '../../resources/shared/permissions';
 import type { StackSettings } from '../../stack-settings';
 import type { Resolved, ResolvedNetwork } from '../../store/table/records';

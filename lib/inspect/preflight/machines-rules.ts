@@ -9,8 +9,8 @@ import { tryCheck } from './findings';
 import type { Findings, PreflightInput } from './types';
 
 export function notAllowed(stack: StackSettings, kind: keyof StackSettings['allowed'], what: string): string {
-  const allowed =
-    stack.allowed[kind].length > 0 ? `only these ${kind}: ${stack.allowed[kind].join(', ')}` : `no ${kind}`;
+  const list = stack.allowed[kind] ?? [];
+  const allowed = list.length > 0 ? `only these ${kind}: ${list.join(', ')}` : `no ${kind}`;
   return `the stack does not allow ${what}. It allows ${allowed}. Its owner can allow more with slipway deploy`;
 }
 

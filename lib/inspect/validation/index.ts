@@ -7,6 +7,7 @@ import type { DrillReport, MemberStatus } from '../../protocol/reports';
 import { wantedResources } from '../../resources';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import type { Group } from '../../resources/compute/instances';
+import { describeWithdrawn, withdrawnZones } from '../../resources/dns/allowed-zones';
 import { onObjects } from '../../resources/identity/permissions';
 import { targetHealth, targetHealthPermission } from '../../resources/load-balancer/target-health';
 import { readContextOf } from '../../resources/shared/blueprint';
@@ -70,6 +71,11 @@ async function driftFailures(context: ReadContext): Promise<ValidationFailure[]>
   }));
 }
 
+function zoneWarnings(context: ReadContext): ValidationFailure[] {
+  const zones = withdrawnZones(context.cluster.stack, context);
+  return zones.map((name) => ({ kind: 'HostedZone', name, message: describeWithdrawn(name) }));
+}
+
 /** Nodes that someone else brought. EC2 is asked only if a node is in no group. */
 async function findOutsiders(groups: Group[], statuses: MemberStatus[]): Promise<string[]> {
   const listed = new Set(groups.flatMap(({ instances }) => instances.map(({ id }) => id)));
@@ -127,7 +133,13 @@ export async function validateCluster(record: ClusterRecord, options: ValidateOp
   });
   return {
     ...verdict,
-    warnings: [...(repair ?? []), ...verdict.warnings, ...(dependencies?.warnings ?? []), ...(stored?.warnings ?? [])],
+    warnings: [
+      ...(repair ?? []),
+      ...verdict.warnings,
+      ...(dependencies?.warnings ?? []),
+      ...(stored?.warnings ?? []),
+      ...zoneWarnings(context),
+    ],
   };
 }
 

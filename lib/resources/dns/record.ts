@@ -22,8 +22,9 @@ import {
   type Resource,
   ref,
 } from '../shared/resource';
+import { isZoneAllowed, onZones, zoneNotAllowed } from './allowed-zones';
 import { isOurs } from './ownership';
-import { addressRecords, aliasTarget, bareId, bareName, describeRecord, isInSync, onZones } from './route53';
+import { addressRecords, aliasTarget, bareId, bareName, describeRecord, isInSync } from './route53';
 
 /** An alias record of type A. */
 export interface RecordProps {
@@ -35,7 +36,8 @@ export interface RecordProps {
 
 interface Seen extends Observed {
   zoneId: string;
-  record: ResourceRecordSet;
+  /** Absent if the stack does not allow the zone. */
+  record?: ResourceRecordSet;
 }
 
 const KIND = 'dns-record';
@@ -60,6 +62,11 @@ async function ensureRecord(
   const target = bareName(knownValue(context, props.targetName));
   if (!target) return pending("the load balancer's name", 2);
   const stored = context.state[key] ?? {};
+
+  if (!isZoneAllowed(context.cluster.stack, zoneId)) {
+    const stands = stored.inSync && Array.isArray(stored.targets) && stored.targets.includes(target);
+    return stands ? done : zoneNotAllowed(zoneId, label);
+  }
 
   if (context.memo.sent === target && stored.changeId) {
     if (!(await isInSync(String(stored.changeId)))) return pending(`the ${label} to be in sync`, 5);
@@ -123,18 +130,22 @@ export const dnsRecord: Resource<RecordProps, Seen> = {
   async observe(context) {
     const found = Object.keys(context.state)
       .filter((key) => isOfKind(key, KIND))
-      .map(async (key) => {
+      .map(async (key): Promise<Seen[]> => {
         const [, zoneId = '', name = ''] = key.split('/');
+        const seen = { key, id: `${zoneId}/${name}`, label: `DNS record ${name}`, zoneId };
+        if (!isZoneAllowed(context.cluster.stack, zoneId)) return context.state[key]?.id ? [seen] : [];
         const records = await unless(addressRecords(zoneId, name), 'NoSuchHostedZone');
         const record = records?.find((each) => isOurs(context, each));
-        return record ? [{ key, id: `${zoneId}/${name}`, label: `DNS record ${name}`, zoneId, record }] : [];
+        return record ? [{ ...seen, record }] : [];
       });
     return (await together(found)).flat();
   },
 
   diff: (context, { props }, { record }) =>
     changes(
-      aliasTarget(record) !== bareName(knownValue(context, props.targetName)) && 'it points to another load balancer',
+      record !== undefined &&
+        aliasTarget(record) !== bareName(knownValue(context, props.targetName)) &&
+        'it points to another load balancer',
     ),
 
   async ensure(context, desired) {
@@ -146,7 +157,8 @@ export const dnsRecord: Resource<RecordProps, Seen> = {
     }
   },
 
-  async remove(_context, { zoneId, record }) {
+  async remove(_context, { label, zoneId, record }) {
+    if (!record) return zoneNotAllowed(zoneId, label);
     // A refusal means that the record has gone or changed since it was read. The next listing tells which.
     await unless(
       change(zoneId, [{ Action: 'DELETE', ResourceRecordSet: record }]),

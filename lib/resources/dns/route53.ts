@@ -6,9 +6,7 @@ import {
   type ResourceRecordSet,
 } from '@aws-sdk/client-route-53';
 import { emptyAnswer, unless } from '../../aws/errors';
-import type { Permission } from '../../aws/permission';
 import { route53 } from '../../aws/route53';
-import type { StackSettings } from '../../stack-settings';
 
 /** The types that answer a client's look-up of the name. Others, such as TXT, may share it. */
 const ADDRESS_TYPES = ['A', 'AAAA', 'CNAME'];
@@ -57,11 +55,4 @@ export async function getZone(Id: string): Promise<GetHostedZoneResponse | undef
 export async function isInSync(Id: string): Promise<boolean> {
   const reply = await unless(route53().send(new GetChangeCommand({ Id })), 'NoSuchChange');
   return reply?.ChangeInfo?.Status === 'INSYNC';
-}
-
-export function onZones({ partition }: StackSettings, ...actions: string[]): Permission {
-  return {
-    actions: actions.map((action) => `route53:${action}`),
-    resources: [`arn:${partition}:route53:::hostedzone/*`],
-  };
 }

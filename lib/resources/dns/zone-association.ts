@@ -13,7 +13,8 @@ import { together } from '../shared/pages';
 import { anywhere } from '../shared/permissions';
 import { requiredValue } from '../shared/refs';
 import { type Blueprint, done, failed, type Observed, pending, type Ref, type Resource, ref } from '../shared/resource';
-import { getZone, onZones } from './route53';
+import { isZoneAllowed, onZones, zoneNotAllowed } from './allowed-zones';
+import { getZone } from './route53';
 
 export interface ZoneAssociationProps {
   zoneId: string;
@@ -44,7 +45,8 @@ export const zoneAssociation: Resource<ZoneAssociationProps, Observed & { zoneId
     const found = [...storedIds(context, KIND)].map(async ([id, key]) => {
       const [zoneId = '', vpcId = ''] = id.split('/');
       const label = `association of ${vpcId} with private zone ${zoneId}`;
-      return (await isAssociated(zoneId, vpcId)) ? [{ key, id, label, zoneId, vpcId }] : [];
+      const isThere = !isZoneAllowed(context.cluster.stack, zoneId) || (await isAssociated(zoneId, vpcId));
+      return isThere ? [{ key, id, label, zoneId, vpcId }] : [];
     });
     return (await together(found)).flat();
   },
@@ -54,7 +56,10 @@ export const zoneAssociation: Resource<ZoneAssociationProps, Observed & { zoneId
   async ensure(context, { key, label, props }) {
     const vpcId = requiredValue(context, props.vpcId);
     const id = `${props.zoneId}/${vpcId}`;
-    if (context.state[key]?.id !== id) await context.save(key, { id });
+    const isStored = context.state[key]?.id === id;
+    if (!isZoneAllowed(context.cluster.stack, props.zoneId))
+      return isStored ? done : zoneNotAllowed(props.zoneId, label);
+    if (!isStored) await context.save(key, { id });
     if (await isAssociated(props.zoneId, vpcId)) return done;
     try {
       const input = { HostedZoneId: props.zoneId, VPC: vpcOf(context.cluster, vpcId) };
@@ -68,7 +73,8 @@ export const zoneAssociation: Resource<ZoneAssociationProps, Observed & { zoneId
     }
   },
 
-  async remove({ cluster }, { zoneId, vpcId }) {
+  async remove({ cluster }, { label, zoneId, vpcId }) {
+    if (!isZoneAllowed(cluster.stack, zoneId)) return zoneNotAllowed(zoneId, label);
     try {
       const command = new DisassociateVPCFromHostedZoneCommand({ HostedZoneId: zoneId, VPC: vpcOf(cluster, vpcId) });
       await unless(route53().send(command), 'VPCAssociationNotFound', 'NoSuchHostedZone');

@@ -7,7 +7,7 @@ const UNIQUE = [
   /\d{8}T\d{9}Z/g,
   /(?<=\/(commands|results)\/)[^"]+/g,
   /(?<=:execution:[^:"]+:)[^"]+/g,
-  /(?<=:(change|hostedzone)\/)[^"]+/g,
+  /(?<=:change\/)[^"]+/g,
 ];
 const EC2_ID = /(?<=\/[a-z]+-)[0-9a-f]{8,}/g;
 
