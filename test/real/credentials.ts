@@ -59,8 +59,10 @@ function statusOf(server: string, options: object) {
   });
 }
 
-async function verifiesForAws(token: string) {
-  const published = await (await fetch(`${decodeJwt(token).iss}/openid/v1/jwks`)).json();
+async function verifiesForAws(cloud: Cloud, token: string) {
+  // The stack's public URL has a loopback twin.
+  const issuer = cloud.issuerUrl + decodeJwt(token).iss.slice(cloud.stack.issuerBaseUrl.length);
+  const published = await (await fetch(`${issuer}/openid/v1/jwks`)).json();
   return jwtVerify(token, createLocalJWKSet(published)).then(Boolean, () => false);
 }
 
@@ -87,7 +89,7 @@ export async function taken(
     )
   )
     found.push('etcd client');
-  if (await verifiesForAws(token)) found.push('published key');
+  if (await verifiesForAws(cloud, token)) found.push('published key');
   return found.sort();
 }
 

@@ -54,7 +54,7 @@ test('each control that the manual calls met is met', async () => {
   for (const check of Object.values(checks)) check();
 });
 
-test("the API server verifies each kubelet's certificate, and refuses one for another address", async () => {
+test("the API server verifies each kubelet's certificate, and refuses one for another name", async () => {
   const [member, worker] = [await machine('control-plane-1'), await machine('default')];
   for (const node of [member, worker])
     expect(await kubectl(`get --raw=/api/v1/nodes/${node}/proxy/healthz`)).toBe('ok');
@@ -63,7 +63,7 @@ test("the API server verifies each kubelet's certificate, and refuses one for an
   expect(subjectAltName).toBe(`DNS:${worker}, IP Address:${address}`);
 
   // It leads to the member's own kubelet.
-  const status = { addresses: [{ type: 'InternalIP', address: '127.0.0.1' }] };
+  const status = { addresses: [{ type: 'Hostname', address: 'api.slipway.internal' }] };
   await kubectl(
     'create --filename',
     fileIn(cloud, 'node.json', { apiVersion: 'v1', kind: 'Node', metadata: { name: 'other' }, status }),
@@ -96,7 +96,7 @@ test("a worker gets no certificate for another's name, with the join token or wi
   // As a kubelet asks, which kubeadm's clusters approve.
   const { request: kubelets } = await kubeletRequest(member);
   await ask(byToken, 'by-token', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet');
-  await ask(byCertificate, 'by-certificate', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet');
+  await expect(ask(byCertificate, 'by-certificate', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet')).rejects.toThrow('forbidden');
 
   // The worker can prove a request only in its own folder.
   const { request } = await newRequest(`system:node:${member}`);
@@ -117,7 +117,7 @@ test("a worker gets no certificate for another's name, with the join token or wi
     'kubernetes.io/kube-apiserver-client-kubelet',
   );
   await until(async () => (await statusOf('renewal')).certificate);
-  expect([await statusOf('by-token'), await statusOf('by-certificate')]).toEqual([{}, {}]);
+  expect(await statusOf('by-token')).toEqual({});
 });
 
 async function kubeletRequest(node: string) {

@@ -41,6 +41,7 @@ async function expectOneCaEverywhere(name: string) {
   const dataOf = async (what: string) => JSON.parse(await kubectl(name, `get configmap ${what} --output=json`)).data;
   const count = (pem: string) => pem.match(/BEGIN CERTIFICATE/g).length;
   expect(fileOn(cloud, worker, 'etc/kubernetes/pki/ca.crt')).toBe(ca);
+  for (const node of [member, worker]) expect(await kubectl(name, `get --raw=/api/v1/nodes/${node}/proxy/healthz`)).toBe('ok');
   await until(async () => (await dataOf('kube-root-ca.crt'))['ca.crt'] === ca, 90);
   expect((await dataOf('cluster-info --namespace=kube-public')).kubeconfig).toContain(btoa(ca));
   const forOthers = await dataOf('extension-apiserver-authentication --namespace=kube-system');

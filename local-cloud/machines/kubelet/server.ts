@@ -14,7 +14,7 @@ export class KubeletServer {
     const { tlsCertFile = '', tlsPrivateKeyFile } = parse(readFileSync(paths.kubeletConfig, 'utf8'));
     if (!existsSync(tlsCertFile)) return;
     this.server ??= createServer((request, reply) =>
-      reply.writeHead(request.url === '/healthz' ? 200 : 404).end('ok'),
+      reply.writeHead(request.url?.startsWith('/healthz') ? 200 : 404).end('ok'),
     ).listen(PORT);
     this.server.setSecureContext({ cert: readFileSync(tlsCertFile), key: readFileSync(tlsPrivateKeyFile) });
     this.server.closeAllConnections();
