@@ -9,7 +9,7 @@ import { settingsMachineOf } from './components/machine';
 import { reconfigure } from './components/reconfigure';
 import { drainNodes } from './drain';
 import { defrag } from './etcd/defrag';
-import { dropOldKeys, listOldTokens } from './keys/copies';
+import { followKeys } from './keys/copies';
 import { restartPods } from './keys/restart-pods';
 import { reencrypt } from './keys/secrets';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
@@ -33,8 +33,7 @@ export const verbs: VerbTable<AgentContext> = {
   'ship-audit-log': shipAuditLog,
   reencrypt,
   'restart-pods': restartPods,
-  'old-tokens': listOldTokens,
-  'drop-old-keys': dropOldKeys,
+  'follow-keys': followKeys,
   'prepare-upgrade': prepareUpgrade,
   'finish-upgrade': finishUpgrade,
 };

@@ -98,10 +98,11 @@ export interface Verbs {
     args: { instanceId: string; timeoutSeconds: number; force: boolean };
     result: { restarted: number; unowned: string[] };
   };
-  /** Lists the Secrets whose long-lived token is not of the key that now signs. */
-  'old-tokens': { args: Nothing; result: { secrets: string[] } };
-  /** Takes dropped keys out of the cluster's own objects, and renews the join token and the long-lived tokens of such a key. */
-  'drop-old-keys': { args: Nothing; result: { renewed: string[]; refused: string[] } };
+  /**
+   * Brings the cluster's own copies of its CAs up to date. Of the Secrets with long-lived tokens, it renews those of a
+   * dropped key unless the cluster has `refused`, and names those of a key that is `old` and still trusted.
+   */
+  'follow-keys': { args: { newJoinToken?: boolean }; result: Record<'old' | 'renewed' | 'refused', string[]> };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

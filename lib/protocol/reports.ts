@@ -74,6 +74,8 @@ export interface MemberStatus {
   unreadyWorkloads?: { name: string; message: string }[];
   certificates: { name: string; expiresAt: string }[];
   joinTokenExpiresAt?: string;
+  /** Why this member's audit log is not being shipped. */
+  auditProblem?: string;
   /** The newest backup in the bucket, whichever member took it. */
   newestBackup?: { id: string; takenAt: string };
   /** Checks that could not be made. */

@@ -3,6 +3,7 @@ import { addonPermissions } from '../addons/permissions';
 import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
 import type { Outcome } from '../resources/shared/resource';
+import { restoredCopiesTasks } from './rotation/copies';
 import { applySet } from './shared/apply-addons';
 import { runCommandPermissions } from './shared/command';
 import { BOOT_LIMITS } from './shared/limits';
@@ -14,6 +15,6 @@ function applyClusterAddons(context: TaskContext): Promise<Outcome> {
 export const addOns: Stage = {
   ...BOOT_LIMITS,
   name: 'Add-ons',
-  tasks: () => onlyTask('Add-ons', applyClusterAddons),
+  tasks: (run) => [...onlyTask('Add-ons', applyClusterAddons), ...restoredCopiesTasks(run)],
   permissions: (stack) => [...runCommandPermissions(stack), ...addonPermissions(stack)],
 };

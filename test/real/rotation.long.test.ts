@@ -30,6 +30,12 @@ const kubectl = async (name: string, line: string, ...more: string[]) => (await 
 const secretOf = async (name: string, secret: string) =>
   atob(await kubectl(name, `get secret ${secret} --output=jsonpath={.data.word}`));
 
+const renewers = (name: string) =>
+  kubectl(
+    name,
+    'get clusterrolebinding kubeadm:node-autoapprove-certificate-rotation --output=jsonpath={.subjects[*].name}',
+  );
+
 async function expectRoleForPods(name: string) {
   const overrides = '--overrides={"spec":{"serviceAccountName":"app"}}';
   expect(await kubectl(name, `run p --image=a ${overrides} --dry-run=server --output=json`)).toContain(ROLE);
@@ -41,9 +47,11 @@ async function expectOneCaEverywhere(name: string) {
   const dataOf = async (what: string) => JSON.parse(await kubectl(name, `get configmap ${what} --output=json`)).data;
   const count = (pem: string) => pem.match(/BEGIN CERTIFICATE/g).length;
   expect(fileOn(cloud, worker, 'etc/kubernetes/pki/ca.crt')).toBe(ca);
-  for (const node of [member, worker]) expect(await kubectl(name, `get --raw=/api/v1/nodes/${node}/proxy/healthz`)).toBe('ok');
+  for (const node of [member, worker])
+    expect(await kubectl(name, `get --raw=/api/v1/nodes/${node}/proxy/healthz`)).toBe('ok');
   await until(async () => (await dataOf('kube-root-ca.crt'))['ca.crt'] === ca, 90);
   expect((await dataOf('cluster-info --namespace=kube-public')).kubeconfig).toContain(btoa(ca));
+  expect(await renewers(name)).toBe('system:nodes');
   const forOthers = await dataOf('extension-apiserver-authentication --namespace=kube-system');
   // The user CA is the second.
   expect([count(forOthers['client-ca-file']), count(forOthers['requestheader-client-ca-file'])]).toEqual([2, 1]);
@@ -75,6 +83,7 @@ test('one member: a rotation resumes after a cancel and a lost member, and earli
       expect(notes.join('\n')).toMatch(/makes no further keys.*tokens of the old key.*default\/old/s);
       expect(await taken(cloud, 'one', old)).toEqual(ALL);
       await expectRoleForPods('one');
+      expect(await renewers('one')).toBe('');
       middle = (await slipway(cloud, 'backup', 'one')).id;
     },
   );

@@ -43,7 +43,6 @@ export async function keepShipping(agent: AgentContext): Promise<never> {
 }
 
 /** For the member's status. */
-export async function requireShipping({ files }: AgentContext): Promise<void> {
-  const problem = await files.textIfAny(PROBLEM);
-  if (problem) throw new Error(problem);
+export async function shippingProblem({ files }: AgentContext): Promise<string | undefined> {
+  return (await files.textIfAny(PROBLEM).catch(() => undefined))?.slice(0, 1_000);
 }

@@ -4,16 +4,18 @@ import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../../spec/values/terms';
 import type { AgentContext } from './context';
 import { NotReady } from './errors';
 
+export interface LiveInstance {
+  group?: string;
+  address?: string;
+}
+
 /** This cluster's machines that EC2 has not ended, by id. */
-export async function liveInstances({
-  config,
-  identity,
-}: AgentContext): Promise<Map<string, { group?: string; address?: string }>> {
+export async function liveInstances({ config, identity }: AgentContext): Promise<Map<string, LiveInstance>> {
   const Filters = [
     { Name: `tag:${CLUSTER_ID_TAG}`, Values: [config.cluster.id] },
     { Name: 'instance-state-name', Values: ['pending', 'running', 'stopping', 'stopped'] },
   ];
-  const found = new Map<string, { group?: string; address?: string }>();
+  const found = new Map<string, LiveInstance>();
   for await (const page of paginateDescribeInstances({ client: ec2() }, { Filters })) {
     for (const { InstanceId, Tags, PrivateIpAddress: address } of page.Reservations?.flatMap(
       ({ Instances }) => Instances ?? [],

@@ -34,7 +34,7 @@ export const paths = {
   kubeletConfig: '/var/lib/kubelet/config.yaml',
   /** A link, which the kubelet moves as it renews. */
   kubeletCertificate: '/var/lib/kubelet/pki/kubelet-client-current.pem',
-  /** The certificate and the key with which the kubelet serves. It reads them again when they change. */
+  /** The certificate and the key with which the kubelet serves. It must start again to use new ones (kubernetes#133001). */
   kubeletServing: '/var/lib/kubelet/pki/kubelet-serving.pem',
   auditLogs: '/var/log/kubernetes/audit',
   etcdMount: '/var/lib/etcd',

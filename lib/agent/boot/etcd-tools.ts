@@ -11,6 +11,7 @@ import { joinEtcd } from '../etcd/join';
 import type { EtcdMachine } from '../etcd/machine';
 import { clusterToken, writeEtcdPod } from '../etcd/pod';
 import { holdsData, readLabel, setDataAside, writeLabel } from '../etcd/volume';
+import { renewRestoredCas } from '../keys/restored';
 import { revisionOf } from '../kubernetes/kubeadm-config';
 import { endOldPods } from '../kubernetes/kubelet';
 import { requireNoExits } from './components';
@@ -66,6 +67,7 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
     async dropStaleLeases() {
       for (const prefix of STALE_LEASES) await new Etcd(agent).ctl(['del', prefix, '--prefix']);
       await makeRestoredWritable(agent);
+      await renewRestoredCas(agent);
     },
   };
   return machine;

@@ -171,6 +171,10 @@ export class Etcd {
     }
   }
 
+  async put(key: string, value: string): Promise<void> {
+    await this.ask('/v3/kv/put', { key: base64(key), value: base64(value) }, DATA_TIMEOUT_MS);
+  }
+
   /** False, and nothing is written, if the key has changed or gone since it was read. */
   async replace(entry: Entry, value: Buffer): Promise<boolean> {
     const key = base64(entry.key);

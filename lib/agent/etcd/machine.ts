@@ -49,6 +49,6 @@ export interface EtcdMachine extends MachineContext {
   requireNoExits(): Promise<void>;
   /** Ends with a vote in the cluster that a peer serves. */
   join(generation: number): Promise<void>;
-  /** Removes the leases that a restored snapshot remembers, and a full one's alarm, before any API server starts. */
+  /** Removes the leases that a restored snapshot remembers, a full one's alarm and retired CAs, before any API server starts. */
   dropStaleLeases(): Promise<void>;
 }

@@ -11,6 +11,8 @@ import { toYaml } from '../kubernetes/objects';
 import { dropJoinTokens, ensureJoinToken } from '../member/join-token';
 import { keyFiles } from './key-files';
 
+const RBAC = 'rbac.authorization.k8s.io';
+
 interface TokenSecret {
   metadata: { name: string; namespace: string };
   data?: { token?: string };
@@ -53,31 +55,42 @@ async function publishCas({ files }: AgentContext, api: KubeApi, { ca, frontProx
   const kubeconfig = toYaml({ apiVersion: 'v1', kind: 'Config', clusters: [{ name: '', cluster }] });
   await ifFound(api.merge('/api/v1/namespaces/kube-public/configmaps/cluster-info', { data: { kubeconfig } }));
 
+  await trustWebhook(api, ca.trusted);
+}
+
+/** Admission webhooks have no say over this. */
+export async function trustWebhook(api: KubeApi, cas: string): Promise<void> {
   const path = `/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/${WEBHOOK_NAME}`;
   const registered = await ifFound(api.get<{ webhooks: { clientConfig: { caBundle: string } }[] }>(path));
-  for (const { clientConfig } of registered?.webhooks ?? []) clientConfig.caBundle = base64(ca.trusted);
+  for (const { clientConfig } of registered?.webhooks ?? []) clientConfig.caBundle = base64(cas);
   if (registered) await api.merge(path, { webhooks: registered.webhooks });
 }
 
-/** The verb `old-tokens`. */
-export async function listOldTokens(agent: AgentContext): Promise<Verbs['old-tokens']['result']> {
-  const { own } = keysInForce(await readPki(agent)).serviceAccount;
-  return { secrets: (await KubeApi.use(agent, (api) => tokensOutside(api, [own.publicKey]))).map(nameOf) };
+/** While two CAs are trusted, whoever has stolen a node's old certificate could otherwise renew it under the new CA. */
+async function allowRenewals(api: KubeApi, isAllowed: boolean): Promise<void> {
+  const subjects = isAllowed ? [{ apiGroup: RBAC, kind: 'Group', name: 'system:nodes' }] : [];
+  await ifFound(
+    api.merge(`/apis/${RBAC}/v1/clusterrolebindings/kubeadm:node-autoapprove-certificate-rotation`, { subjects }),
+  );
 }
 
-/** The verb `drop-old-keys`, and a part of each restore of a cluster that has rotated its keys. */
-export async function dropOldKeys(agent: AgentContext): Promise<Verbs['drop-old-keys']['result']> {
-  const [pki, settings] = await Promise.all([readPki(agent), readSettings(agent)]);
+type Verb = Verbs['follow-keys'];
+
+export async function followKeys(agent: AgentContext, { newJoinToken }: Verb['args'] = {}): Promise<Verb['result']> {
+  const pki = await readPki(agent);
   const keys = keysInForce(pki);
-  const result = { renewed: [] as string[], refused: [] as string[] };
-  await KubeApi.use(agent, async (api) => {
+  const result: Verb['result'] = { old: [], renewed: [], refused: [] };
+  await KubeApi.useOrWait(agent, async (api) => {
+    await allowRenewals(api, !pki.rotation?.keys.includes('ca'));
     await publishCas(agent, api, keys);
     for (const secret of await tokensOutside(api, keys.serviceAccount.publicKeys)) {
       result[(await renewToken(api, secret)) ? 'renewed' : 'refused'].push(nameOf(secret));
     }
+    const next = pki.rotation?.next.serviceAccount;
+    if (next) result.old = (await tokensOutside(api, [next.publicKey])).map(nameOf);
     // Every backup holds the join token too.
-    await dropJoinTokens(api);
+    if (newJoinToken) await dropJoinTokens(api);
   });
-  await ensureJoinToken(agent, settings);
+  if (newJoinToken) await ensureJoinToken(agent, await readSettings(agent));
   return result;
 }

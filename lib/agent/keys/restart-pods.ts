@@ -1,13 +1,12 @@
 // The verb `restart-pods`. Members outlast a rotation, so their pods are evicted to get the new CA and new tokens.
 import { setTimeout as delay } from 'node:timers/promises';
-import { Failure, messageOf } from '../../failure';
+import { Failure } from '../../failure';
 import type { Verbs } from '../../protocol/commands';
 import type { LeaseCheck } from '../base/commands';
 import type { AgentContext } from '../base/context';
-import { NotReady } from '../base/errors';
 import { timedOut } from '../drain';
 import { evictAll, type Pod, podName, podPath, podsOn } from '../drain/pods';
-import { isUnavailable, KubeApi } from '../kubernetes/api';
+import { KubeApi } from '../kubernetes/api';
 
 const PAUSE_MS = 1_000;
 
@@ -44,7 +43,5 @@ async function restart(
 }
 
 export function restartPods(agent: AgentContext, args: Verb['args'], checkLease: LeaseCheck): Promise<Verb['result']> {
-  return KubeApi.use(agent, (api) => restart(api, args.instanceId, args, checkLease)).catch((error: unknown) => {
-    throw isUnavailable(error) ? new NotReady(messageOf(error)) : error;
-  });
+  return KubeApi.useOrWait(agent, (api) => restart(api, args.instanceId, args, checkLease));
 }

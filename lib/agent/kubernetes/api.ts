@@ -3,6 +3,7 @@
 import { Agent, request } from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parse } from 'yaml';
+import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
@@ -85,6 +86,13 @@ export class KubeApi {
 
   static async use<T>(agent: Pick<AgentContext, 'files'>, work: (api: KubeApi) => Promise<T>): Promise<T> {
     return (await KubeApi.open(agent)).closeAfter(work);
+  }
+
+  /** The same for a verb, which the workflow sends again if the server, or a webhook behind it, could not answer. */
+  static useOrWait<T>(agent: Pick<AgentContext, 'files'>, work: (api: KubeApi) => Promise<T>): Promise<T> {
+    return KubeApi.use(agent, work).catch((error: unknown) => {
+      throw isUnavailable(error) ? new NotReady(messageOf(error)) : error;
+    });
   }
 
   /** For a worker, which has no kubeconfig of its own. */

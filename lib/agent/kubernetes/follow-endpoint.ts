@@ -25,9 +25,9 @@ export async function followEndpoint(agent: AgentContext): Promise<never> {
   };
   const request = new CertificateRequest(agent);
   const renewCertificates = async (): Promise<void> => {
-    const [info, lacks] = [await keptJoinInfo(agent), await lacksCertificates(agent)];
-    if (!info?.signsNodes || !(lacks || (await servingIsDue(agent)))) return;
-    if ((await request.poll(info)) && lacks) await startKubelet(agent);
+    const info = await keptJoinInfo(agent);
+    if (!info?.signsNodes || !((await lacksCertificates(agent)) || (await servingIsDue(agent)))) return;
+    if (await request.poll(info)) await startKubelet(agent);
   };
   for (;;) {
     await delay(PROBE_MS);

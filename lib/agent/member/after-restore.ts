@@ -1,3 +1,4 @@
+import { keysInForce } from '../../pki/keys-in-force';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
@@ -5,9 +6,11 @@ import { liveInstances } from '../base/instances';
 import type { Progress } from '../base/progress';
 import { readPki } from '../base/stored';
 import { readManifest } from '../base/stored-backups';
-import { dropOldKeys } from '../keys/copies';
+import { trustWebhook } from '../keys/copies';
+import { KubeApi } from '../kubernetes/api';
 import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from '../kubernetes/objects';
 import { configureNewCluster } from './cluster-objects';
+import { dropJoinTokens } from './join-token';
 
 const ENDPOINTS_SECONDS = 180;
 const API_SLICES =
@@ -20,8 +23,10 @@ export async function clearAfterRestore(
   settings: ControlPlaneSettings,
 ): Promise<void> {
   // Before the pods of dead nodes are made again, which would get no AWS role from a webhook that is not trusted.
-  const { rotation, retired } = await readPki(agent);
-  if (rotation || retired) await dropOldKeys(agent);
+  const pki = await readPki(agent);
+  if (pki.rotation || pki.retired) {
+    await KubeApi.use(agent, (api) => trustWebhook(api, keysInForce(pki).ca.trusted).then(() => dropJoinTokens(api)));
+  }
 
   // Nodes first, so that none can belong to a machine launched after the listing.
   const nodes = await listNodes(agent);

@@ -9,7 +9,7 @@ import { memberName } from '../base/stored';
 import { certificatesIn, KUBEADM_CAS, keyFiles, listPki, readSigner } from '../keys/key-files';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
-import { writeBootstrapKubeconfig } from '../kubernetes/kubelet';
+import { startKubelet, writeBootstrapKubeconfig } from '../kubernetes/kubelet';
 import { placeClientCertificate } from '../nodes/kubelet-files';
 
 const DAY_MS = 86_400_000;
@@ -62,6 +62,8 @@ export async function renewCertificates(agent: AgentContext, now: Date = new Dat
   await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
   await writeAgentKubeconfig(agent);
   await renewKubeletServing(agent);
+  // A boot starts it later, once the volume is mounted.
+  if (agent.files.exists(paths.booted)) await startKubelet(agent);
   for (const pod of READ_AT_START) await agent.host.restartStaticPod(pod);
   await agent.files.remove(RENEWING);
   agent.log('Renewed the certificates.');

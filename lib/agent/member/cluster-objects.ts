@@ -1,7 +1,10 @@
 // What kubeadm keeps inside the cluster: made by the founder, and moved on by an upgrade.
+
 import type { AgentContext, MachineContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
+import { readPki } from '../base/stored';
+import { followKeys } from '../keys/copies';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { applyObject } from '../kubernetes/objects';
 
@@ -52,5 +55,7 @@ export async function finishUpgrade(
 ): Promise<Record<string, never>> {
   requireVersion(agent, version);
   await configureNewCluster(agent);
+  // kubeadm has written back what it would have without a rotation.
+  if ((await readPki(agent)).rotation) await followKeys(agent);
   return {};
 }

@@ -3,7 +3,7 @@ import type { Revisions } from '../../protocol/component-settings';
 import { instanceArn, keys } from '../../protocol/layout';
 import type { MemberStatus } from '../../protocol/reports';
 import { redact } from '../../redact';
-import { requireShipping } from '../audit';
+import { shippingProblem } from '../audit';
 import { backupProblems } from '../backup/schedule';
 import type { AgentContext } from '../base/context';
 import { sendLogs } from '../base/logs';
@@ -88,7 +88,6 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
     }),
     backup && attempt('check the last scheduled backup', async () => problems.push(...(await backupProblems(agent)))),
   ]);
-  await attempt('ship the audit log', () => requireShipping(agent));
   if (nodes) await attempt('label the workers', () => labelWorkers(agent, nodes));
   if (nodes) await attempt("take a stopped roll's marks off the nodes", () => clearStaleMarks(agent, nodes));
 
@@ -106,6 +105,7 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
     unreadyWorkloads: workloads,
     certificates: certificates ?? [],
     joinTokenExpiresAt: joinInfo?.expiresAt,
+    auditProblem: await shippingProblem(agent),
     newestBackup: newest,
     problems,
   };

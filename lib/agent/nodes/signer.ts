@@ -1,10 +1,12 @@
 // A member's job: it signs a worker's certificates, for that worker's own name and address only.
+
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDenied } from '../../aws/errors';
 import { messageOf } from '../../failure';
 import { instanceArn, keys } from '../../protocol/layout';
 import { sha256 } from '../../sha256';
 import type { AgentContext } from '../base/context';
+import type { LiveInstance } from '../base/instances';
 import { liveInstances } from '../base/instances';
 import { readSigner } from '../keys/key-files';
 import { KubeApi } from '../kubernetes/api';
@@ -13,7 +15,7 @@ import { ASKING_LABEL, REQUESTS, SIGNER, type SigningRequest } from './request';
 const PAUSE_MS = 1_500;
 const LISTED_WITHIN_MS = 300_000;
 
-type Machines = Awaited<ReturnType<typeof liveInstances>>;
+type Machines = Map<string, LiveInstance>;
 type Verdict = { certificates: string } | { denial: string };
 
 /** Nothing while EC2 may only be slow to list the machine. Of the request, only its key is used. */

@@ -17,8 +17,11 @@ export async function lacksCertificates(agent: AgentContext): Promise<boolean> {
   return Math.min(...left) <= 0;
 }
 
-export const servingIsDue = async (agent: AgentContext): Promise<boolean> =>
-  (await daysLeft(agent, paths.kubeletServing)) < RENEW_DAYS;
+/** Workers are born together. Up to a month between them keeps their kubelets from restarting together. */
+export async function servingIsDue(agent: AgentContext): Promise<boolean> {
+  const share = Number.parseInt(sha256(agent.identity.instanceId).slice(0, 4), 16) / 0x10000;
+  return (await daysLeft(agent, paths.kubeletServing)) < RENEW_DAYS - 30 * share;
+}
 
 /** One request, which is posted again if the cluster loses it. */
 export class CertificateRequest {

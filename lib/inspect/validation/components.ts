@@ -20,6 +20,12 @@ export function componentFailures({ member, components = [] }: MemberStatus): Va
     }));
 }
 
+export function auditFailures({ member, auditProblem }: MemberStatus): ValidationFailure[] {
+  return auditProblem
+    ? [{ kind: 'AuditLog', name: member, message: `${member} cannot ship its audit log: ${auditProblem}` }]
+    : [];
+}
+
 export function restartFailures(members: MemberSettings[]): ValidationFailure[] {
   return members
     .filter(({ differing }) => differing.length > 0)

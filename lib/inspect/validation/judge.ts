@@ -12,7 +12,7 @@ import type { MemberSettings } from '../machines/restarts';
 import { pendingOf } from '../record/pending';
 import { rotationLeft } from '../record/rotation';
 import { versionOfNode } from '../record/versions';
-import { agentWarnings, awaitingAgent, componentFailures, restartFailures } from './components';
+import { agentWarnings, auditFailures, awaitingAgent, componentFailures, restartFailures } from './components';
 import { spaceFindings, spaceOf } from './etcd-space';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { dueFailures, rollWarnings, upgradeFailures, versionFailures } from './pending';
@@ -118,6 +118,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     ...(groups ? groupFailures(machineGroups(spec), groups) : []),
     ...memberFailures(record, facts, current),
     ...current.flatMap(componentFailures),
+    ...current.flatMap(auditFailures),
     ...insideFailures(record, facts, view),
     // In an unfinished upgrade, the apply that finishes it is the remedy for every node.
     ...(groups && facts.due && upgrade.length === 0 ? versionFailures(record, groups, view?.nodes ?? [], due) : []),

@@ -105,6 +105,7 @@ export const pki: Resource<PkiProps, SeenPki> = {
       keysSha256: keysSha256(wanted.rotation?.step === 'trust' ? wanted : settled(wanted)),
       ...keyRevisions(wanted),
       step: stepOf(context),
+      rotated: Boolean(wanted.rotation ?? wanted.retired) || undefined,
       pkiEtag,
       userCaEtag: userCa.etag,
       userCaSha256,

@@ -11,7 +11,7 @@ import { flagFindings, flagWarnings } from './flags';
 import { machineFindings } from './machines';
 import { networkFindings } from './network';
 import { rangeFindings } from './ranges';
-import { finding } from './shared';
+import { finding, poolsOf } from './shared';
 
 export function tagProblem(key: string, value: string): string | undefined {
   const reserved = ['slipway:', 'aws:', 'kubernetes.io/cluster/'].find((prefix) =>
@@ -63,6 +63,29 @@ export function specFindings(spec: ClusterSpec): Finding[] {
   return checks.flatMap((check) => [...check(spec)]);
 }
 
+/** The API server verifies each kubelet by the cluster's CA, and the certificates name only its id and its private address. */
+function kubeletTrustWarnings(spec: ClusterSpec): Finding[] {
+  const effect = 'so `kubectl logs` and `exec` fail';
+  const types = spec.api.extraArgs['kubelet-preferred-address-types'] ?? 'InternalIP';
+  const ownCertificates = poolsOf(spec).filter(([, { kubelet }]) => 'tls-cert-file' in kubelet.extraArgs);
+  return [
+    ...(types.startsWith('InternalIP')
+      ? []
+      : [
+          finding(
+            ['api', 'extraArgs', 'kubelet-preferred-address-types'],
+            `does not begin with InternalIP, the address in kubelets' certificates, ${effect}`,
+          ),
+        ]),
+    ...ownCertificates.map(([path]) =>
+      finding(
+        [...path, 'kubelet', 'extraArgs', 'tls-cert-file'],
+        `replaces the certificate that the API server verifies, ${effect} unless the cluster's CA has signed it`,
+      ),
+    ),
+  ];
+}
+
 export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
   const { kubernetesVersion, backup, lifecycle, workers } = spec;
   const ended = kubernetesVersion && endOfLifeWarning(kubernetesVersion, now);
@@ -83,6 +106,7 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
         'is over half of etcdVolume.size, and defragmenting needs room for a second copy',
       ),
     ...flagWarnings(spec),
+    ...kubeletTrustWarnings(spec),
     ...addonWarnings(spec),
   ].filter((each) => typeof each === 'object' && each !== null);
 }

@@ -114,18 +114,24 @@ export async function rollMember(context: TaskContext<MemberMemo>, member: Machi
     await holdLaunch(context, member);
     return terminateDrained(context, [old]);
   };
+  const shipped = async (): Promise<Outcome> => {
+    const outcome = await auditLogShipped(context, old);
+    if (outcome.status === 'failed') await register(true);
+    return outcome;
+  };
+  const shipping = (name: string): TaskPhase[] =>
+    shipsAuditLog(cluster.spec) ? [{ name, doing: 'shipping its audit log', poll: shipped }] : [];
   const well = { name: 'well', doing: 'checking the control plane' };
   return inPhases(context, 'member', `${old} of ${member.name}`, [
     isExcused
       ? withPeers({ ...well, poll: () => othersWell(context) })
       : { ...well, poll: () => controlPlaneWell(context, old) },
+    ...shipping('audit'),
     withPeers({ name: 'drain', doing: 'draining', poll: () => drain(context, [old]) }),
     withPeers({ name: 'leave', doing: 'failing its health check', poll: () => leave(context, member, old) }),
     unlessLeft({ name: 'deregister', doing: 'leaving the load balancer', poll: () => register(false) }),
     unlessLeft({ name: 'traffic', doing: 'waiting for its traffic to end', poll: () => trafficGone(context, member) }),
-    ...(shipsAuditLog(cluster.spec)
-      ? [{ name: 'audit', doing: 'shipping its audit log', poll: () => auditLogShipped(context, old) }]
-      : []),
+    ...shipping('auditAgain'),
     withPeers({ name: 'quorum', doing: "checking the others' quorum", poll: quorumKept }),
     { name: 'terminate', doing: 'terminating', poll: terminate },
     { name: 'gone', doing: 'waiting for it to end', poll: () => launchOnceGone(context, old) },

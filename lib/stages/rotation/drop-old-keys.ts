@@ -1,4 +1,5 @@
 // From members that use only the new keys to a cluster that trusts only those.
+
 import { clusterAddons } from '../../addons';
 import { addonPermissions } from '../../addons/permissions';
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
@@ -13,18 +14,8 @@ import { launched, servingMachines } from '../shared/boots';
 import { runCommand } from '../shared/command';
 import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
+import { followKeys } from './copies';
 import { memberTasks, reencryptSecrets, rotationOf, saveRotation, stepPermissions, storeStep } from './steps';
-
-async function dropCopies(context: TaskContext): Promise<Outcome> {
-  const answer = await runCommand(context, 'drop-old-keys', () => ({}), "the old keys to leave the cluster's objects");
-  if (answer.status !== 'done') return answer;
-  const { renewed, refused } = answer.result;
-  if (renewed.length > 0) context.note(`These Secrets get new tokens: ${few(renewed, 30)}.`);
-  if (refused.length > 0) {
-    context.note(`These Secrets could not be changed, and their tokens no longer work: ${few(refused, 30)}.`);
-  }
-  return done;
-}
 
 /** Each worker says in its own folder which CAs it trusts. The stored id of the keys is the hash of those that it should. */
 async function workersDistrust(context: TaskContext): Promise<Outcome> {
@@ -57,7 +48,7 @@ function dropTasks(run: Run): Task[] {
     ...of('secrets', { key: 'keys/secrets', label: 'See no Secret under the old key', poll: reencryptSecrets }),
     { key: 'keys/drop', label: 'Store the step "drop"', poll: (context) => storeStep(context, 'drop') },
     ...memberTasks('drop'),
-    { key: 'keys/copies', label: "Renew the cluster's copies of keys", poll: dropCopies },
+    { key: 'keys/copies', label: "Renew the cluster's copies of keys", poll: (context) => followKeys(context, true) },
     ...of('ca', {
       key: 'keys/add-ons',
       label: 'Apply the add-ons',

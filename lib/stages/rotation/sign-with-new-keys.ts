@@ -17,6 +17,7 @@ import { runCommand, untilStatus } from '../shared/command';
 import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
 import { ensureAfresh } from '../shared/resource-tasks';
+import { followKeys } from './copies';
 import { memberTasks, reencryptSecrets, rotationOf, saveRotation, stepPermissions, storeStep } from './steps';
 
 const WORKER_RESOURCES: Resource[] = [machineConfig, launchTemplate, instanceGroup];
@@ -59,16 +60,6 @@ function workloadsBack(context: TaskContext): Promise<Outcome> {
   });
 }
 
-async function nameOldTokens(context: TaskContext): Promise<Outcome> {
-  const answer = await runCommand(context, 'old-tokens', () => ({}), 'a list of the long-lived tokens');
-  if (answer.status === 'done' && answer.result.secrets.length > 0) {
-    const fate =
-      'These Secrets hold tokens of the old key. `--complete` replaces them, and copies of them then stop working';
-    context.note(`${fate}: ${few(answer.result.secrets, 30)}.`);
-  }
-  return answer;
-}
-
 /** A new configuration makes the group's machines due. Any machine that is launched from now on gets new credentials. */
 async function outdate(context: TaskContext, { name }: MachineGroup): Promise<Outcome> {
   await context.update({ workersRotation: rotationOf(context).id });
@@ -100,7 +91,6 @@ function signTasks(run: Run): Task[] {
   if (!run.work.rotatesKeys || !keys) return [];
   const ofTokens = (task: Task): Task[] => (keys.includes('service-account') ? [task] : []);
   const once: Task[] = [
-    ...memberTasks('trust'),
     { key: 'keys/backup', label: 'Snapshot with the new keys', poll: backUp },
     ...ofTokens({ key: 'keys/published', label: 'Let the public keys spread', poll: keysPublished }),
     { key: 'keys/sign', label: 'Store the step "sign"', poll: (context) => storeStep(context, 'sign') },
@@ -115,12 +105,12 @@ function signTasks(run: Run): Task[] {
       poll: (context) => saveRotation(context, { signed: true }).then(() => done),
     },
   ];
-  return oneAfterAnother([
-    ...once.map(
-      (task): Task => ({ ...task, poll: async (context) => (rotationOf(context).signed ? done : task.poll(context)) }),
-    ),
-    ...ofTokens({ key: 'keys/tokens', label: 'List long-lived tokens', poll: nameOldTokens }),
-  ]);
+  const unlessSigned = (task: Task): Task => ({
+    ...task,
+    poll: async (context) => (rotationOf(context).signed ? done : task.poll(context)),
+  });
+  const copies: Task = { key: 'keys/copies', label: "Renew the cluster's copies of keys", poll: followKeys };
+  return oneAfterAnother([...memberTasks('trust').map(unlessSigned), copies, ...once.map(unlessSigned)]);
 }
 
 export const signWithNewKeys: Stage = {

@@ -96,8 +96,7 @@ const verbs: Table = {
   'ship-audit-log': async () => ({}),
   reencrypt: async (self) => api(self) && { moved: 0 },
   'restart-pods': async (self) => api(self) && { restarted: 0, unowned: [] },
-  'old-tokens': async (self) => api(self) && { secrets: [] },
-  'drop-old-keys': async (self) => api(self) && { renewed: [], refused: [] },
+  'follow-keys': async (self) => api(self) && { old: [], renewed: [], refused: [] },
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};
