@@ -47,6 +47,7 @@ test('every command that a message of the stack or of the agent names is one tha
       .flatMap((file) => readFileSync(join(root, file), 'utf8').split('\n'))
       .filter((line) => !/^\s*(\/\/|\/?\*)/.test(line))
       .flatMap((line) => commandsIn(line.replaceAll('\\`', '`').replace(/\$\{[^}]*\}/g, 'x')))
+      .map((line) => line.replace('--keys x', '--keys all'))
       .filter((line) => /^slipway [a-z-]{2,}( |$)/.test(line));
   });
   expect(written.length).toBeGreaterThan(50);

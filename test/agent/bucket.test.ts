@@ -220,6 +220,7 @@ describe('joining', () => {
     let secrets = [{}];
     const agent = { ...member(), kubectl: async () => JSON.stringify({ items: secrets }) };
     await agent.files.write(paths.ca, (await newAuthority('ca')).certificate);
+    await agent.files.write(paths.componentSettings, JSON.stringify({ values: {} }));
     const tokenAfter = async (hours: number) => {
       const now = new Date(Date.now() + hours * 3_600_000);
       await ensureJoinToken(agent, { formatVersion: 1, members: [], keyArn: '', generation: 1 }, now);
@@ -283,7 +284,12 @@ describe('a member whose tools are scripts', () => {
 
   test('probes its API server and etcd before it starts a program, which could starve the probes', async () => {
     const agent = await memberWith({});
-    for (const name of ['ca.crt', 'etcd/ca.crt', 'etcd/healthcheck-client.crt', 'etcd/healthcheck-client.key']) {
+    for (const name of [
+      'trusted-cas.crt',
+      'etcd/trusted-cas.crt',
+      'etcd/healthcheck-client.crt',
+      'etcd/healthcheck-client.key',
+    ]) {
       const pair = await newAuthority(name);
       await agent.files.write(`${paths.pki}/${name}`, name.includes('client') ? '' : pair.certificate);
     }

@@ -162,6 +162,7 @@ const hasNamespaces = spawnSync('unshare', ['-Urn', 'true']).status === 0;
     await agent.files.write(paths.kubeletKubeconfig, 'what the kubelet wrote');
     await prepareCredentials(agent);
     expect(await agent.files.text(`${paths.pki}/apiserver.crt`)).toBe(before);
-    expect(await agent.files.text(paths.kubeletBootstrap)).toContain(`system:node:${identity.instanceId}`);
+    const { subject } = new X509Certificate(await agent.files.text(paths.kubeletCertificate));
+    expect(subject).toContain(`system:node:${identity.instanceId}`);
   });
 });

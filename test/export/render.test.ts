@@ -37,7 +37,7 @@ const wide = blueprint(WIDE, {
 const borrowed = blueprint(
   {
     network: { vpcId: 'vpc-0123456789abcdef0', egress: 'public' },
-    api: { allowedCidrs: ['pl-0123456789abcdef0'] },
+    api: { allowedCidrs: ['pl-0123456789abcdef0'], auditLogs: {} },
     controlPlane: {
       instanceProfile: 'theirs',
       volumeKmsKeyId: 'alias/volumes',

@@ -12,6 +12,7 @@ async function natAndDns(aws: Clients) {
   await hostedZone(aws, 'example.com');
   return {
     dns: { provider: 'route53', zone: 'example.com' },
+    api: { auditLogs: {} },
     workers: [{ name: 'default', min: 1, max: 1 }],
     iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [POLICY] }] },
   };

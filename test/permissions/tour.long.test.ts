@@ -39,7 +39,7 @@ const general = { name: 'default', min: 1, max: 2, labels: { a: 'b' }, volumes: 
 const batch = { name: 'batch', min: 1, max: 1, spot: true, image: 'ubuntu-24.04', policyArns: [POLICY] };
 const wide = (changes = {}) => ({
   tags: { team: 'a', leaves: 'soon' },
-  api: { loadBalancer: 'both' },
+  api: { loadBalancer: 'both', auditLogs: {} },
   dns: { provider: 'route53', zone: 'example.com' },
   controlPlane: { etcdVolume: { kmsKeyId: keyArn } },
   workers: [general, batch],
@@ -180,7 +180,12 @@ test(
         wide({
           tags: { team: 'b' },
           network: { additionalCidrs: ['10.1.0.0/16'] },
-          api: { loadBalancer: 'both', allowedCidrs: ['192.0.2.0/24'], securityGroups: [GroupId] },
+          api: {
+            loadBalancer: 'both',
+            allowedCidrs: ['192.0.2.0/24'],
+            securityGroups: [GroupId],
+            auditLogs: { keep: '7d' },
+          },
           controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 }, securityGroups: [GroupId] },
           workers: [{ ...general, labels: {} }],
           iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [await policyNamed('app')] }] },

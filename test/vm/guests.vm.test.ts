@@ -22,6 +22,8 @@ const SPEC = {
       name: 'default',
       min: 1,
       max: 1,
+      // There is no room for a third guest.
+      rollingUpdate: { maxSurge: 0, maxUnavailable: 1 },
       volumes: [{ size: 1, mountPath: '/data' }],
       files: [{ path: '/etc/greeting', content: 'hello' }],
       userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
@@ -114,6 +116,22 @@ test('a third instance is refused', async () => {
   const { Reservations } = await cloud.clients.ec2.describeInstances({ InstanceIds: [worker] });
   const { ImageId } = Reservations[0].Instances[0];
   await expect(cloud.clients.ec2.runInstances({ ImageId, MinCount: 1, MaxCount: 1 })).rejects.toThrow('at most 2');
+});
+
+test('real kubelets follow a rotation of the CAs, and the API server still verifies them', async () => {
+  const oldWorker = worker;
+  await kubectl('create secret generic early --from-literal=key=before-rotation');
+  const old = await kubectlOf(cloud, NAME, undefined, '--static');
+  await slipway(cloud, 'rotate', NAME, '--keys', 'ca,secrets,user-ca', '--yes');
+  await slipway(cloud, 'rotate', NAME, '--complete', '--yes');
+  await expect(old('get nodes')).rejects.toThrow('unknown authority');
+
+  kubectl = await kubectlOf(cloud, NAME);
+  [worker] = await instancesOf(cloud, NAME, 'default');
+  expect(worker).not.toBe(oldWorker);
+  expect(await kept('early')).toBe('before-rotation');
+  for (const node of [member, worker])
+    expect(await until(() => kubectl(`get --raw=/api/v1/nodes/${node}/proxy/healthz`))).toBe('ok');
 });
 
 test(

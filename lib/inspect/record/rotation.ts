@@ -17,7 +17,8 @@ export const keysInWords = (keys: KeyName[]): string => (keys.length === KEY_NAM
 const isMoving = (rotation: RotationState): boolean => !rotation.movedAt && !hasReached(rotation, 'serve');
 
 export function nextRotateCommand(name: string, rotation: RotationState): string {
-  return `slipway rotate ${name} ${isMoving(rotation) ? `--keys ${keysInWords(rotation.keys)}` : '--complete'} --yes`;
+  if (isMoving(rotation)) return `slipway rotate ${name} --keys ${keysInWords(rotation.keys)} --yes`;
+  return `slipway rotate ${name} --complete --yes`;
 }
 
 /** What people must do between the two commands. */
