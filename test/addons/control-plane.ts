@@ -50,7 +50,8 @@ export async function startControlPlane(mirror?, moreControllers: string[] = [])
   const serving = await newServerCertificate(ca, ['127.0.0.1'], 86_400);
   const pki = {
     'ca.crt': ca.certificate,
-    'ca.key': ca.key,
+    'signer.crt': ca.certificate,
+    'signer.key': ca.key,
     'server.crt': serving.certificate,
     'server.key': serving.key,
     'sa.key': keyPair('rsa', { modulusLength: 2048 }).privateKey,

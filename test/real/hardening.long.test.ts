@@ -96,7 +96,9 @@ test("a worker gets no certificate for another's name, with the join token or wi
   // As a kubelet asks, which kubeadm's clusters approve.
   const { request: kubelets } = await kubeletRequest(member);
   await ask(byToken, 'by-token', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet');
-  await expect(ask(byCertificate, 'by-certificate', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet')).rejects.toThrow('forbidden');
+  await expect(
+    ask(byCertificate, 'by-certificate', kubelets, 'kubernetes.io/kube-apiserver-client-kubelet'),
+  ).rejects.toThrow('forbidden');
 
   // The worker can prove a request only in its own folder.
   const { request } = await newRequest(`system:node:${member}`);

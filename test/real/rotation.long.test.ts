@@ -163,7 +163,8 @@ test('three members: a client that writes throughout a whole rotation loses noth
     await writing('keys', '--keys', 'all');
     expect(await taken(cloud, 'three', old)).toEqual(ALL);
     expect(await taken(cloud, 'three', await credentialsOf(cloud, 'three', 'between'))).toEqual(ALL);
-    expect((await uids()).filter((uid) => pods.includes(uid))).toEqual([]);
+    // Kubernetes takes a minute to clear away the DaemonSets' pods of the worker that has gone.
+    await until(async () => (await uids()).every((uid) => !pods.includes(uid)));
     await expectRoleForPods('three');
     const left = { kind: 'Pending', message: expect.stringContaining('slipway rotate three --complete') };
     expect((await slipway(cloud, 'get', 'three')).pending).toMatchObject([left]);
