@@ -132,6 +132,18 @@ describe('credential', () => {
     expect((await cli('credential demo --cluster-id demo-0 --json')).json.error.code).toBe('StaleKubeconfig');
   });
 
+  test('is asked for again after `kubeconfig`, as a rotation of the user CA needs', async () => {
+    issue(60);
+    await cli('credential demo');
+    const endpoint = 'https://127.0.0.1:6443';
+    const connection = { clusterId: 'demo-1', endpoint, loadBalancerEndpoint: endpoint, caCertificate: 'CA' };
+    serve({ 'GET /clusters/demo/connection': [200, connection] });
+    await cli('kubeconfig demo');
+    issue(60);
+    await cli('credential demo');
+    expect(signings()).toHaveLength(2);
+  });
+
   test('is renewed when it is about to end, or damaged', async () => {
     issue(1);
     await cli('credential demo');

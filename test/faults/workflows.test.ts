@@ -86,7 +86,7 @@ test.each(Object.entries(SCENARIOS).slice(FULL ? 0 : -1))(
       const copy = await aws.s3.getObject({ Bucket: cloud.stack.bucket, Key: keys.record(id) });
       const copied = JSON.parse(await copy.Body.transformToString()).phase;
       if (copied !== phase) create.failures.push({ verdict: 'failed', detail: `the record's copy says ${copied}` });
-      if (phase === 'ready') await makeAllAsKubernetes(aws, await siteOf(aws, id));
+      if (phase === 'ready') await makeAllAsKubernetes(cloud.clients, await siteOf(aws, id));
       return { id, phase, create, remove: await operate(batch.remove, 'DELETE', `/clusters/${NAME}?purge=true`) };
     }
 

@@ -9,6 +9,7 @@ import { recordOf, testStack } from '../support/resources';
 
 const SERVICE_OF_PACKAGE = {
   'auto-scaling': 'autoscaling',
+  'cloudwatch-logs': 'logs',
   'elastic-load-balancing': 'elasticloadbalancing',
   'elastic-load-balancing-v2': 'elasticloadbalancing',
   eventbridge: 'events',
@@ -81,7 +82,10 @@ const called = calledIn(
   'stages',
   'store',
 );
-const controlPlane = machinePolicy({ ...recordOf(), stack }, 'control-plane').Statement.flatMap(({ Action }) => Action);
+const controlPlane = machinePolicy(
+  { ...recordOf({ api: { auditLogs: {} } }), stack },
+  'control-plane',
+).Statement.flatMap(({ Action }) => Action);
 
 test("every call in the functions' source is granted to a function", () => {
   expect(called).toEqual(expect.arrayContaining(['ec2:CreateVpc', 'elasticloadbalancing:DeleteLoadBalancer']));

@@ -92,7 +92,7 @@ test("the control plane's policy still fits, with the longest names", () => {
   const names = { bucket: 'b'.repeat(63), table: 't'.repeat(80), commandDocument: 'd'.repeat(54) };
   const long = { ...stack, ...names, name, region, partition: 'aws-us-gov', rolePath: `/slipway/${region}/${name}/` };
   const backup = { copyTo: `s3://${'c'.repeat(63)}/${'f'.repeat(400)}` };
-  const [{ policy }] = rolesOf(recordOf({ ...spec, backup }, { id: 'i'.repeat(24) }), long);
+  const [{ policy }] = rolesOf(recordOf({ ...spec, backup, api: { auditLogs: {} } }, { id: 'i'.repeat(24) }), long);
   expect(JSON.stringify(policy).length).toBeLessThan(10_240);
 });
 

@@ -162,7 +162,7 @@ test(
     expect({ phase, failures: validation.failures }).toEqual({ phase: 'ready', failures: [] });
     expect(await belongingTo(create.clusterId)).toMatchObject(made);
 
-    await makeAllAsKubernetes(aws, await siteOf(aws, create.clusterId));
+    await makeAllAsKubernetes(cloud.clients, await siteOf(aws, create.clusterId));
     mend = await inject(...empties('Slipway-delete'));
     await purge(cloud, 'hollow');
     await mend();

@@ -42,7 +42,7 @@ test(
       "a delete removes what Kubernetes made, and names and leaves someone else's resource that blocks it",
       async () => {
         const site = await siteOf(aws, shop.clusterId);
-        await makeAllAsKubernetes(aws, site);
+        await makeAllAsKubernetes(cloud.clients, site);
         const group = { VpcId: site.vpcId, GroupName: 'database', Description: 'Of another team' };
         foreignGroupId = (await aws.ec2.createSecurityGroup(group)).GroupId;
         // The listing hides the classic load balancer when its turn comes, and at the first listing after that.

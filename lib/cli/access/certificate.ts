@@ -1,6 +1,6 @@
-import { createHash, generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { readdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Body, Credential } from '../../client';
@@ -39,18 +39,19 @@ export async function newCertificate(session: Session, name: string, role?: Role
   return { certificate: signed.certificate, expiresAt: signed.expiresAt, key: privateKey };
 }
 
-async function cachePath(session: Session, clusterId: string, role?: Role): Promise<string> {
-  const digest = createHash('sha256').update(JSON.stringify([session.target, role, callerSources()]));
-  return join(await cacheOf(session, clusterId), `${digest.digest('hex')}.json`);
-}
+const cacheOf = async (session: Session): Promise<string> => join(await session.home(), 'credentials');
 
-async function cacheOf(session: Session, clusterId: string): Promise<string> {
-  return join(await session.home(), 'credentials', sha256(clusterId));
+async function cachePath(session: Session, clusterId: string, role?: Role): Promise<string> {
+  const caller = sha256(JSON.stringify([session.target, role, callerSources()]));
+  return join(await cacheOf(session), `${sha256(clusterId)}-${caller}.json`);
 }
 
 /** After a rotation of the user CA, a cached certificate is refused long before it expires. */
 export async function forgetCertificates(session: Session, clusterId: string): Promise<void> {
-  await rm(await cacheOf(session, clusterId), { recursive: true, force: true });
+  const folder = await cacheOf(session);
+  const names = existsSync(folder) ? await readdir(folder) : [];
+  for (const name of names.filter((each) => each.startsWith(sha256(clusterId))))
+    await rm(join(folder, name), { force: true });
 }
 
 /** With the cluster's id given, a certificate that is still good costs no request. */

@@ -2,6 +2,7 @@
 
 import {
   backupsPrefix,
+  clusterPrefix,
   controlPlanePrefix,
   keys,
   machinesPrefix,
@@ -13,7 +14,7 @@ import type { MachineRole } from '../../protocol/machine-config';
 import { clusterIdPattern } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
-import { logGroupArn, logGroupName, shipsAuditLog } from '../audit/log-groups';
+import { logGroupArn, shipsAuditLog } from '../audit/log-groups';
 import { regionalArn } from '../shared/permissions';
 import { CLUSTER_ID_TAG, RESOURCE_TAG } from '../shared/tags';
 import { actions, allow, type PolicyDocument, policyDocument, policyVariable, type Statement } from './documents';
@@ -44,7 +45,7 @@ export const POLICY_BEFORE_ID =
 export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition: Edition = 'current'): PolicyDocument {
   const { spec, stack } = cluster;
   const id = cluster.id ?? clusterIdPattern(cluster.name);
-  return policyDocument([
+  const statements = [
     ...bucketStatements(stack, id, role, spec.backup.enabled || cluster.restoreFrom !== undefined, edition),
     // The two services of messages have no actions but those of Systems Manager's agent.
     allow([...actions('ssm', 'UpdateInstanceInformation ListInstanceAssociations'), 'ssmmessages:*', 'ec2messages:*']),
@@ -64,12 +65,20 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition
       : [
           ...etcdVolumeStatements(stack, id),
           ...(spec.backup.enabled && spec.backup.copyTo ? copyStatements(stack, id, spec.backup.copyTo) : []),
-          ...(shipsAuditLog(spec) ? [auditStatement(stack, cluster.name, id)] : []),
+          ...(shipsAuditLog(spec) ? [auditStatement(stack, id)] : []),
           ...cloudControllerStatements(stack, cluster.id, edition),
           ...storageStatements(stack, id, edition),
           ...autoscalerStatements(id),
         ]),
-  ]);
+  ];
+  return policyDocument(edition === 'older' ? statements : withPlainOnesJoined(statements));
+}
+
+/** IAM takes 10,240 characters of a role's own policies, and a control plane's comes close. */
+function withPlainOnesJoined(statements: Statement[]): Statement[] {
+  const isPlain = ({ Resource, Condition }: Statement): boolean => Resource === '*' && !Condition;
+  const joined = allow(statements.filter(isPlain).flatMap(({ Action = [] }) => Action));
+  return [...statements.filter((each) => !isPlain(each)), joined];
 }
 
 interface BucketAccess {
@@ -89,12 +98,14 @@ export function bucketAccess(
   edition: Edition = 'current',
 ): BucketAccess {
   const arn = (key: string): string => bucketArn(stack, stack.bucket, key);
-  const members = [`${membersPrefix(id)}*`, ...(backups ? [`${backupsPrefix(id)}*`] : [])];
+  const kept = backups ? [`${backupsPrefix(id)}*`] : [];
+  const members = [`${membersPrefix(id)}*`, ...kept];
+  // Policies have little room. This one pattern takes in members/, and machines/ for the workers' proofs.
+  const readByMembers = edition === 'older' ? members : [`${clusterPrefix(id)}m*`, ...kept];
   const prefixes = [
     `${sharedPrefix(id)}*`,
     ...(edition === 'older' ? [] : [`${STAGED_PREFIX}*`]),
-    ...(role === 'worker' ? [] : [`${controlPlanePrefix(id)}*`, ...members]),
-    ...(role === 'worker' || edition === 'older' ? [] : [keys.proof(id, '*')]),
+    ...(role === 'worker' ? [] : [`${controlPlanePrefix(id)}*`, ...readByMembers]),
   ];
   return {
     prefixes,
@@ -144,11 +155,8 @@ function etcdVolumeStatements(stack: StackSettings, id: string): Statement[] {
 }
 
 /** A member can add to the log, and can neither read nor remove anything. */
-function auditStatement(stack: StackSettings, name: string, id: string): Statement {
-  return allow(
-    actions('logs', 'CreateLogStream PutLogEvents'),
-    logGroupArn(stack, `${logGroupName(stack, name, id)}:log-stream:*`),
-  );
+function auditStatement(stack: StackSettings, id: string): Statement {
+  return allow(actions('logs', 'CreateLogStream PutLogEvents'), logGroupArn(stack, `/slipway/*/${id}:*`));
 }
 
 /** A copy's folder is named after its backup, whose id is the cluster's and a time. */
