@@ -9,11 +9,11 @@ import { settingsMachineOf } from './components/machine';
 import { reconfigure } from './components/reconfigure';
 import { drainNodes } from './drain';
 import { defrag } from './etcd/defrag';
-import { followKeys } from './keys/copies';
 import { restartPods } from './keys/restart-pods';
 import { reencrypt } from './keys/secrets';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
+import { followKeys } from './member/key-copies';
 import { leave, stopForRestore } from './member/stand-down';
 import { upkeep } from './member/upkeep';
 

@@ -11,7 +11,7 @@ import { readManifest } from '../base/stored-backups';
 import { Etcd } from '../etcd/client';
 import { wantedQuotaBytes } from '../etcd/quota';
 import { doesNotFit, proveWrites, shrinkRestored } from '../etcd/reclaim';
-import { keyFiles } from '../keys/key-files';
+import { keyFiles } from '../kubernetes/key-files';
 import { checkKeys, damaged } from './damage';
 import { isMachinesFault, restoreSnapshot } from './restore';
 import { LONG_SECONDS, withScratch } from './scratch';

@@ -15,6 +15,7 @@ import { NotReady } from '../base/errors';
 import { ownSettings, readWantedSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
 import type { Progress } from '../base/progress';
+import { followCas } from '../components/certificates';
 import { ComponentFailed, lastWords } from '../components/exits';
 import { ensureServingCertificate, writeManifest, writeSettings } from '../components/files';
 import { firstSettings, startApiServer, withLargerQuota } from '../components/first-settings';
@@ -24,7 +25,6 @@ import { noteStartTime } from '../components/restart';
 import { takeWayBack } from '../components/way-back';
 import { Etcd } from '../etcd/client';
 import { endOldPods } from '../kubernetes/kubelet';
-import { followCas } from '../member/certificates';
 
 const START_SECONDS = 600;
 

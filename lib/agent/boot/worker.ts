@@ -3,11 +3,11 @@ import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import type { Progress } from '../base/progress';
-import { takeCas } from '../keys/worker-cas';
 import { apiStatus, pointAtHealthy } from '../kubernetes/endpoint';
 import { keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
 import { startKubelet, writeBootstrapToken } from '../kubernetes/kubelet';
 import { CertificateRequest, lacksCertificates } from '../nodes/worker';
+import { takeCas } from '../nodes/worker-cas';
 
 const JOIN_SECONDS = 600;
 

@@ -9,7 +9,7 @@ import { paths } from '../base/paths';
 import { Etcd } from '../etcd/client';
 import { isApiReady } from '../kubernetes/endpoint';
 import { startKubelet } from '../kubernetes/kubelet';
-import { followCas, renewKubeletCredentials } from '../member/certificates';
+import { followCas, renewKubeletCredentials } from './certificates';
 import { ensureServingCertificate, writeManifest, writeSettings } from './files';
 import { answers } from './health';
 import { withoutIdleDelay } from './idle';

@@ -4,9 +4,9 @@
 import { COMPONENTS } from '../../protocol/component-settings';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
-import { keyFiles, listPki } from '../keys/key-files';
+import { keyFiles, listPki } from '../kubernetes/key-files';
 import { AUDIT_POLICY } from '../kubernetes/kubeadm-config';
-import { KUBECONFIGS } from '../member/certificates';
+import { KUBECONFIGS } from './certificates';
 import { manifestOf } from './files';
 import { withoutIdleDelay } from './idle';
 

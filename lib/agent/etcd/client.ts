@@ -6,7 +6,7 @@ import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { httpsStatus } from '../base/probe';
 import { type RunOptions, runProgram } from '../base/program';
-import { keyFiles } from '../keys/key-files';
+import { keyFiles } from '../kubernetes/key-files';
 
 export const CLIENT_PORT = 2379;
 export const PEER_PORT = 2380;

@@ -7,8 +7,8 @@ import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
-import { trustedCasOf } from '../keys/key-files';
 import { ENDPOINT_URL } from './endpoint';
+import { trustedCasOf } from './key-files';
 
 const TIMEOUT_SECONDS = 40;
 const CONNECTIONS = 10;

@@ -1,9 +1,9 @@
 import type { Pki } from '../../protocol/machine-config';
-import { auditPolicyOf } from '../audit/policy';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
 import { paths } from '../base/paths';
-import { keyFilesOf } from '../keys/key-files';
+import { auditPolicyOf } from './audit-policy';
+import { keyFilesOf } from './key-files';
 import { AUDIT_POLICY, GRACE_SECONDS, kubeadmConfig, PATCHES } from './kubeadm-config';
 import { toYaml } from './objects';
 

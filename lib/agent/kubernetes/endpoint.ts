@@ -7,7 +7,7 @@ import { API_PORT } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { ENDPOINT_NAME, paths } from '../base/paths';
 import { httpsStatus } from '../base/probe';
-import { trustedCasOf } from '../keys/key-files';
+import { trustedCasOf } from './key-files';
 
 export const ENDPOINT_URL = `https://${ENDPOINT_NAME}:${API_PORT}`;
 

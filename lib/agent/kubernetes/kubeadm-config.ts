@@ -6,11 +6,11 @@ import {
   settingsOf,
 } from '../../protocol/component-settings';
 import { API_PORT, type MachineConfig } from '../../protocol/machine-config';
-import { auditPolicyOf } from '../audit/policy';
 import type { Identity } from '../base/host';
 import { ENDPOINT_NAME, paths } from '../base/paths';
 import { controlPlaneOf } from '../base/stored';
-import { keyFiles } from '../keys/key-files';
+import { auditPolicyOf } from './audit-policy';
+import { keyFiles } from './key-files';
 import { CRI_SOCKET } from './kubelet';
 import { toYaml } from './objects';
 

@@ -3,8 +3,8 @@ import type { AgentContext } from '../base/context';
 import type { KubeletLaunch } from '../base/host';
 import { paths } from '../base/paths';
 import { kill, processesOf } from '../base/processes';
-import { trustedCasOf } from '../keys/key-files';
 import { ENDPOINT_URL } from './endpoint';
+import { trustedCasOf } from './key-files';
 import { CONTROL_PLANE_LABEL, GROUP_LABEL, PENDING_LABEL, splitLabels } from './labels';
 import { toYaml } from './objects';
 

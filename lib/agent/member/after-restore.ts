@@ -6,11 +6,11 @@ import { liveInstances } from '../base/instances';
 import type { Progress } from '../base/progress';
 import { readPki } from '../base/stored';
 import { readManifest } from '../base/stored-backups';
-import { trustWebhook } from '../keys/copies';
 import { KubeApi } from '../kubernetes/api';
 import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from '../kubernetes/objects';
 import { configureNewCluster } from './cluster-objects';
 import { dropJoinTokens } from './join-token';
+import { trustWebhook } from './key-copies';
 
 const ENDPOINTS_SECONDS = 180;
 const API_SLICES =

@@ -4,9 +4,9 @@ import type { AgentContext, MachineContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import { readPki } from '../base/stored';
-import { followKeys } from '../keys/copies';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { applyObject } from '../kubernetes/objects';
+import { followKeys } from './key-copies';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -8,8 +8,8 @@ import { sha256 } from '../../sha256';
 import type { AgentContext } from '../base/context';
 import type { LiveInstance } from '../base/instances';
 import { liveInstances } from '../base/instances';
-import { readSigner } from '../keys/key-files';
 import { KubeApi } from '../kubernetes/api';
+import { readSigner } from '../kubernetes/key-files';
 import { ASKING_LABEL, REQUESTS, SIGNER, type SigningRequest } from './request';
 
 const PAUSE_MS = 1_500;

@@ -5,8 +5,8 @@ import type { JoinInfo } from '../../protocol/reports';
 import { sha256 } from '../../sha256';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
-import { certificatesIn } from '../keys/key-files';
 import { ifFound, KubeApi } from '../kubernetes/api';
+import { certificatesIn } from '../kubernetes/key-files';
 import { daysLeft, placeClientCertificate } from './kubelet-files';
 import { ASKING_LABEL, denialOf, REQUESTS, SIGNER, type SigningRequest } from './request';
 

@@ -8,8 +8,8 @@ import { messageOf } from '../../failure';
 import type { KeyPair } from '../../protocol/machine-config';
 import { WEBHOOK_ADDRESS, WEBHOOK_PORT } from '../../protocol/pod-identity';
 import type { AgentContext } from '../base/context';
-import { readSigner } from '../keys/key-files';
 import { ifFound, KubeApi } from '../kubernetes/api';
+import { readSigner } from '../kubernetes/key-files';
 import { type Annotated, type PatchOperation, type Pod, patchFor } from './mutation';
 
 /** How soon its certificate follows a new CA. The old one is trusted for minutes more. */

@@ -5,7 +5,6 @@ import { cloudWatchLogs } from '../../aws/logs';
 import type { Permission } from '../../aws/permission';
 import type { ClusterSpec } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
-import { actions } from '../identity/documents';
 import { anywhere, regionalArn } from '../shared/permissions';
 
 export const shipsAuditLog = ({ api }: ClusterSpec): boolean => api.auditLogs?.cloudWatch === true;
@@ -34,10 +33,13 @@ export async function deleteLogGroup(name: string): Promise<void> {
   await unless(cloudWatchLogs().send(new DeleteLogGroupCommand({ logGroupName: name })), 'ResourceNotFound');
 }
 
-/** `names` are actions of CloudWatch Logs. */
+/** `names` are actions of CloudWatch Logs, separated by spaces. */
 export function onLogGroups(stack: StackSettings, names: string): Permission[] {
   return [
     anywhere('logs:DescribeLogGroups'),
-    { actions: actions('logs', names), resources: [logGroupArn(stack, `${logGroupName(stack)}*`)] },
+    {
+      actions: names.split(' ').map((name) => `logs:${name}`),
+      resources: [logGroupArn(stack, `${logGroupName(stack)}*`)],
+    },
   ];
 }

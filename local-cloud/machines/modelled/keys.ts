@@ -1,8 +1,8 @@
 // A modelled machine verifies no certificate and holds no Secret. It only says which keys it would use and trust.
 import { setTimeout as delay } from 'node:timers/promises';
 import { readPki } from '../../../lib/agent/base/stored';
-import { certificatesIn } from '../../../lib/agent/keys/key-files';
-import { reportCas } from '../../../lib/agent/keys/worker-cas';
+import { certificatesIn } from '../../../lib/agent/kubernetes/key-files';
+import { reportCas } from '../../../lib/agent/nodes/worker-cas';
 import { keysInForce } from '../../../lib/pki/keys-in-force';
 import { keys } from '../../../lib/protocol/layout';
 import { sha256 } from '../../../lib/sha256';

@@ -7,7 +7,7 @@ import type { KeyPair, Pki, SecretsKey } from '../../protocol/machine-config';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
-import { toYaml } from '../kubernetes/objects';
+import { toYaml } from './objects';
 
 export const keyFiles = {
   trustedCas: `${paths.pki}/trusted-cas.crt`,

@@ -1,11 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
-import { reportCas, takeCas } from '../keys/worker-cas';
-import { CertificateRequest, lacksCertificates, servingIsDue } from '../nodes/worker';
-import { pointAtHealthy } from './endpoint';
-import { keepJoinInfo, keptJoinInfo, readJoinInfo } from './join-info';
-import { startKubelet, writeBootstrapToken } from './kubelet';
+import { pointAtHealthy } from '../kubernetes/endpoint';
+import { keepJoinInfo, keptJoinInfo, readJoinInfo } from '../kubernetes/join-info';
+import { startKubelet, writeBootstrapToken } from '../kubernetes/kubelet';
+import { CertificateRequest, lacksCertificates, servingIsDue } from './worker';
+import { reportCas, takeCas } from './worker-cas';
 
 const PROBE_MS = 3_000;
 const REFRESH_MS = 60_000;

@@ -6,9 +6,9 @@ import type { MemberStatus } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
 import { memberName } from '../base/stored';
-import { certificatesIn, KUBEADM_CAS, keyFiles, listPki, readSigner } from '../keys/key-files';
 import { initPhase } from '../kubernetes/control-plane-files';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
+import { certificatesIn, KUBEADM_CAS, keyFiles, listPki, readSigner } from '../kubernetes/key-files';
 import { startKubelet, writeBootstrapKubeconfig } from '../kubernetes/kubelet';
 import { placeClientCertificate } from '../nodes/kubelet-files';
 

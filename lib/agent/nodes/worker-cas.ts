@@ -7,7 +7,7 @@ import type { AgentContext, MachineContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { paths } from '../base/paths';
 import { caCertHash } from '../kubernetes/join-info';
-import { certificatesIn } from './key-files';
+import { certificatesIn } from '../kubernetes/key-files';
 
 /** A running kubelet reads the file again by itself. Gives its text. */
 export async function takeCas({ bucket, config, files }: AgentContext, info: JoinInfo): Promise<string> {

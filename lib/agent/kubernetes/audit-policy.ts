@@ -1,6 +1,6 @@
 // The audit policy of a cluster whose spec asks for an audit log and gives no policy. The first rule that matches counts.
 import type { SettingValues } from '../../protocol/component-settings';
-import { toYaml } from '../kubernetes/objects';
+import { toYaml } from './objects';
 
 const READS = ['get', 'list', 'watch'];
 const CONTROL_PLANE = ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'];

@@ -7,9 +7,9 @@ import type { AgentContext } from '../base/context';
 import { readPki, readSettings } from '../base/stored';
 import { ApiError, ifFound, KubeApi } from '../kubernetes/api';
 import { ENDPOINT_URL } from '../kubernetes/endpoint';
+import { keyFiles } from '../kubernetes/key-files';
 import { toYaml } from '../kubernetes/objects';
-import { dropJoinTokens, ensureJoinToken } from '../member/join-token';
-import { keyFiles } from './key-files';
+import { dropJoinTokens, ensureJoinToken } from './join-token';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
