@@ -49,6 +49,10 @@ export async function certificateExpiries(agent: AgentContext): Promise<MemberSt
   return found.map(([name, { validTo }]) => ({ name, expiresAt: new Date(validTo).toISOString() }));
 }
 
+async function signAllAgain(agent: AgentContext): Promise<void> {
+  await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
+}
+
 /** Renews from the CA keys on this machine, so it works with the API down and after expiry. True if it did. */
 export async function renewCertificates(agent: AgentContext, now: Date = new Date()): Promise<boolean> {
   // Members are born together. A day between them keeps their API servers from restarting together.
@@ -59,7 +63,7 @@ export async function renewCertificates(agent: AgentContext, now: Date = new Dat
   if (!due && !agent.files.exists(RENEWING)) return false;
 
   await agent.files.write(RENEWING, '');
-  await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
+  await signAllAgain(agent);
   await writeAgentKubeconfig(agent);
   await renewKubeletServing(agent);
   // A boot starts it later, once the volume is mounted.
@@ -77,9 +81,7 @@ export async function followCas(agent: AgentContext): Promise<void> {
     Object.values(KUBEADM_CAS).map(async (name) => new X509Certificate(await files.text(`${name}.crt`))),
   );
   const isStale = ([, leaf]: Named): boolean => !leaf.ca && !cas.some(({ publicKey }) => leaf.verify(publicKey));
-  if ((await kubeadmCertificates(agent)).some(isStale)) {
-    await agent.kubeadm(['certs', 'renew', 'all', `--config=${paths.kubeadmConfig}`]);
-  }
+  if ((await kubeadmCertificates(agent)).some(isStale)) await signAllAgain(agent);
   if (files.exists(paths.agentKubeconfig)) await writeAgentKubeconfig(agent);
 }
 
