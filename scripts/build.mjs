@@ -15,12 +15,29 @@ const common = {
   logLevel: 'warning',
   loader: { '.sh': 'text', '.py': 'text', '.yaml': 'text' },
 };
+/**
+ * The AWS SDK describes every call of a service in one file, with keys such as `{ [_xN]: … }`. esbuild keeps whatever
+ * has a computed key, so EC2's file alone would be a third of the agent, and over half of the time that it takes to start.
+ */
+const onlyUsedSchemas = {
+  name: 'only-used-schemas',
+  setup(bundler) {
+    bundler.onLoad({ filter: /@aws-sdk.client-[\w-]+.dist-es.schemas.schemas_\d+\.js$/ }, ({ path }) => {
+      const source = readFileSync(path, 'utf8');
+      const texts = new Map([...source.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]));
+      return {
+        contents: source.replace(/\[(_\w+)\]:/g, (key, name) => (texts.has(name) ? `${texts.get(name)}:` : key)),
+      };
+    });
+  },
+};
 // What is deployed carries its own libraries, the AWS SDK included. Names stay, so that stack traces can be read.
 const deployed = {
   ...common,
   target: 'node20',
   mainFields: ['module', 'main'],
   minifyWhitespace: true,
+  plugins: [onlyUsedSchemas],
   lineLimit: 200,
   // An `import()` would start the loader for ES modules.
   supported: { 'dynamic-import': false },

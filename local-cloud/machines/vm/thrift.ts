@@ -1,5 +1,6 @@
 // How a guest saves its emulated processors. A member has none to spare. As its API server begins to listen, it makes
 // some forty connections to itself, and exits if they take over 10 s. A command is withdrawn unless it begins in a minute.
+import { AGENT_PATH } from '../../../lib/protocol/commands';
 import favourApiServer from './favour-api-server.sh';
 
 /** For every program in a guest and its containers. Switches of threads and handshakes are dear, and memory is not. */
@@ -18,7 +19,7 @@ export const MORE_FLAGS: Record<string, string> = {
   'kube-scheduler': PATIENT_CLIENT,
 };
 
-/** Each start of the agent takes 10 to 15 s of a processor, so a job that can wait runs every ten minutes. */
+/** Each start of the agent takes 10 s or more of a processor, so a job that can wait runs every ten minutes. */
 const SELDOM = '[Timer]\nOnActiveSec=\nOnActiveSec=600\nOnUnitInactiveSec=600\n';
 
 const FAVOUR = '/usr/local/sbin/favour-api-server';
@@ -26,6 +27,8 @@ const FAVOUR = '/usr/local/sbin/favour-api-server';
 /** systemd's usual weight is 100. Among the services, a command goes first. */
 const UNITS = {
   'qemu-guest-agent.service.d/thrift.conf': '[Service]\nCPUWeight=500\n',
+  // Node.js stores compiled code only when a run ends, and the boot starts the jobs before it has.
+  'slipway-boot.service.d/thrift.conf': `[Service]\nExecStartPre=-${AGENT_PATH}\n`,
   'slipway-backup.timer.d/thrift.conf': SELDOM,
   'slipway-defrag.timer.d/thrift.conf': SELDOM,
   'kubelet.service.d/thrift.conf': '[Unit]\nWants=favour-api-server.service\n',
