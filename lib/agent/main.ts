@@ -14,6 +14,8 @@ import { keepFence } from './member/fence';
 import { upkeep } from './member/upkeep';
 import { followEndpoint } from './nodes/follow-endpoint';
 import { keepSigning } from './nodes/signer';
+import { keepStreaming } from './stream';
+import { streamMachineOf } from './stream/tools';
 import { verbs } from './verbs';
 import { serveWebhook } from './webhook';
 
@@ -26,6 +28,7 @@ const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['webhook', serveWebhook],
   ['signer', keepSigning],
   ['audit', keepShipping],
+  ['stream', (agent) => keepStreaming(streamMachineOf(agent))],
 ]);
 
 async function contextOf(host: Host): Promise<AgentContext> {

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { KEY_NAMES } from '../protocol/rotation';
 import type { Cluster } from '../spec/schema';
 import { duration } from '../spec/sections/values';
+import { restoreTime } from '../spec/values/times';
 import { createCredential } from './credential-contract';
 import { MAX_PAGE_SIZE, MAX_UPLOAD_BYTES } from './limits';
 import type { RouteName } from './routes';
@@ -28,6 +29,11 @@ const paging = z.strictObject({
   nextToken: z.string().max(2048).optional(),
 });
 const fromBackup = z.string().min(1).max(1024).optional().describe("A backup's id, or the s3:// URL of its folder.");
+const at = restoreTime
+  .optional()
+  .describe(
+    'A time in RFC 3339, or `latest`. A backup that is named with it only says whose backups to take, and from where.',
+  );
 const machineFlags = {
   updateImage: flag("Move to each image's newest release."),
   force: flag('Replace a machine even if its drain does not end in time, and give a restarted component five minutes.'),
@@ -51,7 +57,7 @@ export const contracts = {
   },
   createCluster: {
     summary: 'Create a cluster of any name. Only this route takes the backup of a cluster of another name.',
-    query: z.strictObject({ fromBackup, ttl }),
+    query: z.strictObject({ fromBackup, at, ttl }),
     body: 'spec',
     ...starts,
   },
@@ -63,7 +69,7 @@ export const contracts = {
   },
   putCluster: {
     summary: 'Create, resume or update the cluster. The name in the spec must be the one in the path.',
-    query: z.strictObject({ fromBackup, ttl, ...machineFlags }),
+    query: z.strictObject({ fromBackup, at, ttl, ...machineFlags }),
     body: 'spec',
     ...starts,
     headers: {
@@ -143,12 +149,15 @@ export const contracts = {
   },
   takeBackup: { summary: 'Take a backup now.', status: 202, answer: schemas.command },
   restoreCluster: {
-    summary: 'Restore etcd from one of its own backups. Later writes are lost.',
-    body: z.strictObject({ backup: backupId }),
+    summary: 'Restore etcd to one of its own backups, or to a time. Later writes are lost.',
+    body: z
+      .strictObject({ backup: backupId.optional(), at })
+      .refine(({ backup, at }) => backup ?? at, 'give `backup` or `at`'),
     ...starts,
   },
   drillCluster: {
-    summary: 'Restore a backup, by default the newest, into a scratch etcd, write to it and read it back.',
+    summary:
+      'Restore a backup, by default the newest, into a scratch etcd, write to it, read it back, and replay the changes since.',
     body: z.strictObject({ backup: backupId.optional() }),
     ...starts,
   },

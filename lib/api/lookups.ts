@@ -1,6 +1,8 @@
 // What an answer about one cluster looks up beyond its record. A list of clusters does none of this.
+
 import { Refusal } from '../failure';
 import { listBackups } from '../inspect/backups/find';
+import { restorableSpan } from '../inspect/backups/span';
 import { requireCluster } from '../inspect/record/refusal';
 import { log } from '../log';
 import { getLastCluster } from '../store/table/clusters';
@@ -25,4 +27,9 @@ export async function newestBackupTime({ id, spec, resolved }: ClusterRecord): P
     log.warn('The backups could not be listed', { error });
     return undefined;
   }
+}
+
+/** Nothing if the bucket does not answer, which must not keep anyone from reading the cluster. */
+export function restorableOf(record: ClusterRecord): ReturnType<typeof restorableSpan> {
+  return restorableSpan(record).catch((error: unknown) => void log.warn('The restorable span is not known', { error }));
 }

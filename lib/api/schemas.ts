@@ -72,6 +72,12 @@ export const cluster = z
       })
       .optional()
       .describe('The last rotation of keys. `movedAt` is the end of its first command.'),
+    restorable: z
+      .object({ from: time, to: time })
+      .optional()
+      .describe(
+        'The times that a restore can go back to, but for gaps. Absent in a list, and where no changes are streamed.',
+      ),
     cost: z
       .object({
         monthlyUsd: z.number(),

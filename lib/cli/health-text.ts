@@ -38,6 +38,7 @@ export function healthFacts(cluster: ClusterView, place: Place): string[][] {
     ['Health', state === 'valid' ? words : `${words}: ${withCommands(summary, place)}`],
     ['Last check', checkedText(health)],
     ['Last backup', cluster.spec.backup.enabled && newestBackupAt ? ago(newestBackupAt) : noBackupWords(cluster)],
+    ...(cluster.restorable ? [['Restorable', `from ${cluster.restorable.from} to ${cluster.restorable.to}`]] : []),
   ];
 }
 

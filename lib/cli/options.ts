@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { isDuration } from '../spec/values/durations';
+import { restoreTime } from '../spec/values/times';
 
 export const fileOption = (): Option =>
   new Option('-f, --file <file>', 'the spec, in YAML or JSON; - reads standard input').makeOptionMandatory();
@@ -27,4 +28,14 @@ export function number(text: string): number {
 /** Takes commas, and the option given again. */
 export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').filter(Boolean)];
+}
+
+export function atOption(description: string): Option {
+  return new Option('--at <time>', `${description}: a time such as 2027-01-31T14:05:00Z, or \`latest\``).argParser(
+    (text) => {
+      const { data, error } = restoreTime.safeParse(text);
+      if (data) return data;
+      throw new InvalidArgumentError(`It ${error?.issues[0]?.message}.`);
+    },
+  );
 }

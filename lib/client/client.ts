@@ -39,6 +39,8 @@ export interface Call<Name extends RouteName> {
 
 export interface StartOptions {
   fromBackup?: string;
+  /** With `fromBackup`: a time in RFC 3339, or `latest`. */
+  at?: string;
   /** A duration, or `none`. It outranks the spec's, and stays when a later spec has none. */
   ttl?: string;
   idempotencyKey?: string;
@@ -81,9 +83,9 @@ export class SlipwayClient {
   async create(
     name: string,
     spec: SpecInput,
-    { fromBackup, ttl, idempotencyKey }: StartOptions = {},
+    { fromBackup, at, ttl, idempotencyKey }: StartOptions = {},
   ): Promise<Operation> {
-    const call = { query: { fromBackup, ttl }, body: spec, idempotencyKey };
+    const call = { query: { fromBackup, at, ttl }, body: spec, idempotencyKey };
     try {
       return await this.call('putCluster', { ...call, params: { name }, headers: { 'if-none-match': '*' } });
     } catch (error) {
@@ -93,6 +95,11 @@ export class SlipwayClient {
         throw foreignCode(second.code) === 'Forbidden' ? error : second;
       });
     }
+  }
+
+  /** To a backup, or to a time in RFC 3339 or `latest`. Later writes are lost. */
+  restore(name: string, body: { backup?: string; at?: string }): Promise<Operation> {
+    return this.call('restoreCluster', { params: { name }, body });
   }
 
   /** Creates, resumes or updates. With `ifMatch`, a plan's `etag`, it fails with 412 if the cluster has changed since. */

@@ -9,6 +9,7 @@ export const AGENT_FEATURES = [
   'rotate',
   'audit-logs',
   'node-proof',
+  'stream',
 ] as const;
 export type AgentFeature = (typeof AGENT_FEATURES)[number];
 

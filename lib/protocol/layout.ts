@@ -14,6 +14,8 @@ export const machinesPrefix = (id: string): string => `${clusterPrefix(id)}machi
 export const publicPrefix = (id: string): string => `${clusterPrefix(id)}public/`;
 /** Outlives the cluster. */
 export const backupsPrefix = (id: string): string => `backups/${id}/`;
+/** The changes that restores replay, in a folder for each operation. Retention does not look here. */
+export const replaysPrefix = (id: string): string => `${controlPlanePrefix(id)}replays/`;
 /** Files that the CLI sends ahead of a spec, before the cluster has an id. */
 export const uploadsPrefix = (clusterName: string): string => `uploads/${clusterName}/`;
 /** Makers' files, in a folder for each set. Read by every machine of the stack, and written by none. */
@@ -92,6 +94,11 @@ export function newBackupId(clusterId: string, takenAt: Date): string {
 
 export function isBackupId(text: string): boolean {
   return /^[a-z0-9-]+$/.test(clusterIdOfBackup(text)) && BACKUP_TIME.test(text);
+}
+
+/** When it was taken, in ISO 8601. */
+export function timeOfBackupId(backupId: string): string {
+  return backupId.replace(/^.*-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z$/, '$1-$2-$3T$4:$5:$6.$7Z');
 }
 
 export function clusterIdOfBackup(backupId: string): string {

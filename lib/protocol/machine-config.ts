@@ -73,12 +73,24 @@ export interface MachineConfig {
   };
 }
 
+/** Changes that take a backup on to a later moment. */
+export interface Replay {
+  /** Of checked copies of their pieces, in the stack's bucket. */
+  folder: string;
+  /** The last one to replay. */
+  revision: number;
+  at: string;
+}
+
 /** What a generation starts from. */
 export interface RestoreSource {
   /** Under this cluster's own prefix. */
   backupId: string;
   /** The members were stopped before the generation was raised, so that is never taken back. */
   final?: boolean;
+  replay?: Replay;
+  /** etcd goes on from no less than this, which is above any revision that an earlier generation has shown a client. */
+  revision?: number;
 }
 
 /** What members read afresh each time, so that it changes without replacing them. */
@@ -96,7 +108,14 @@ export interface ControlPlaneSettings {
   /** A restore is about to raise the generation. No API server runs meanwhile, and no member goes on with a boot. */
   stoppedForRestore?: boolean;
   /** Absent when backups are off. */
-  backup?: { everySeconds: number; keepSeconds: number; drillEverySeconds: number; copyTo?: string };
+  backup?: {
+    everySeconds: number;
+    keepSeconds: number;
+    drillEverySeconds: number;
+    copyTo?: string;
+    /** Absent unless it is on, and the cluster's agent can stream. */
+    continuous?: true;
+  };
 }
 
 export interface KeyPair {

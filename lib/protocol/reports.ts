@@ -54,6 +54,23 @@ export interface ComponentStatus {
   keepsExiting?: boolean;
 }
 
+/** How far a member knows the stream of changes to have come. */
+export interface StreamPosition {
+  generation: number;
+  /** No change that was made by the time `until`, and is worth a piece, is later than this. */
+  revision: number;
+  until: string;
+  /** Why this member could not store a piece, and why it could not copy one. */
+  problem?: string;
+  copyProblem?: string;
+}
+
+export interface StreamStatus {
+  /** The age of the oldest change that the bucket may lack. */
+  behindSeconds: number;
+  position?: StreamPosition;
+}
+
 /** What one member sees. Published every minute, at the end of its boot, and by the `status` command. */
 export interface MemberStatus {
   formatVersion: 1;
@@ -76,6 +93,8 @@ export interface MemberStatus {
   joinTokenExpiresAt?: string;
   /** Why this member's audit log is not being shipped. */
   auditProblem?: string;
+  /** Absent unless the settings ask for the stream of changes. */
+  stream?: StreamStatus;
   /** The newest backup in the bucket, whichever member took it. */
   newestBackup?: { id: string; takenAt: string };
   /** Checks that could not be made. */
@@ -114,6 +133,14 @@ export interface BackupManifest {
   dataBytes?: number;
   /** etcd's alarms at the time. The first release's agent gives neither this nor `dataBytes`. */
   alarms?: string[];
+  /** Absent if the first release's agent took it, or another cluster. No changes lead on from such a backup. */
+  chain?: {
+    generation: number;
+    /** It holds no change that was made later. */
+    savedAt: string;
+    /** The stream was on. */
+    streamed: boolean;
+  };
   /** A restored cluster must keep these. */
   podCidr: string;
   serviceCidr: string;
@@ -135,5 +162,7 @@ export interface DrillReport {
   seconds: number;
   ok: boolean;
   keysRead?: number;
+  /** The changes since the backup were replayed, and gave what the live etcd held at this revision. */
+  replayed?: { changes: number; revision: number; keysCompared: number };
   error?: Cause;
 }

@@ -6,6 +6,7 @@ import { DEFAULT_AUTO_REPAIR, DEFAULT_ETCD_QUOTA_MIB } from './values/limits';
 /** By the section that holds them. They are written out so that opening a record does not load the schema. */
 const LATER_DEFAULTS = {
   spec: { autoRepair: DEFAULT_AUTO_REPAIR, creatorAccess: 'admin' as const },
+  backup: { continuous: true },
   controlPlane: {
     etcd: { quotaMiB: DEFAULT_ETCD_QUOTA_MIB },
     controllerManager: { extraArgs: {} },
@@ -16,7 +17,12 @@ const LATER_DEFAULTS = {
 /** A stored spec, as this release would have stored it. */
 export function withLaterDefaults(spec: ClusterSpec): ClusterSpec {
   const defaults = structuredClone(LATER_DEFAULTS);
-  return { ...defaults.spec, ...spec, controlPlane: { ...defaults.controlPlane, ...spec.controlPlane } };
+  return {
+    ...defaults.spec,
+    ...spec,
+    controlPlane: { ...defaults.controlPlane, ...spec.controlPlane },
+    backup: { ...defaults.backup, ...spec.backup },
+  };
 }
 
 function without(section: object, defaults: Record<string, unknown>): object {
@@ -28,5 +34,6 @@ export function withoutLaterDefaults(spec: ClusterSpec): object {
   return {
     ...without(spec, LATER_DEFAULTS.spec),
     controlPlane: without(spec.controlPlane, LATER_DEFAULTS.controlPlane),
+    backup: without(spec.backup, LATER_DEFAULTS.backup),
   };
 }

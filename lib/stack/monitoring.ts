@@ -60,7 +60,7 @@ export class Monitoring extends Construct {
       this.alarm(
         'StaleBackups',
         this.swept('StaleBackups'),
-        "A cluster's newest backup is overdue. `slipway sweep` shows which.",
+        "A cluster's newest backup is overdue, its stream of changes has stalled, or its drill has failed. `slipway sweep` shows which.",
         LASTING,
       ),
       this.alarm(

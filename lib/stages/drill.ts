@@ -1,3 +1,4 @@
+import { counted } from '../counted';
 import type { Stage, TaskContext } from '../engine/task';
 import { onlyTask } from '../engine/task';
 import type { Cause } from '../failure';
@@ -31,12 +32,18 @@ async function runDrill(context: TaskContext<Memo & { answer?: Answer<DrillRepor
   }
   if (answer.status !== 'done') return answer;
   await keepVerdict(context, answer.result);
-  const { ok, error, seconds, keysRead, backupId: tried } = answer.result;
+  const { ok, error, seconds, keysRead, replayed, backupId: tried } = answer.result;
   if (!ok) {
     const hint = error?.hint ?? 'Take a new backup with `slipway backup`, and drill again.';
     return failed('DrillFailed', `Backup ${tried} could not be restored: ${error?.message}`, hint);
   }
   context.note(`Backup ${tried} was restored and read back (${keysRead} keys) in ${seconds.toFixed(1)} s.`);
+  if (replayed) {
+    const { changes, revision, keysCompared } = replayed;
+    context.note(
+      `With ${counted(changes, 'change')} replayed, all ${keysCompared} keys were as the live etcd had them at revision ${revision}.`,
+    );
+  }
   return done;
 }
 

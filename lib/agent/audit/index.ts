@@ -6,6 +6,7 @@ import { cloudWatchLogs } from '../../aws/logs';
 import { messageOf } from '../../failure';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
+import { isWanted, runIfWanted } from '../base/optional-jobs';
 import { paths } from '../base/paths';
 import { batchesOf, type LogEvent } from './events';
 import { readOn } from './reader';
@@ -35,11 +36,19 @@ export function shipAuditLog(agent: AgentContext): Promise<Record<string, never>
   });
 }
 
-/** A member's job. It runs also where nothing is shipped, since that setting changes in place. */
-export async function keepShipping(agent: AgentContext): Promise<never> {
-  for (; ; await delay(PAUSE_MS)) {
+const JOB = { name: 'audit', description: 'ship the audit log' };
+
+/** Starts or ends the job, by the settings that this member runs. */
+export async function followAuditSetting(agent: AgentContext): Promise<void> {
+  await runIfWanted(agent, JOB, (await ownSettings(agent)).values.auditLogs?.logGroup !== undefined);
+}
+
+/** A member's job. */
+export async function keepShipping(agent: AgentContext): Promise<void> {
+  do {
+    await delay(PAUSE_MS);
     await shipAuditLog(agent).catch((error: unknown) => agent.files.write(PROBLEM, messageOf(error)));
-  }
+  } while (isWanted(agent, JOB));
 }
 
 /** For the member's status. */

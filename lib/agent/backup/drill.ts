@@ -1,4 +1,5 @@
 // A drill restores a backup as a real restore would, reads it back, and stores a report that validation judges.
+
 import { Failure } from '../../failure';
 import { keys } from '../../protocol/layout';
 import type { DrillReport } from '../../protocol/reports';
@@ -7,14 +8,16 @@ import type { MachineContext } from '../base/context';
 import { causeOf } from '../base/errors';
 import { newestBackup, readManifest } from '../base/stored-backups';
 import { settleDamagedBackups } from './damage';
+import { drillChanges } from './drill-changes';
 import type { BackupMachine } from './machine';
 
 export function readDrill({ bucket, config }: MachineContext): Promise<DrillReport | undefined> {
   return readRecord(bucket, keys.drill(config.cluster.id));
 }
 
-/** The backup itself is bad. Any other failure may be the machine's or AWS's, and may pass. */
-export const foundDamage = ({ error }: DrillReport): boolean => error?.code === 'BackupDamaged';
+/** The backup itself is bad, or the changes since. Any other failure may be the machine's or AWS's, and may pass. */
+export const foundDamage = ({ error }: DrillReport): boolean =>
+  error?.code === 'BackupDamaged' || error?.code === 'ChangesDamaged';
 
 /** Every failure is stored. An older backup that passes says nothing of the newest, so it only ends an older one's failure. */
 async function isWorthStoring(machine: BackupMachine, report: DrillReport, newest?: string): Promise<boolean> {
@@ -25,9 +28,14 @@ async function isWorthStoring(machine: BackupMachine, report: DrillReport, newes
 }
 
 /** Retention removes a backup's manifest first. So one that expires under a drill is not found, rather than damaged. */
-async function readBackIfKept(machine: BackupMachine, backupId: string): Promise<number> {
+async function readBackIfKept(
+  machine: BackupMachine,
+  backupId: string,
+  isNewest: boolean,
+): Promise<Pick<DrillReport, 'keysRead' | 'replayed'>> {
   try {
-    return await machine.readBack(backupId);
+    const keysRead = await machine.readBack(backupId);
+    return { keysRead, replayed: isNewest ? await drillChanges(machine, backupId) : undefined };
   } catch (error) {
     if (error instanceof Failure && error.code === 'BackupDamaged') await readManifest(machine, backupId);
     throw error;
@@ -45,8 +53,8 @@ export async function runDrill(
 
   const start = new Date();
   let thrown: unknown;
-  const outcome = await readBackIfKept(machine, backupId).then(
-    (keysRead) => ({ ok: true, keysRead }),
+  const outcome = await readBackIfKept(machine, backupId, backupId === newest).then(
+    (read) => ({ ok: true, ...read }),
     (error: unknown) => {
       // A mistyped id is no fault of the cluster's.
       if (error instanceof Failure && error.code === 'BackupNotFound' && backupId !== newest) throw error;

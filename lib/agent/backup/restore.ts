@@ -5,6 +5,7 @@ import { createGunzip } from 'node:zlib';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { keys } from '../../protocol/layout';
+import type { RestoreSource } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { ProgramError, runProgram } from '../base/program';
@@ -21,40 +22,52 @@ const REVISION_BUMP = 1_000_000_000;
 export const isMachinesFault = (output: string): boolean =>
   /no space left|out of memory|cannot allocate memory|input\/output error|address already in use/i.test(output);
 
-/** Makes `target` the data of one member of a new cluster, in which it has these `peers`. It appears whole or not at all. */
+/** One member of a new cluster, in which it has these `peers`. */
+export type NewMember = Peer & { token: string; peers?: Peer[] };
+
+/** Makes `target` a member's data, from a snapshot's file. It appears whole or not at all. */
+export async function restoreFile(
+  { files, host }: AgentContext,
+  database: string,
+  target: string,
+  member: NewMember,
+  bump: number = REVISION_BUMP,
+): Promise<void> {
+  const draft = `${target}.restoring`;
+  await files.remove(draft);
+  const flags = [
+    `--data-dir=${files.path(draft)}`,
+    `--name=${member.name}`,
+    `--initial-cluster=${initialCluster([member, ...(member.peers ?? [])])}`,
+    `--initial-advertise-peer-urls=${peerUrl(member.address)}`,
+    `--initial-cluster-token=${member.token}`,
+    `--bump-revision=${bump}`,
+    '--mark-compacted',
+  ];
+  await runProgram(host.toolPath('etcdutl'), ['snapshot', 'restore', database, ...flags], {
+    timeoutSeconds: LONG_SECONDS,
+  });
+  await files.move(draft, target);
+}
+
+/** The same from a stored backup. */
 export async function restoreSnapshot(
   agent: AgentContext,
-  backupId: string,
+  { backupId, revision = 0 }: Pick<RestoreSource, 'backupId' | 'revision'>,
   target: string,
-  member: Peer & { token: string; peers?: Peer[] },
-): Promise<BackupManifest> {
-  const { files, host } = agent;
+  member: NewMember,
+): Promise<void> {
   const manifest = await readManifest(agent, backupId);
-  const draft = `${target}.restoring`;
-
   await withScratch(agent, 'restore', async (folder) => {
-    const database = files.path(`${folder}/snapshot.db`);
+    const database = agent.files.path(`${folder}/snapshot.db`);
     await download(agent, manifest, `${database}.gz`);
     await pipeline(createReadStream(`${database}.gz`), createGunzip(), createWriteStream(database));
-    await files.remove(draft);
-    const flags = [
-      `--data-dir=${files.path(draft)}`,
-      `--name=${member.name}`,
-      `--initial-cluster=${initialCluster([member, ...(member.peers ?? [])])}`,
-      `--initial-advertise-peer-urls=${peerUrl(member.address)}`,
-      `--initial-cluster-token=${member.token}`,
-      `--bump-revision=${REVISION_BUMP}`,
-      '--mark-compacted',
-    ];
-    await runProgram(host.toolPath('etcdutl'), ['snapshot', 'restore', database, ...flags], {
-      timeoutSeconds: LONG_SECONDS,
-    }).catch((error: unknown) => {
+    const bump = Math.max(REVISION_BUMP, revision - manifest.revision);
+    await restoreFile(agent, database, target, member, bump).catch((error: unknown) => {
       const refused = error instanceof ProgramError && error.exitCode !== null;
       throw refused && !isMachinesFault(error.message) ? damaged(backupId, error.message) : error;
     });
   });
-  await files.move(draft, target);
-  return manifest;
 }
 
 async function download({ bucket }: AgentContext, manifest: BackupManifest, path: string): Promise<void> {

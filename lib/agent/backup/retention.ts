@@ -1,9 +1,12 @@
 // Which backups may go.
+
+import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { DrillReport } from '../../protocol/reports';
+import { removeInOrder, removePiecesBefore } from '../../store/bucket/backup-expiry';
 import type { MachineContext } from '../base/context';
 import { readSettings } from '../base/stored';
-import { isOlder, listBackups, type StoredBackup } from '../base/stored-backups';
+import { isOlder, listBackups, ownPieces, type StoredBackup } from '../base/stored-backups';
 import { readDrill } from './drill';
 
 /** An upload that has no manifest this long after its last write was cut short. */
@@ -39,8 +42,13 @@ export async function applyRetention(machine: MachineContext, keepSeconds: numbe
   // The restore is putting its backup back, and has not named it yet.
   if (settings.stoppedForRestore) return;
   const held = heldBackups(settings);
-  const doomed = expired.filter(({ id }) => !held.includes(id)).flatMap((backup) => backup.keys);
-  // Manifests first, so that half a backup is never offered as a whole one.
-  await machine.bucket.remove(doomed.filter((key) => key.endsWith('/manifest.json')));
-  await machine.bucket.remove(doomed.filter((key) => !key.endsWith('/manifest.json')));
+  await removeInOrder(
+    machine.bucket,
+    expired.filter(({ id }) => !held.includes(id)).flatMap((backup) => backup.keys),
+  );
+  const kept = backups.filter((backup) => backup.complete && !expired.includes(backup));
+  await removePiecesBefore(
+    ownPieces(machine),
+    kept.map(({ id }) => keys.backup(id, 'manifest.json')),
+  );
 }

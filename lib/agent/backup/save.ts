@@ -7,6 +7,7 @@ import type { AgentContext } from '../base/context';
 import { runProgram } from '../base/program';
 import { Etcd, type ServerState } from '../etcd/client';
 import { takeTurn } from '../etcd/database-lock';
+import { volumeGeneration } from '../etcd/volume';
 import type { Snapshot } from './machine';
 import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 
@@ -26,12 +27,15 @@ async function saveInTurn(
   agent: AgentContext,
   etcd: Etcd,
   database: string,
-): Promise<{ takenAt: Date; server: ServerState }> {
+): Promise<Pick<Snapshot, 'takenAt' | 'savedAt' | 'generation'> & { server: ServerState }> {
   const turn = await takeTurn(agent, WAIT_FOR_TURN_SECONDS).catch(() => undefined);
   try {
-    const [takenAt, server] = [new Date(), await etcd.state()];
+    const [generation, server] = [await volumeGeneration(agent), await etcd.state()];
+    const takenAt = new Date();
     await etcd.ctl(['snapshot', 'save', database], { timeoutSeconds: LONG_SECONDS });
-    return { takenAt, server };
+    const savedAt = new Date();
+    const isOfOne = generation === (await volumeGeneration(agent));
+    return { takenAt, savedAt, generation: isOfOne ? generation : undefined, server };
   } finally {
     await turn?.end();
   }
@@ -41,7 +45,7 @@ async function saveVerified(agent: AgentContext, database: string, archive: stri
   const etcd = new Etcd(agent);
   // First, because it gives up on a stopped etcd, where `snapshot save` would wait.
   await etcd.ctl(['endpoint', 'status']);
-  const { takenAt, server } = await saveInTurn(agent, etcd, database);
+  const { server, ...when } = await saveInTurn(agent, etcd, database);
 
   // etcd ends a snapshot with the hash of the rest. `snapshot status` then checks the database's structure.
   const end = (await stat(database)).size - DIGEST_BYTES;
@@ -68,5 +72,5 @@ async function saveVerified(agent: AgentContext, database: string, archive: stri
     dataBytes: server.space.inUseBytes,
     alarms: [...new Set(server.alarms.map(({ type }) => type))],
   };
-  return { takenAt, facts, open: () => createReadStream(archive) };
+  return { ...when, facts, open: () => createReadStream(archive) };
 }

@@ -1,12 +1,13 @@
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import type { BackupManifest, DrillReport } from '../../protocol/reports';
+import { chainFrom } from '../../store/bucket/pieces';
 import { readRecord } from '../../store/bucket/records';
 import type { MachineContext } from '../base/context';
 import { causeOf } from '../base/errors';
 import { BucketLock } from '../base/locks';
 import { memberName, readSettings } from '../base/stored';
-import { isOlder, newestBackup } from '../base/stored-backups';
+import { isOlder, newestBackup, ownPieces } from '../base/stored-backups';
 import { settleDamagedBackups } from './damage';
 import { foundDamage, readDrill, runDrill } from './drill';
 import type { BackupMachine } from './machine';
@@ -23,10 +24,31 @@ function mayHaveMended(failed: DrillReport, newestTakenAt: string, now: Date): b
   return newestTakenAt > failed.ranAt || (!foundDamage(failed) && isOlder(failed.ranAt, DRILL_AGAIN_SECONDS, now));
 }
 
-async function whatIsDue(machine: MachineContext, schedule: Schedule): Promise<{ snapshot: boolean; drill: boolean }> {
+/** No unbroken chain leads from the newest backup to the newest change, so only a new one makes the present restorable. */
+async function lacksChain(
+  machine: MachineContext,
+  generation: number,
+  newestId: string,
+  last?: DrillReport,
+): Promise<boolean> {
+  if (last?.error?.code === 'ChangesDamaged' && last.backupId === newestId) return true;
+  const manifest = await readRecord<BackupManifest>(machine.bucket, keys.backup(newestId, 'manifest.json'));
+  if (!manifest) return false;
+  if (manifest.chain?.generation !== generation || !manifest.chain.streamed) return true;
+  return (await chainFrom(ownPieces(machine), manifest)).pastGap() !== undefined;
+}
+
+async function whatIsDue(
+  machine: MachineContext,
+  schedule: Schedule,
+  generation: number,
+): Promise<{ snapshot: boolean; drill: boolean }> {
   const now = new Date();
   const [newest, last] = await Promise.all([newestBackup(machine, schedule.everySeconds), readDrill(machine)]);
-  const snapshot = !newest || isOlder(newest.takenAt, schedule.everySeconds, now);
+  const snapshot =
+    !newest ||
+    isOlder(newest.takenAt, schedule.everySeconds, now) ||
+    (schedule.continuous === true && (await lacksChain(machine, generation, newest.id, last)));
   if (!last || isOlder(last.ranAt, schedule.drillEverySeconds, now)) return { snapshot, drill: true };
   return { snapshot, drill: !last.ok && (snapshot || mayHaveMended(last, newest.takenAt, now)) };
 }
@@ -37,13 +59,13 @@ export async function runDueBackups(machine: BackupMachine): Promise<void> {
   const { backup: schedule, generation } = await readSettings(machine);
   // A member that is cut off, or that a restore has left behind, has stale data.
   if (!schedule || !(await machine.isCurrent(generation))) return;
-  if (!Object.values(await whatIsDue(machine, schedule)).includes(true)) return;
+  if (!Object.values(await whatIsDue(machine, schedule, generation)).includes(true)) return;
 
   const lock = new BucketLock(bucket, keys.backupLock(config.cluster.id), memberName(machine), LOCK_SECONDS);
   if (!(await lock.take())) return;
   const renewal = setInterval(() => lock.keep().catch(() => undefined), (LOCK_SECONDS * 1000) / 3).unref();
   try {
-    const due = await whatIsDue(machine, schedule);
+    const due = await whatIsDue(machine, schedule, generation);
     const errors: unknown[] = [];
     // A copy that fails must not stop drills and retention.
     if (due.snapshot) await takeSnapshot(machine).catch((error) => errors.push(error));

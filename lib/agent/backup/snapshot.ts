@@ -19,7 +19,7 @@ interface Backup {
   pki: Pki;
 }
 
-async function readKeys({ bucket, config }: BackupMachine): Promise<Pki> {
+export async function readKeys({ bucket, config }: BackupMachine): Promise<Pki> {
   const pki = await readRecord<Pki>(bucket, keys.pki(config.cluster.id));
   if (!pki) throw new NotReady("the cluster's keys are missing from the bucket, or cannot be read");
   if (isWholePki(pki)) return pki;
@@ -36,10 +36,11 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
       'Set `backup.enabled` and run `slipway apply`.',
     );
   }
-  const { copyTo } = settings.backup;
+  const { copyTo, continuous: streamed = false } = settings.backup;
 
   const stored = await machine.withSnapshot(async (snapshot) => {
     const { id, name, kubernetesVersion, podCidr, serviceCidr } = machine.config.cluster;
+    const { generation, savedAt } = snapshot;
     const manifest: BackupManifest = {
       formatVersion: 1,
       id: newBackupId(id, snapshot.takenAt),
@@ -47,6 +48,7 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
       clusterName: name,
       takenAt: snapshot.takenAt.toISOString(),
       ...snapshot.facts,
+      chain: generation ? { generation, savedAt: savedAt.toISOString(), streamed } : undefined,
       kubernetesVersion,
       podCidr,
       serviceCidr,
@@ -92,12 +94,18 @@ async function store(
   await bucket.writeJson(keyOf('manifest.json'), backup.manifest);
 }
 
+/** The bucket of `backup.copyTo`, and the folder in it, which is empty or ends in a slash. */
+export function copyPlace(machine: BackupMachine, url: string): { bucket: Bucket; root: string } {
+  const [name = '', ...folders] = url.slice('s3://'.length).split('/').filter(Boolean);
+  return { bucket: machine.otherBucket(name), root: folders.map((folder) => `${folder}/`).join('') };
+}
+
 /** Under that bucket's own encryption: a copy must be readable when this stack and its key are gone. */
 async function copy(machine: BackupMachine, backup: Backup, url: string): Promise<void> {
-  const [name = '', ...folders] = url.slice('s3://'.length).split('/').filter(Boolean);
+  const { bucket, root } = copyPlace(machine, url);
   const { id } = backup.manifest;
   try {
-    await store(backup, machine.otherBucket(name), (file) => [...folders, id, file].join('/'));
+    await store(backup, bucket, (file) => `${root}${id}/${file}`);
   } catch (cause) {
     const message = `Backup ${id} is stored, but its copy to ${url} failed: ${messageOf(cause)}`;
     throw new Failure(

@@ -3,6 +3,7 @@ import { Bucket } from '../../store/bucket/bucket';
 import type { AgentContext } from '../base/context';
 import { Etcd } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
+import { fingerprintTools } from './fingerprints';
 import type { BackupMachine } from './machine';
 import { readBack } from './read-back';
 import { withSnapshot } from './save';
@@ -14,6 +15,7 @@ export function backupMachineOf(agent: AgentContext): BackupMachine {
     isCurrent: async (generation) => generation === (await volumeGeneration(agent)) && new Etcd(agent).hasQuorum(),
     withSnapshot: (use) => withSnapshot(agent, use),
     readBack: (backupId) => readBack(agent, backupId),
+    ...fingerprintTools(agent),
     otherBucket: (name) => new Bucket(name, s3Anywhere()),
   };
 }

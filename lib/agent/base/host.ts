@@ -31,6 +31,8 @@ export interface Job {
   description: string;
   /** The pause between runs, which never overlap. Without it the job runs until it fails, and is then started again. */
   everySeconds?: number;
+  /** Once it ends without an error, it is not started again. */
+  mayEnd?: boolean;
 }
 
 /** The newest pod of a static pod's name. Times are in milliseconds since 1970. */

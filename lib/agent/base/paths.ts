@@ -13,6 +13,10 @@ export const paths = {
   settingsServed: '/var/lib/slipway/done/components',
   /** Exists from the end of a member's boot until the next one begins, or the machine stops. */
   booted: '/run/slipway/booted',
+  /** A mark for each optional job that is to run. */
+  wantedJobs: '/run/slipway/wanted-jobs',
+  /** How far the stream of changes has come. */
+  streamPosition: '/run/slipway/stream.json',
   /** Exists while a roll keeps this member's API server out of service. */
   leaving: '/run/slipway/leaving.json',
   kubernetes: '/etc/kubernetes',

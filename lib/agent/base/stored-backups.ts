@@ -1,8 +1,11 @@
 import { Failure } from '../../failure';
-import { backupsPrefix, isBackupId, keys, newBackupId } from '../../protocol/layout';
+import { changesFolder } from '../../protocol/changes';
+import { backupsPrefix, isBackupId, keys, newBackupId, timeOfBackupId } from '../../protocol/layout';
 import type { BackupManifest } from '../../protocol/reports';
+import { listBackupFiles } from '../../store/bucket/backup-folders';
 import type { Listed } from '../../store/bucket/bucket';
-import { parseRecord } from '../../store/bucket/records';
+import type { PieceFolder } from '../../store/bucket/pieces';
+import { parseRecord, readRecord } from '../../store/bucket/records';
 import type { MachineContext } from './context';
 
 export interface StoredBackup {
@@ -24,7 +27,7 @@ export function backupsIn(objects: Pick<Listed, 'key' | 'modifiedAt'>[]): Stored
   for (const { key, modifiedAt } of objects) {
     const [id = '', file] = key.split('/').slice(-2);
     if (!isBackupId(id)) continue;
-    const takenAt = id.replace(/^.*-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z$/, '$1-$2-$3T$4:$5:$6.$7Z');
+    const takenAt = timeOfBackupId(id);
     const backup = found.get(id) ?? { id, takenAt, writtenAt: takenAt, complete: false, keys: [] };
     backup.keys.push(key);
     if (modifiedAt > new Date(backup.writtenAt)) backup.writtenAt = modifiedAt.toISOString();
@@ -36,7 +39,9 @@ export function backupsIn(objects: Pick<Listed, 'key' | 'modifiedAt'>[]): Stored
 
 export async function listBackups({ bucket, config }: MachineContext, since?: Date): Promise<StoredBackup[]> {
   const prefix = backupsPrefix(config.cluster.id);
-  return backupsIn(await bucket.list(prefix, since && `${prefix}${newBackupId(config.cluster.id, since)}`));
+  return backupsIn(
+    await listBackupFiles(bucket, config.cluster.id, since && `${prefix}${newBackupId(config.cluster.id, since)}`),
+  );
 }
 
 /** Asked every minute, so it first looks only where the schedule says that one should be. */
@@ -59,4 +64,14 @@ export async function readManifest({ bucket }: MachineContext, backupId: string)
     throw new Failure('BackupDamaged', message, 'Choose another from `slipway backups`.');
   }
   throw new Failure('BackupNotFound', `There is no backup ${backupId}.`, 'List them with `slipway backups`.');
+}
+
+/** Nothing if there is no backup, or the newest one's manifest cannot be read. */
+export async function newestManifest(agent: MachineContext): Promise<BackupManifest | undefined> {
+  const newest = await newestBackup(agent);
+  return newest && readRecord(agent.bucket, keys.backup(newest.id, 'manifest.json'));
+}
+
+export function ownPieces({ bucket, config: { cluster } }: MachineContext): PieceFolder {
+  return { bucket, folder: changesFolder(backupsPrefix(cluster.id), cluster.id) };
 }

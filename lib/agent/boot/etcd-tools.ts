@@ -1,3 +1,4 @@
+import { restoreMoment } from '../backup/replay';
 import { restoreSnapshot } from '../backup/restore';
 import type { AgentContext } from '../base/context';
 import { ownSettings } from '../base/member-settings';
@@ -53,12 +54,13 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
     serverAt: (address) => new Etcd(agent, address),
     runsEtcd: (address) => isListening(address, PEER_PORT),
     resume: (generation) => resumeEtcd(agent, progress, generation),
-    async found(generation, { id, members }, backupId) {
+    async found(generation, { id, members }, source) {
       const [name, { address }] = [memberName(agent), agent.identity];
       const peers = members.filter((each) => each.name !== name);
       const member = { name, address, peers, token: clusterToken(agent, generation, id) };
-      if (backupId) await restoreSnapshot(agent, backupId, paths.etcdData, member);
-      await writeEtcdPod(agent, generation, backupId ? 'existing' : 'new', peers, id);
+      if (source?.replay) await restoreMoment(agent, { ...source, replay: source.replay }, paths.etcdData, member);
+      else if (source) await restoreSnapshot(agent, source, paths.etcdData, member);
+      await writeEtcdPod(agent, generation, source ? 'existing' : 'new', peers, id);
     },
     async requireNoExits() {
       await requireNoExits(agent, 'etcd', bootedAt);

@@ -79,7 +79,6 @@ export function memberJobs(backupSeconds = MINUTE): Job[] {
   return [
     { name: 'webhook', description: 'give pods the AWS role of their service account' },
     { name: 'signer', description: "sign each worker's certificates on its proof" },
-    { name: 'audit', description: 'ship the audit log, if the spec asks for that' },
     { name: 'fence', description: 'stop the API server for a restore or a roll, and follow a restore' },
     { name: 'upkeep', description: 'renew the join token and certificates, and publish status', everySeconds: MINUTE },
     { name: 'defrag', description: 'defragment etcd when that is worth it', everySeconds: MINUTE },

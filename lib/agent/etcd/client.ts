@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { request } from 'node:https';
+import { type Agent, request } from 'node:https';
 import { text } from 'node:stream/consumers';
+import type { Change } from '../../protocol/changes';
 import type { Space } from '../../protocol/etcd-space';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
@@ -10,6 +11,9 @@ import { keyFiles } from '../kubernetes/key-files';
 
 export const CLIENT_PORT = 2379;
 export const PEER_PORT = 2380;
+
+/** As a request names the range of all keys. */
+export const ALL_KEYS = { key: 'AA==', range_end: 'AA==' };
 
 const TIMEOUT_MS = 5_000;
 /** For a request that carries values. */
@@ -37,10 +41,13 @@ export interface Entry {
   value: Buffer;
   /** Of its last change. */
   revision: string;
+  /** It has one of etcd's leases. */
+  expires: boolean;
 }
 
 interface RangeReply {
-  kvs?: { key: string; value?: string; mod_revision: string }[];
+  header: { cluster_id: string; revision: string };
+  kvs?: { key: string; value?: string; mod_revision: string; lease?: string }[];
   more?: boolean;
 }
 
@@ -105,6 +112,8 @@ export class Etcd {
     private readonly agent: AgentContext,
     readonly address: string = agent.identity.address,
     private readonly port: number = CLIENT_PORT,
+    /** Without it, each request has a connection of its own. */
+    private readonly connections?: Agent,
   ) {}
 
   ctl(args: string[], options?: RunOptions): Promise<string> {
@@ -155,16 +164,23 @@ export class Etcd {
     }
   }
 
-  /** The keys in a folder, whose name ends in a slash. Each page is as it is when it is read. */
-  async *pagesUnder(folder: string, limit: number): AsyncGenerator<Entry[]> {
-    const end = base64(folder.replace(/\/$/, '0'));
-    for (let from: string | undefined = folder; from; ) {
-      const reply = await this.ask('/v3/kv/range', { key: base64(from), range_end: end, limit }, DATA_TIMEOUT_MS);
+  /** By a read that needs a majority. The id is etcd's own for its cluster. */
+  async current(): Promise<{ clusterId: string; revision: number }> {
+    const { header } = JSON.parse(await this.ask('/v3/kv/range', { key: ALL_KEYS.key })) as RangeReply;
+    return { clusterId: header.cluster_id, revision: Number(header.revision) };
+  }
+
+  /** The keys in a folder, whose name ends in a slash or is empty. Without a revision, each page is as it is when it is read. */
+  async *pagesUnder(folder: string, limit: number, revision?: number): AsyncGenerator<Entry[]> {
+    const range_end = folder ? base64(folder.replace(/\/$/, '0')) : ALL_KEYS.range_end;
+    for (let from: string | undefined = folder || '\0'; from; ) {
+      const reply = await this.ask('/v3/kv/range', { key: base64(from), range_end, limit, revision }, DATA_TIMEOUT_MS);
       const { kvs = [], more } = JSON.parse(reply) as RangeReply;
-      const page = kvs.map(({ key, value = '', mod_revision }) => ({
+      const page = kvs.map(({ key, value = '', mod_revision, lease }) => ({
         key: Buffer.from(key, 'base64').toString(),
         value: Buffer.from(value, 'base64'),
         revision: mod_revision,
+        expires: lease !== undefined,
       }));
       yield page;
       from = more ? `${page.at(-1)?.key}\0` : undefined;
@@ -183,6 +199,28 @@ export class Etcd {
     return JSON.parse(await this.ask('/v3/kv/txn', { compare, success }, DATA_TIMEOUT_MS)).succeeded === true;
   }
 
+  /** In one transaction, whose revision it gives. No key may come twice. */
+  async apply(changes: Change[]): Promise<number> {
+    const success = changes.map(({ key, value }) =>
+      value === undefined ? { request_delete_range: { key } } : { request_put: { key, value } },
+    );
+    return Number(JSON.parse(await this.ask('/v3/kv/txn', { success }, DATA_TIMEOUT_MS)).header.revision);
+  }
+
+  /** Gives the answer as it comes. */
+  async open(path: string, body: object | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+    const method = body ? 'POST' : 'GET';
+    const options = { ...(await this.connection()), path, method, agent: this.connections ?? false, signal };
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      request(options, resolve)
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+    if (reply.statusCode === 200) return reply;
+    const answer = (await text(reply)).slice(0, 300);
+    throw new Error(`etcd at ${this.address} answered ${path} with ${reply.statusCode}: ${answer}`);
+  }
+
   private async connection(): Promise<{ host: string; port: number; ca: string; cert: string; key: string }> {
     const { files } = this.agent;
     const [ca, cert, key] = await Promise.all([files.text(TLS.ca), files.text(TLS.cert), files.text(TLS.key)]);
@@ -194,14 +232,6 @@ export class Etcd {
   }
 
   private async ask(path: string, body?: object, timeoutMs: number = TIMEOUT_MS): Promise<string> {
-    const options = { ...(await this.connection()), path, method: body ? 'POST' : 'GET', agent: false };
-    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-      request({ ...options, signal: AbortSignal.timeout(timeoutMs) }, resolve)
-        .on('error', reject)
-        .end(body && JSON.stringify(body));
-    });
-    const answer = await text(reply);
-    if (reply.statusCode === 200) return answer;
-    throw new Error(`etcd at ${this.address} answered ${path} with ${reply.statusCode}: ${answer.slice(0, 300)}`);
+    return text(await this.open(path, body, AbortSignal.timeout(timeoutMs)));
   }
 }

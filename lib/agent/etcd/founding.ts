@@ -41,7 +41,9 @@ function withOwnSeat(
 
 /** For a member without data. */
 export async function takePart(machine: EtcdMachine, settings: ControlPlaneSettings): Promise<Part> {
-  const { generation, members } = settings;
+  const { generation, restoreFrom } = settings;
+  // Replays side by side would not give the same revisions, so one member replays and the others join it.
+  const members = restoreFrom?.replay ? alone(machine) : settings.members;
   const label = await machine.readLabel();
   const giveUpAt = Date.now() + machine.patienceSeconds * 1000;
 

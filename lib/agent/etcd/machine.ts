@@ -1,3 +1,4 @@
+import type { RestoreSource } from '../../protocol/machine-config';
 import type { MachineContext } from '../base/context';
 import type { Progress } from '../base/progress';
 import type { EtcdMember } from './client';
@@ -44,7 +45,7 @@ export interface EtcdMachine extends MachineContext {
   /** Starts etcd on the volume's data. */
   resume(generation: number): Promise<void>;
   /** Starts etcd as one of the attempt's members, from the backup or else empty, and does not wait for the others. */
-  found(generation: number, attempt: Attempt, backupId?: string): Promise<void>;
+  found(generation: number, attempt: Attempt, source?: RestoreSource): Promise<void>;
   /** Fails, with etcd's own words, if it keeps exiting. */
   requireNoExits(): Promise<void>;
   /** Ends with a vote in the cluster that a peer serves. */

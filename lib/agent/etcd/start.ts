@@ -77,7 +77,7 @@ async function found(
     throw new Failure('NothingToRestore', message, 'Run `slipway restore` again.');
   }
   await amendLabel(machine, { founding: 'claimed', attempt });
-  await machine.found(generation, attempt, restoreFrom?.backupId);
+  await machine.found(generation, attempt, restoreFrom);
 }
 
 /** Tells the others not to wait for this volume. It counts against the majority only if it once had a vote. */

@@ -73,13 +73,13 @@ export function kubeletUnit(launch: KubeletLaunch, ecrPull: boolean): string {
 }
 
 /** The last unit is the one to start. */
-export function jobUnits({ name, description, everySeconds }: Job): [string, string][] {
+export function jobUnits({ name, description, everySeconds, mayEnd }: Job): [string, string][] {
   const head = ['[Unit]', `Description=Slipway: ${description}`, 'StartLimitIntervalSec=0'];
   const service = (...settings: string[]): [string, string] => [
     `slipway-${name}.service`,
     lines(...head, '[Service]', `ExecStart=${AGENT_PATH} ${name}`, ...settings),
   ];
-  if (everySeconds === undefined) return [service('Restart=always', 'RestartSec=2')];
+  if (everySeconds === undefined) return [service(`Restart=${mayEnd ? 'on-failure' : 'always'}`, 'RestartSec=2')];
   const timer = lines(
     ...head,
     '[Timer]',

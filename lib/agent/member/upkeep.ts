@@ -3,7 +3,7 @@ import type { Revisions } from '../../protocol/component-settings';
 import { instanceArn, keys } from '../../protocol/layout';
 import type { MemberStatus } from '../../protocol/reports';
 import { redact } from '../../redact';
-import { shippingProblem } from '../audit';
+import { followAuditSetting, shippingProblem } from '../audit';
 import { backupProblems } from '../backup/schedule';
 import type { AgentContext } from '../base/context';
 import { sendLogs } from '../base/logs';
@@ -23,6 +23,7 @@ import { isApiReady } from '../kubernetes/endpoint';
 import { readJoinInfo } from '../kubernetes/join-info';
 import { labelWorkers } from '../kubernetes/labels';
 import { listNodes } from '../kubernetes/objects';
+import { followStreamSetting } from '../stream/tools';
 import { applyFence } from './fence';
 import { ensureJoinToken } from './join-token';
 import { nodeStatus, unreadyWorkloads } from './status';
@@ -68,6 +69,9 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
   const generation = (await volumeGeneration(agent)) ?? 0;
   const settings = await attempt("read the control plane's settings", () => applyFence(agent));
   const backup = settings?.backup;
+  if (revisions) await attempt('ship the audit log', () => followAuditSetting(agent));
+  const stream =
+    settings && (await attempt("stream etcd's changes", () => followStreamSetting(agent, settings, generation)));
 
   // First and alone: on a machine that is short of processor, the programs below would make these time out.
   const apiReady = await isApiReady(agent, agent.identity.address);
@@ -106,6 +110,7 @@ async function readStatus(agent: AgentContext): Promise<MemberStatus> {
     certificates: certificates ?? [],
     joinTokenExpiresAt: joinInfo?.expiresAt,
     auditProblem: await shippingProblem(agent),
+    stream,
     newestBackup: newest,
     problems,
   };

@@ -13,7 +13,7 @@ export const listBackups: Handler<'listBackups'> = async ({ params: { name }, qu
 };
 
 export const restoreCluster: Handler<'restoreCluster'> = async ({ params: { name }, body, requester }) => {
-  await requireOwnBackup(name, body.backup);
+  if (body.backup) await requireOwnBackup(name, body.backup);
   return operationView(await startOperation(name, 'restore', requester, body));
 };
 

@@ -6,7 +6,7 @@ import { keys } from '../../protocol/layout';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
 import * as table from '../../store/table/clusters';
-import { findCluster, newestBackupTime } from '../lookups';
+import { findCluster, newestBackupTime, restorableOf } from '../lookups';
 import { requireOwnBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';
 import type { Handler } from '../request';
@@ -25,7 +25,7 @@ async function liveCluster(name: string): Promise<ClusterView> {
   const { health, validation } = view;
   const isUntold = health.state !== 'changing' && !(validation && findsBackupFault(validation));
   if (isUntold) health.newestBackupAt ??= await newestBackupTime(record);
-  return view;
+  return { ...view, restorable: await restorableOf(record) };
 }
 
 export const getCluster: Handler<'getCluster'> = async ({ params: { name }, query }) => {
@@ -37,11 +37,12 @@ export const getCluster: Handler<'getCluster'> = async ({ params: { name }, quer
 
 export const createCluster: Handler<'createCluster'> = async ({ query, body, requester }) => {
   await requireUploads(body);
-  return operationView(await requests.createCluster(body, requester, { backup: query.fromBackup, ttl: query.ttl }));
+  const { fromBackup: backup, at, ttl } = query;
+  return operationView(await requests.createCluster(body, requester, { backup, at, ttl }));
 };
 
 export const putCluster: Handler<'putCluster'> = async ({ params, query, body, headers, requester }) => {
-  const { fromBackup: backup, ...options } = query;
+  const { fromBackup: backup, at, ...options } = query;
   const condition = headers['if-none-match'];
   if (condition !== undefined && condition !== '*') {
     throw new Refusal(400, 'BadRequest', 'If-None-Match can only be *.', '');
@@ -50,8 +51,8 @@ export const putCluster: Handler<'putCluster'> = async ({ params, query, body, h
   await requireUploads(body);
   if (backup) await requireOwnBackup(params.name, backup);
   return operationView(
-    condition || backup
-      ? await requests.createCluster(body, requester, { backup, ttl: options.ttl, ifMatch })
+    condition || backup || at
+      ? await requests.createCluster(body, requester, { backup, at, ttl: options.ttl, ifMatch })
       : await requests.updateCluster(body, requester, { ...options, ifMatch }),
   );
 };

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
-import { fileOption, forceOption, nameOption, updateImageOption } from '../options';
+import { atOption, fileOption, forceOption, nameOption, updateImageOption } from '../options';
 import type { Session } from '../session';
 
 type SpecOptions = SpecFlags & Waiting;
@@ -25,11 +25,12 @@ export function applyCommands(program: Command, session: Session): void {
 
   withSpec('create', 'create a cluster; refused if the name is taken')
     .option('--from-backup <id>', "start with a backup's data: its id, or the s3:// URL of its folder")
+    .addOption(atOption("with --from-backup, start with that backup's cluster as it was then"))
     .addOption(noWaitOption())
-    .action(async (options: SpecOptions & { fromBackup?: string }) => {
+    .action(async (options: SpecOptions & { fromBackup?: string; at?: string }) => {
       const { sendSpec } = await import('../send-spec');
       const started = await sendSpec(session, await readSpecWithFlags(session, options), (client, name, cluster) =>
-        client.create(name, cluster, { fromBackup: options.fromBackup, ttl: options.ttl }),
+        client.create(name, cluster, { fromBackup: options.fromBackup, at: options.at, ttl: options.ttl }),
       );
       await follow(session, started, options);
     });

@@ -2,10 +2,22 @@ import type { Command } from 'commander';
 import type { SlipwayClient } from '../../client';
 import { ApiError } from '../../client/errors';
 import { Failure, foreignCode } from '../../failure';
+import { LATEST } from '../../spec/values/times';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
+import { atOption } from '../options';
 import type { Session } from '../session';
 import { size, table } from '../text';
+
+type RestoreOptions = Waiting & { backup?: string; at?: string; yes?: boolean };
+
+const STAYS_AS_IT_IS =
+  'Volumes and load balancers do not go back: one that was deleted since stays deleted, and one that was made since stays in AWS with nothing in the cluster to name it.';
+
+function pointInWords({ backup, at }: RestoreOptions): string {
+  if (!at) return `the backup ${backup}`;
+  return at === LATEST ? 'the newest change that has been stored' : at;
+}
 
 /** Whether a restore can be undone. Whoever may restore need not be allowed to read the cluster. */
 async function safetyNet(client: SlipwayClient, name: string): Promise<string> {
@@ -45,22 +57,25 @@ export function backupCommands(program: Command, session: Session): void {
 
   program
     .command('restore')
-    .description("put the cluster's data back to a backup")
+    .description("put the cluster's data back to a backup, or to a time")
     .argument('<name>')
-    .requiredOption('--backup <id>', 'as `backups` lists it')
+    .option('--backup <id>', 'as `backups` lists it, or the s3:// URL of a copy; with --at, it only says where to look')
+    .addOption(atOption('go back to then'))
     .option('-y, --yes', 'do not ask')
     .addOption(noWaitOption())
-    .action(async (name: string, options: Waiting & { backup: string; yes?: boolean }) => {
+    .action(async (name: string, options: RestoreOptions, command: Command) => {
+      const { backup, at } = options;
+      if (!backup && !at) command.error("error: required option '--backup <id>' or '--at <time>' not specified");
       const client = await session.client();
-      const { backup } = options;
       session.output.say(await safetyNet(client, name));
-      await confirm(`This discards all that was written to ${name} after the backup ${backup}.`, name, options);
-      await follow(session, await client.call('restoreCluster', { params: { name }, body: { backup } }), options);
+      session.output.say(STAYS_AS_IT_IS);
+      await confirm(`This discards all that was written to ${name} after ${pointInWords(options)}.`, name, options);
+      await follow(session, await client.restore(name, { backup, at }), options);
     });
 
   program
     .command('drill')
-    .description('prove a backup: restore it into a scratch etcd, write to it and read it back')
+    .description('prove a backup: restore it into a scratch etcd, read it back, and replay the changes since')
     .argument('<name>')
     .option('--backup <id>', 'instead of the newest')
     .addOption(noWaitOption())

@@ -2,12 +2,14 @@ import { isDenied, isError } from '../../aws/errors';
 import type { Permission } from '../../aws/permission';
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Refusal } from '../../failure';
-import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
+import { isBackupId, keys } from '../../protocol/layout';
+import type { Replay } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import { listBucket, onObjects } from '../../resources/identity/permissions';
 import type { StackSettings } from '../../stack-settings';
 import { isAllowed, stackSettings } from '../../stack-settings';
 import { backupFolders } from '../../store/bucket/backup-damage';
+import { listBackupFiles } from '../../store/bucket/backup-folders';
 import { Bucket } from '../../store/bucket/bucket';
 import { readRecord } from '../../store/bucket/records';
 
@@ -16,6 +18,8 @@ export interface FoundBackup {
   /** With its last slash. */
   folder: string;
   manifest: BackupManifest;
+  /** Of a held backup: what is to be replayed onto it. */
+  replay?: Replay;
 }
 
 export const MANIFEST = 'manifest.json';
@@ -38,7 +42,7 @@ function locate(reference: string): Omit<FoundBackup, 'manifest'> {
   return { bucket: new Bucket(name, s3Anywhere()), folder: `${path}/` };
 }
 
-function isManifest(value: Partial<BackupManifest>): value is BackupManifest {
+export function isManifest(value: Partial<BackupManifest>): value is BackupManifest {
   const texts = [value.id, value.takenAt, value.sha256, value.kubernetesVersion, value.podCidr, value.serviceCidr];
   return texts.every((text) => typeof text === 'string') && !Number.isNaN(Date.parse(value.takenAt ?? ''));
 }
@@ -72,7 +76,7 @@ export async function listBackups(
   { limit = 100, after }: { limit?: number; after?: string } = {},
 ): Promise<{ items: BackupManifest[]; next?: string }> {
   const bucket = new Bucket(stackSettings().bucket);
-  const ids = backupFolders(await bucket.list(backupsPrefix(clusterId)))
+  const ids = backupFolders(await listBackupFiles(bucket, clusterId))
     .filter(({ id, writtenOff }) => !writtenOff && (!after || id < after))
     .map(({ id }) => id);
   const page = ids.slice(0, limit);
@@ -83,11 +87,12 @@ export async function listBackups(
   };
 }
 
-function onAllowedBuckets({ allowed: { buckets } }: StackSettings): Permission[] {
+/** To list the buckets that may hold copies, and to read the objects that match the pattern. */
+export function onAllowedBuckets({ allowed: { buckets } }: StackSettings, pattern = '*'): Permission[] {
   if (buckets.length === 0) return [];
   return [
     { actions: ['s3:ListBucket'], resources: buckets },
-    { actions: ['s3:GetObject'], resources: buckets.map((bucket) => `${bucket}/*`) },
+    { actions: ['s3:GetObject'], resources: buckets.map((bucket) => `${bucket}/${pattern}`) },
     {
       // A copy of a backup is encrypted with its own bucket's key, whichever that is.
       actions: ['kms:Decrypt'],
@@ -98,5 +103,6 @@ function onAllowedBuckets({ allowed: { buckets } }: StackSettings): Permission[]
 }
 
 export function findBackupPermissions(stack: StackSettings): Permission[] {
-  return [listBucket(stack), onObjects(stack, 'GetObject', `backups/*/${MANIFEST}`), ...onAllowedBuckets(stack)];
+  const read = [`backups/*/${MANIFEST}`, keys.status('*', '*')];
+  return [listBucket(stack), onObjects(stack, 'GetObject', ...read), ...onAllowedBuckets(stack)];
 }

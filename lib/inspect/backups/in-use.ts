@@ -11,7 +11,7 @@ async function awaitedBy({ name, seedBackup, leaseHolder }: ClusterRecord): Prom
   return [seedBackup, running?.options.backup].flatMap((reference) => reference ?? []);
 }
 
-/** The ids of the clusters whose backups a create or a restore still needs. It reads every cluster's record. */
+/** The ids of the clusters whose backups, or copies of them, a create or a restore still needs. It reads every cluster's record. */
 export async function foldersInUse(): Promise<Set<string>> {
   const unreadable = (cluster: string, error: unknown): void =>
     log.error('The record could not be read', { cluster, error });
@@ -21,5 +21,6 @@ export async function foldersInUse(): Promise<Set<string>> {
   for (const some of chunks([...names], 100)) {
     references.push(...(await Promise.all((await getClusters(some, unreadable)).map(awaitedBy))).flat());
   }
-  return new Set(references.filter(isBackupId).map(clusterIdOfBackup));
+  const ids = references.map((reference) => reference.replace(/\/(manifest\.json)?$/, '').replace(/^.*\//, ''));
+  return new Set(ids.filter(isBackupId).map(clusterIdOfBackup));
 }

@@ -1,3 +1,4 @@
+import { PIECE_SECONDS } from '../../protocol/changes';
 import { loadBalancerSubnets } from '../../resources/load-balancer/load-balancer';
 import { natHosts } from '../../resources/network/layout';
 import { schemesOf } from '../../resources/shared/endpoints';
@@ -58,6 +59,15 @@ function usageOf(spec: ClusterSpec, network: ResolvedNetwork): Usage[] {
   add('NAT gateways', 'nat-gateway', nats);
   add('network load balancers', 'load-balancer', schemes.length);
   add('public IPv4 addresses', 'public-address', addresses);
+  const { enabled, continuous, copyTo } = spec.backup;
+  if (enabled && continuous) {
+    // A piece reads the settings and the keys, and is read again to be copied. Each member checks the chain every minute.
+    const [pieces, checks] = [(HOURS_A_MONTH * 3600) / PIECE_SECONDS, HOURS_A_MONTH * 60 * spec.controlPlane.count];
+    const copies = copyTo ? pieces : 0;
+    add('continuous backup (S3 writes and lists)', 'request/s3-write', pieces + copies + checks);
+    add('continuous backup (S3 reads)', 'request/s3-read', 2 * pieces + copies + checks);
+    add('continuous backup (KMS requests)', 'request/kms', 2 * pieces + copies);
+  }
   return [...byItem.values()];
 }
 
@@ -74,7 +84,10 @@ function notesOn(spec: ClusterSpec, items: CostItem[], region: string): string[]
     tabled.length > 0 &&
       `The Pricing API gave no ${listed.length ? `price for ${tabled.join(', ')}` : 'prices'}, so the estimate uses ${table}.${elsewhere}`,
     unknown.length > 0 && `The total leaves out what has no known price: ${unknown.join(', ')}.`,
-    `The estimate is for ${HOURS_A_MONTH} hours, with each group at its minimum size and first type. It leaves out traffic, load balancer capacity units, extra IOPS, backups and what workloads create.`,
+    `The estimate is for ${HOURS_A_MONTH} hours, with each group at its minimum size and first type. It leaves out traffic, load balancer capacity units, extra IOPS, the storage of backups and what workloads create.`,
+    spec.backup.enabled &&
+      spec.backup.continuous &&
+      'Continuous backup is counted as if etcd changed all the time, which is its ceiling.',
     groups.some(({ spot }) => spot) && 'Spot machines are counted at the On-Demand price, which is their ceiling.',
     groups.some(({ instanceTypes }) => instanceTypes.some((type) => /^t[34]/.test(type))) &&
       'T3 and T4 machines have unlimited CPU credits by default, which cost extra under steady load.',
@@ -90,7 +103,7 @@ export async function monthlyCost(spec: ClusterSpec, network: ResolvedNetwork, r
   const items = usage.map(({ item, product, quantity }): CostItem => {
     const price = prices.get(product);
     if (!price) return { item, quantity, monthlyUsd: null, source: 'unknown' };
-    const periods = product.startsWith('volume/') ? 1 : HOURS_A_MONTH;
+    const periods = /^(volume|request)\//.test(product) ? 1 : HOURS_A_MONTH;
     return { item, quantity, monthlyUsd: cents(price.usd * quantity * periods), source: price.source };
   });
   const monthlyCostUsd = cents(items.reduce((sum, { monthlyUsd }) => sum + (monthlyUsd ?? 0), 0));

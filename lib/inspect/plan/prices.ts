@@ -3,8 +3,14 @@ import { GetProductsCommand } from '@aws-sdk/client-pricing';
 import { pricing } from '../../aws/pricing';
 import { allPages } from '../../resources/shared/pages';
 
-/** A machine, a gateway, a load balancer and an address are priced by the hour, and a volume by the GB-month. */
-export type Product = 'nat-gateway' | 'load-balancer' | 'public-address' | `instance/${string}` | `volume/${string}`;
+/** A machine, a gateway, a load balancer and an address are priced by the hour, a volume by the GB-month, and a request singly. */
+export type Product =
+  | 'nat-gateway'
+  | 'load-balancer'
+  | 'public-address'
+  | `instance/${string}`
+  | `volume/${string}`
+  | `request/${'s3-write' | 's3-read' | 'kms'}`;
 
 export interface Price {
   usd: number;
@@ -19,6 +25,9 @@ export const FALLBACK: { region: string; date: string; prices: Partial<Record<Pr
     'load-balancer': 0.0225,
     'public-address': 0.005,
     'volume/gp3': 0.08,
+    'request/s3-write': 0.000005,
+    'request/s3-read': 0.0000004,
+    'request/kms': 0.000003,
     'instance/t3.medium': 0.0416,
     'instance/t3.large': 0.0832,
     'instance/m6i.large': 0.096,
@@ -49,6 +58,15 @@ function queryOf(product: Product): Query {
     }
     case 'volume':
       return { service: 'AmazonEC2', terms: { productFamily: 'Storage', volumeApiName: name }, usage: /VolumeUsage/ };
+    case 'request': {
+      if (name === 'kms') return { service: 'awskms', terms: {}, usage: /-KMS-Requests$/ };
+      const tier = name === 's3-write' ? 'Tier1' : 'Tier2';
+      return {
+        service: 'AmazonS3',
+        terms: { group: `S3-API-${tier}` },
+        usage: new RegExp(`^(\\w+-)?Requests-${tier}$`),
+      };
+    }
     case 'nat-gateway':
       return { service: 'AmazonEC2', terms: { productFamily: 'NAT Gateway' }, usage: /^(\w+-)?NatGateway-Hours$/ };
     case 'load-balancer':

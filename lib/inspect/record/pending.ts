@@ -9,8 +9,9 @@ function restoreLeft(record: ClusterRecord): string | undefined {
     return 'a restore ended while it stopped the members, and restored nothing; a repair, or `slipway apply`, brings them back with their data';
   }
   if (!isRestorePending(record)) return undefined;
-  const restore = `the restore of ${record.restoreFrom?.backupId}`;
-  const finish = '`slipway apply` finishes it, which drops what was written after that backup';
+  const { backupId, replay } = record.restoreFrom ?? {};
+  const restore = replay ? `the restore to ${replay.at}` : `the restore of ${backupId}`;
+  const finish = `\`slipway apply\` finishes it, which drops what was written after that ${replay ? 'time' : 'backup'}`;
   // Only a restore that did not stop the members first has stored its backup's id there.
   if (record.lifecycle.restore?.backupId === undefined) return `${restore} is past its point of no return; ${finish}`;
   return `${restore} has not finished; while all the old members serve, the next sweep or apply undoes it, and once none does, ${finish}`;

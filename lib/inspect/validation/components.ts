@@ -58,6 +58,8 @@ export function awaitingAgent(cluster: Described): ValidationFailure[] {
 
 export function agentWarnings(cluster: Described): ValidationFailure[] {
   if (!cluster.resolved || agentCan(cluster, 'reconfigure')) return [];
-  const message = `the cluster's agent does not check the controller manager, the scheduler or etcd's space, and lets any worker take any node's name; ${newerAgentHint(cluster.name)}`;
+  const { enabled, continuous } = cluster.spec.backup;
+  const stream = enabled && continuous ? ' streams no changes for `backup.continuous`,' : '';
+  const message = `the cluster's agent does not check the controller manager, the scheduler or etcd's space,${stream} and lets any worker take any node's name; ${newerAgentHint(cluster.name)}`;
   return [{ kind: 'Agent', name: 'agent', message }];
 }

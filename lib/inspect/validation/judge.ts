@@ -16,7 +16,7 @@ import { agentWarnings, auditFailures, awaitingAgent, componentFailures, restart
 import { spaceFindings, spaceOf } from './etcd-space';
 import { etcdFailures, groupFailures, nodeFailures, strandedNodes } from './machines';
 import { dueFailures, rollWarnings, upgradeFailures, versionFailures } from './pending';
-import { ageWarnings, backupFailures, drillFailures, expiries } from './upkeep';
+import { ageWarnings, backupFailures, drillFailures, expiries, streamFailures } from './upkeep';
 
 /** The system's own workloads that can start without a network plugin. */
 const ON_HOST_NETWORK = ['kube-system/kube-proxy', 'kube-system/aws-cloud-controller-manager'];
@@ -128,6 +128,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     ...dueFailures(due),
     ...restartFailures(facts.settings ?? []),
     ...awaitingAgent(record),
+    ...streamFailures(record, current),
     ...drillFailures(record, facts.drill, now),
     ...expiring.failures,
   ];

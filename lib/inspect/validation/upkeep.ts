@@ -9,6 +9,8 @@ import { ageInSeconds } from '../machines/reports';
 const DAY = 86_400;
 /** On top of one missed turn, for the members' timers and the work itself. */
 const GRACE_SECONDS = 120;
+/** Twice the time by which even the last member has stored a change. */
+const STALLED_SECONDS = 60;
 const CERTIFICATE_WARNING_DAYS = 30;
 const IMAGE_WARNING_DAYS = 90;
 
@@ -21,6 +23,20 @@ export function backupFailures({ spec }: ClusterRecord, { newestBackup, takenAt 
   if (!isOverdue(newestBackup.takenAt, spec.backup.every, new Date(takenAt))) return [];
   const message = `the newest backup is stale: it is from ${newestBackup.takenAt}, and one is due every ${spec.backup.every}`;
   return [{ kind: 'Backup', name: newestBackup.id, message }];
+}
+
+/** One member that is up to date shows that the bucket is. */
+export function streamFailures({ spec }: ClusterRecord, current: MemberStatus[]): ValidationFailure[] {
+  if (!spec.backup.enabled || !spec.backup.continuous) return [];
+  const streams = current.flatMap(({ apiReady, stream }) => (apiReady && stream ? [stream] : []));
+  const behind = Math.min(...streams.map(({ behindSeconds }) => behindSeconds));
+  const cause = streams.find(({ position }) => position?.problem)?.position?.problem ?? 'See `slipway diagnose`';
+  const stalled = `the stream of changes has stalled, and a restore would lose the last ${behind} s or more. ${cause}`;
+  const uncopied = streams.find(({ position }) => position?.copyProblem)?.position?.copyProblem;
+  return [
+    ...(streams.length > 0 && behind > STALLED_SECONDS ? [{ kind: 'Backup', name: 'stream', message: stalled }] : []),
+    ...(uncopied && spec.backup.copyTo ? [{ kind: 'Backup', name: 'stream-copy', message: uncopied }] : []),
+  ];
 }
 
 export function drillFailures(

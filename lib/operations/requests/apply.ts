@@ -1,14 +1,16 @@
 // Requests that bring a spec.
+
 import { Refusal } from '../../failure';
 import { acceptSpec } from '../../inspect/accept';
-import { checkCompatible } from '../../inspect/backups/check';
 import { findBackup } from '../../inspect/backups/find';
+import type { Moment } from '../../inspect/backups/moment';
+import { checkMomentCompatible, findMoment, minorAt } from '../../inspect/backups/moment';
+import { placeOfBackup } from '../../inspect/backups/place';
 import { requireMatch } from '../../inspect/record/etag';
 import { chooseTtl, onlyLiftsSafeguards } from '../../inspect/record/safeguards';
 import { withoutLaterDefaults } from '../../spec/later-fields';
 import { newClusterId } from '../../spec/names';
 import type { Cluster } from '../../spec/schema';
-import { minorOf } from '../../spec/versions';
 import { stackSettings } from '../../stack-settings';
 import {
   type Caller,
@@ -21,7 +23,7 @@ import { beginOperation, type Intent, type Requester } from '../lifecycle/start'
 import { clearLease, exists, refuseIfDoomed } from './lease';
 
 /** What a request may say beside its spec. */
-interface ApplyOptions extends Pick<OperationOptions, 'backup' | 'force' | 'updateImage'> {
+interface ApplyOptions extends Pick<OperationOptions, 'backup' | 'at' | 'force' | 'updateImage'> {
   /** A duration, or `none`. It outranks the spec's. */
   ttl?: string;
   /** The If-Match header. */
@@ -29,8 +31,8 @@ interface ApplyOptions extends Pick<OperationOptions, 'backup' | 'force' | 'upda
 }
 
 function operationOptions({ spec }: Cluster, asked: ApplyOptions, existing?: ClusterRecord): OperationOptions {
-  const { backup, force, updateImage, ttl } = asked;
-  return { backup, force, updateImage, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
+  const { backup, at, force, updateImage, ttl } = asked;
+  return { backup, at, force, updateImage, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
 }
 
 /** What an Idempotency-Key stands for. Stored keys were hashed from a spec with the first release's defaults, in this order. */
@@ -42,18 +44,30 @@ function asFirstHashed(cluster: Cluster): object {
   };
 }
 
+/** What a create starts from, if not from nothing. */
+async function sourceOf({ backup, at }: OperationOptions): Promise<Moment | undefined> {
+  if (at && !backup) {
+    const hint = 'Give `--from-backup` with any backup of that cluster: see `slipway backups NAME`.';
+    throw new Refusal(400, 'NoBackupNamed', 'A time alone does not say which cluster to start from.', hint);
+  }
+  if (!backup) return undefined;
+  if (at) return findMoment(await placeOfBackup(backup), at);
+  const base = await findBackup(backup);
+  return { at: base.manifest.takenAt, base, pieces: [] };
+}
+
 async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, last?: ClusterRecord): Promise<Intent> {
   const { name } = cluster.metadata;
   const options = operationOptions(cluster, asked);
-  const backup = options.backup ? await findBackup(options.backup) : undefined;
-  const kubernetesVersion = cluster.spec.kubernetesVersion ?? (backup && minorOf(backup.manifest.kubernetesVersion));
+  const source = await sourceOf(options);
+  const kubernetesVersion = cluster.spec.kubernetesVersion ?? (source && minorAt(source));
   const spec = acceptSpec(
     { ...cluster, spec: { ...cluster.spec, kubernetesVersion } },
     stackSettings(),
     undefined,
     asked.ttl,
   );
-  if (backup) checkCompatible(spec, backup);
+  if (source) checkMomentCompatible(spec, source);
   const record: ClusterRecord = {
     schemaVersion: SCHEMA_VERSION,
     name,
@@ -65,6 +79,7 @@ async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, l
     generation: 1,
     ttlFromRequest: options.ttlFromRequest,
     seedBackup: options.backup,
+    seedAt: options.at,
     createdAt: new Date().toISOString(),
     createdBy: caller,
     leaseNumber: last?.leaseNumber ?? 0,
@@ -75,7 +90,7 @@ async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, l
 export function createCluster(
   cluster: Cluster,
   requester: Requester,
-  options: Pick<ApplyOptions, 'backup' | 'ttl' | 'ifMatch'> = {},
+  options: Pick<ApplyOptions, 'backup' | 'at' | 'ttl' | 'ifMatch'> = {},
 ): Promise<OperationRecord> {
   const { name } = cluster.metadata;
   return beginOperation(name, ['create', asFirstHashed(cluster), options], requester, async (last) => {
@@ -90,7 +105,7 @@ export function createCluster(
 export function updateCluster(
   cluster: Cluster,
   requester: Requester,
-  options: Omit<ApplyOptions, 'backup'> = {},
+  options: Omit<ApplyOptions, 'backup' | 'at'> = {},
 ): Promise<OperationRecord> {
   const { name } = cluster.metadata;
   return beginOperation(name, ['apply', asFirstHashed(cluster), options], requester, async (last) => {

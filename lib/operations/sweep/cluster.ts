@@ -7,7 +7,7 @@ import { isRestorePending } from '../../inspect/record/restore';
 import { isExpired } from '../../inspect/record/safeguards';
 import { needsThoroughCheck, validateCluster } from '../../inspect/validation';
 import { log } from '../../log';
-import { keys } from '../../protocol/layout';
+import { keys, replaysPrefix } from '../../protocol/layout';
 import type { Group } from '../../resources/compute/instances';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { heldFolder } from '../../stages/shared/held-backup';
@@ -57,13 +57,14 @@ async function retireLeavers(record: ClusterRecord, { failures, nodes }: Validat
   for (const id of gone) await startRetiring(record, id, `swept-${hour()}`);
 }
 
-/** Commands, and the copy of a backup that a restore left behind. */
+/** Commands, and the copies of a backup and its changes that a restore left behind. */
 async function removeOldObjects(record: ClusterRecord): Promise<void> {
   const { bucket } = readContextOf(record);
   const folders = [keys.commandRequest(record.id, ''), keys.commandResult(record.id, '')].map((key) =>
     key.replace(/\.json$/, ''),
   );
-  const listed = (await Promise.all([...folders, heldFolder(record.id)].map((folder) => bucket.list(folder)))).flat();
+  const held = [heldFolder(record.id), ...(isRestorePending(record) ? [] : [replaysPrefix(record.id)])];
+  const listed = (await Promise.all([...folders, ...held].map((folder) => bucket.list(folder)))).flat();
   const old = listed.filter(({ modifiedAt }) => ageInSeconds(modifiedAt.toISOString()) > COMMAND_LIFETIME_SECONDS);
   await bucket.remove(old.map(({ key }) => key));
 }

@@ -1,13 +1,21 @@
 // What deletes and plans leave behind goes when its time is up. The index of clusters may lag, so it only ever saves a
 // read: before anything goes, the name's record itself is read.
+
 import { randomInt } from 'node:crypto';
 import { foldersInUse } from '../../inspect/backups/in-use';
 import { isRestorePending } from '../../inspect/record/restore';
 import { log } from '../../log';
-import { backupsPrefix, uploadsPrefix } from '../../protocol/layout';
+import { uploadsPrefix } from '../../protocol/layout';
 import { chunks } from '../../resources/shared/pages';
 import { stackSettings } from '../../stack-settings';
-import { backupFolders, expiryOf, readMarker, removeBackups, startExpiry } from '../../store/bucket/backup-folders';
+import {
+  backupFolders,
+  expiryOf,
+  listBackupFiles,
+  readMarker,
+  removeBackups,
+  startExpiry,
+} from '../../store/bucket/backup-folders';
 import { Bucket, type Listed } from '../../store/bucket/bucket';
 import { copiedRecordIds } from '../../store/bucket/record-copy';
 import { namedUploads } from '../../store/bucket/uploads';
@@ -105,7 +113,7 @@ function needsNoBackups(record: ClusterRecord): boolean {
 export async function expireUnwantedBackups(record: ClusterRecord): Promise<void> {
   if (!needsNoBackups(record)) return;
   const bucket = stackBucket();
-  const listed = await bucket.list(backupsPrefix(record.id));
+  const listed = await listBackupFiles(bucket, record.id);
   if (listed.length === 0) return;
   const keepUntil = await expiryOf(bucket, record.id, listed);
   if (keepUntil && (!hasPassed(keepUntil) || (await foldersInUse()).has(record.id))) return;

@@ -1,7 +1,7 @@
 import type { Permission } from '../../aws/permission';
 import { onExecutions } from '../../aws/sfn';
 import { validationPermissions } from '../../inspect/validation';
-import { keys } from '../../protocol/layout';
+import { keys, replaysPrefix } from '../../protocol/layout';
 import { onLogGroups } from '../../resources/audit/log-groups';
 import { onObjects } from '../../resources/identity/permissions';
 import { anywhere } from '../../resources/shared/permissions';
@@ -11,9 +11,15 @@ import { searchesTable } from '../../store/table/expiry';
 import { starts } from '../lifecycle/executions';
 import { releaseLaunchPermission } from '../lifecycle/held-launch';
 import { requestPermissions } from '../requests/lease';
+import { expireCopiesPermissions } from './copies';
 
 export function sweepPermissions(stack: StackSettings): Permission[] {
-  const leftovers = [keys.commandRequest('*', '*'), keys.commandResult('*', '*'), `${heldFolder('*')}*`];
+  const leftovers = [
+    keys.commandRequest('*', '*'),
+    keys.commandResult('*', '*'),
+    `${heldFolder('*')}*`,
+    `${replaysPrefix('*')}*`,
+  ];
   return [
     ...requestPermissions(stack),
     ...validationPermissions(stack),
@@ -26,5 +32,6 @@ export function sweepPermissions(stack: StackSettings): Permission[] {
     ...onLogGroups(stack, 'DescribeLogStreams DeleteLogGroup'),
     onObjects(stack, 'GetObject PutObject', keys.backupStore('*')),
     onObjects(stack, 'DeleteObject', 'backups/*', keys.upload('*', '*'), ...leftovers),
+    ...expireCopiesPermissions(stack),
   ];
 }

@@ -18,6 +18,7 @@ import type { StateEvent } from '../lifecycle/payload';
 import { stillThere, taggedResources } from './account';
 import { expireAuditLogs } from './audit-logs';
 import { sweepCluster, type Turn } from './cluster';
+import { expireCopies } from './copies';
 import { type EtcdTotals, etcdTotals, type Verdict } from './etcd-totals';
 import { expireBackups, expireSpecs, expireUnwantedBackups, expireUploads } from './expiry';
 import { isRequested, type SweepSummary } from './requested';
@@ -45,7 +46,7 @@ interface PageResult extends Partial<EtcdTotals> {
   clusters?: number;
   invalid?: number;
   staleBackups?: number;
-  /** How many clusters with backups off met an error in expiring them. */
+  /** How many clusters met an error in expiring their copies, or their backups once those are off. */
   unexpired?: number;
   failed?: boolean;
 }
@@ -112,10 +113,12 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
   const queue = records.values();
   const work = async (): Promise<void> => {
     for (const record of queue) {
-      await expireUnwantedBackups(record).catch((error: unknown) => {
-        log.error('The backups could not be expired', { cluster: record.name, error });
-        result.unexpired++;
-      });
+      await Promise.all([expireUnwantedBackups(record), due.has(record) && expireCopies(record)]).catch(
+        (error: unknown) => {
+          log.error('The backups could not be expired', { cluster: record.name, error });
+          result.unexpired++;
+        },
+      );
       const validation = await guarded(record, { execution, groups, thorough: due.has(record) });
       if (countsAsInvalid({ ...record, validation })) result.invalid++;
       if (validation?.failures.some(({ kind }) => kind === 'Backup' || kind === 'Drill')) result.staleBackups++;

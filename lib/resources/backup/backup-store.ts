@@ -1,6 +1,6 @@
 import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
 import { seconds } from '../../spec/values/durations';
-import { expiryOf, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
+import { expiryOf, listBackupFiles, removeBackups, startExpiry, writeMarker } from '../../store/bucket/backup-folders';
 import type { SeenObjects } from '../identity/objects';
 import { listBucket, onObjects } from '../identity/permissions';
 import { isPurging } from '../shared/removal';
@@ -33,7 +33,7 @@ export const backupStore: Resource<{ prefix: string }, SeenObjects> = {
     const inOperation = 'purge' in context;
     if (!cluster.spec.backup.enabled && !state[KEY]?.id && !inOperation) return [];
     const id = backupsPrefix(cluster.id);
-    const listed = await bucket.list(id);
+    const listed = await listBackupFiles(bucket, cluster.id);
     if (listed.length === 0 || (!isPurging(context) && (await expiryOf(bucket, cluster.id, listed)))) return [];
     return [{ key: KEY, id, label: LABEL, objects: listed.map(({ key }) => key) }];
   },
@@ -51,8 +51,9 @@ export const backupStore: Resource<{ prefix: string }, SeenObjects> = {
     const { bucket, cluster } = context;
     const keepsNone = seconds(cluster.spec.backup.keepAfterDelete) === 0;
     if (keepsNone && !context.purge) context.note('No backup is kept: `backup.keepAfterDelete` is 0s.');
-    if (context.purge || keepsNone) await removeBackups(bucket, cluster.id);
-    else if (objects.every((key) => key === keys.backupStore(cluster.id))) await bucket.remove(objects);
+    // Changes are of no use without a backup to replay them on.
+    const hasNone = objects.every((key) => key === keys.backupStore(cluster.id));
+    if (context.purge || keepsNone || hasNone) await removeBackups(bucket, cluster.id);
     else context.note(keptBackupsNote(context, objects, await startExpiry(bucket, cluster)));
     return done;
   },

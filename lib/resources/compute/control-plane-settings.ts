@@ -1,3 +1,4 @@
+import { agentCan } from '../../protocol/agent-features';
 import { keys } from '../../protocol/layout';
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
 import { memberGroups } from '../../spec/groups';
@@ -67,6 +68,7 @@ export const controlPlaneSettings: Resource<WithRefs<ControlPlaneSettings>, Seen
                 keepSeconds: seconds(keep),
                 drillEverySeconds: seconds(drillEvery),
                 copyTo,
+                continuous: spec.backup.continuous && agentCan(cluster, 'stream') ? true : undefined,
               }
             : undefined,
         },

@@ -3,10 +3,11 @@ import { Missing } from '../../failure';
 import { keyRevisions, keysInForce, keysSha256, lineage, settled } from '../../pki/keys-in-force';
 import { isWholeAuthority, isWholePki } from '../../pki/whole';
 import { agentCan } from '../../protocol/agent-features';
-import { backupsPrefix, keys } from '../../protocol/layout';
+import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import { sha256 } from '../../sha256';
 import { SMALLEST_PKI_BYTES } from '../../store/bucket/backup-damage';
+import { listBackupFiles } from '../../store/bucket/backup-folders';
 import type { Listed } from '../../store/bucket/bucket';
 import { parseRecord, readRecord } from '../../store/bucket/records';
 import type { ResourceState } from '../../store/table/records';
@@ -213,7 +214,7 @@ async function firstPki(context: Context, restoreFrom: string | undefined): Prom
 
   // New keys would lock out every machine and make the Secrets in etcd unreadable.
   const { bucket, cluster } = context;
-  const copies = (await bucket.list(backupsPrefix(cluster.id))).filter(({ key }) => key.endsWith('/pki.json'));
+  const copies = (await listBackupFiles(bucket, cluster.id)).filter(({ key }) => key.endsWith('/pki.json'));
   for (const { key } of copies.reverse()) {
     const copy = await readRecord<Pki>(bucket, key);
     if (!isWholePki(copy) || !areKeysOf(context.state[KEY], copy)) continue;

@@ -94,6 +94,9 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
     backup.enabled &&
       seconds(backup.keep) < seconds(backup.every) &&
       finding(['backup', 'keep'], 'is shorter than backup.every, so only the newest backup is kept'),
+    backup.keepCopies !== undefined &&
+      !backup.copyTo &&
+      finding(['backup', 'keepCopies'], 'does nothing without backup.copyTo'),
     lifecycle.ttl &&
       lifecycle.deletionProtection &&
       finding(['lifecycle', 'ttl'], 'has no effect while deletionProtection is on'),

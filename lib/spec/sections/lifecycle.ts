@@ -4,14 +4,19 @@ import { duration, matching, S3_URL } from './values';
 
 export const backupSchema = z.strictObject({
   enabled: z.boolean().default(true).describe('Take etcd snapshots on a schedule.'),
+  continuous: z
+    .boolean()
+    .default(true)
+    .describe("Stream etcd's changes too, so that a restore can go back to any second."),
   every: duration('1s', '30d').default('15m').describe('The time between snapshots.'),
-  keep: duration('1s', '3650d').default('7d').describe('How long a snapshot is kept.'),
+  keep: duration('1s', '3650d').default('7d').describe('How long a snapshot is kept, with the changes since.'),
   keepAfterDelete: duration('0s', '3650d').default('7d').describe('How long backups outlive the cluster.'),
   drillEvery: duration('1s', '365d').default('1d').describe('The time between trial restores of the newest backup.'),
   copyTo: matching(S3_URL, 'a URL such as s3://bucket/folder')
     .max(512)
     .optional()
-    .describe('An `s3://` folder that gets a copy of each backup.'),
+    .describe('An `s3://` folder that gets a copy of each backup, and of the changes.'),
+  keepCopies: duration('1s', '3650d').optional().describe('How long those copies are kept. Default: for ever.'),
 });
 
 export const lifecycleSchema = z.strictObject({

@@ -1,8 +1,10 @@
-import type { Stage, TaskContext } from '../../engine/task';
+import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { onlyTask } from '../../engine/task';
 import { Failure } from '../../failure';
 import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
 import { type FoundBackup, findBackup } from '../../inspect/backups/find';
+import type { BackupPlace } from '../../inspect/backups/place';
+import { ownPlace, placeOfBackup } from '../../inspect/backups/place';
 import { keysSha256, lineage, settled } from '../../pki/keys-in-force';
 import { isWholePki } from '../../pki/whole';
 import { keys } from '../../protocol/layout';
@@ -10,8 +12,10 @@ import type { Pki } from '../../protocol/machine-config';
 import { onObjects } from '../../resources/identity/permissions';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { readRecord } from '../../store/bucket/records';
-import { holdBackup, holdPermissions, releaseBackup } from '../shared/held-backup';
-import { fitFirst } from './fit';
+import { holdBackup, holdPermissions, releaseBackup, requireHeldBackup } from '../shared/held-backup';
+import { oneAfterAnother } from '../shared/phases';
+import { fitTask } from './fit';
+import { momentTask } from './moment';
 
 async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
   const ours = await readRecord<Pki>(bucket, keys.pki(cluster.id));
@@ -23,14 +27,20 @@ async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBa
   throw new Failure('IncompatibleBackup', message, 'Nothing was touched. Use `slipway create --from-backup`.');
 }
 
+function chosenBackup(context: TaskContext): Promise<FoundBackup> {
+  const { at, backup = '' } = context.operation.options;
+  return at ? requireHeldBackup(context) : findBackup(backup);
+}
+
 async function checkAndHold(context: TaskContext): Promise<Outcome> {
   const { cluster, operation } = context;
-  const backup = await findBackup(operation.options.backup ?? '');
+  const backup = await chosenBackup(context);
   checkCompatible(cluster.spec, backup);
   const pki = await readPki(backup);
   await checkKeys(context, backup, pki);
   try {
-    await checkSnapshot(await holdBackup(context, backup, pki));
+    // The backup of a moment is held and checked already.
+    if (!operation.options.at) await checkSnapshot(await holdBackup(context, backup, pki));
   } catch (error) {
     if (error instanceof Failure) await releaseBackup(context);
     throw error;
@@ -39,9 +49,18 @@ async function checkAndHold(context: TaskContext): Promise<Outcome> {
   return done;
 }
 
+function momentTasks({ cluster, operation }: Run): Task[] {
+  const { at, backup } = operation.options;
+  if (!at) return [];
+  const place = async (): Promise<BackupPlace> => (backup ? placeOfBackup(backup) : ownPlace(cluster.id));
+  return [
+    momentTask({ at, place, keys: (context, { base }, own, later) => checkKeys(context, base, later).then(() => own) }),
+  ];
+}
+
 export const checkBackup: Stage = {
   name: 'Check backup',
-  tasks: () =>
-    fitFirst(({ operation }) => findBackup(operation.options.backup ?? ''), onlyTask('Check backup', checkAndHold)),
+  tasks: (run) =>
+    oneAfterAnother([...momentTasks(run), fitTask(chosenBackup), ...onlyTask('Check backup', checkAndHold)]),
   permissions: (stack) => [...holdPermissions(stack), onObjects(stack, 'GetObject', keys.pki('*'))],
 };

@@ -22,8 +22,8 @@ async function holdSource(context: TaskContext, source: string): Promise<Outcome
   return done;
 }
 
-/** Slipway never removes a copy in another bucket, so that needs no holding. */
-export function holdSourceTasks({ record: { seedBackup: source } }: Run): Task[] {
-  if (!source || !isBackupId(source)) return [];
+/** No copy in another bucket is removed while a create names it. The backup for a time is held by the next stage. */
+export function holdSourceTasks({ record: { seedBackup: source, seedAt } }: Run): Task[] {
+  if (!source || seedAt || !isBackupId(source)) return [];
   return [{ key: 'hold-backup', label: 'Hold the backup', poll: (context) => holdSource(context, source) }];
 }

@@ -31,7 +31,7 @@ export async function copyBackup(
   const copied = await unless(bucket.client.send(copy, { requestTimeout: 80_000 }), 'NoSuchKey');
   if (!copied) throw damaged(backup, 'its snapshot is missing', Missing);
   await bucket.writeJson(folder + PKI, pki, { keyArn });
-  await bucket.writeJson(folder + MANIFEST, backup.manifest);
+  await bucket.writeJson(folder + MANIFEST, { ...backup.manifest, replay: backup.replay });
 }
 
 /** Members restore only from their own cluster's backups, so any other is copied there first. Gives its id there. */
@@ -40,8 +40,10 @@ export async function adoptBackup(context: ReadContext, backup: FoundBackup, pki
   const id = newBackupId(cluster.id, new Date(backup.manifest.takenAt));
   const folder = keys.backup(id, SNAPSHOT).slice(0, -SNAPSHOT.length);
   if (backup.bucket.name === bucket.name && backup.folder === folder) return id;
-  const manifest: BackupManifest = { ...backup.manifest, id, clusterId: cluster.id, clusterName: cluster.name };
-  await copyBackup(context, { ...backup, manifest }, pki, folder);
+  // This cluster's changes do not lead on from another's backup.
+  const chain = backup.manifest.clusterId === cluster.id ? backup.manifest.chain : undefined;
+  const manifest: BackupManifest = { ...backup.manifest, id, clusterId: cluster.id, clusterName: cluster.name, chain };
+  await copyBackup(context, { ...backup, manifest, replay: undefined }, pki, folder);
   return id;
 }
 

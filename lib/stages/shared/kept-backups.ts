@@ -2,11 +2,10 @@
 
 import type { TaskContext } from '../../engine/task';
 import { few } from '../../phrases';
-import { backupsPrefix } from '../../protocol/layout';
 import { backupStore, keptBackupsNote } from '../../resources/backup/backup-store';
 import { leftover } from '../../resources/kubernetes/leftover';
 import { done, type Observed, type ReadContext } from '../../resources/shared/resource';
-import { expiryOf, markersOf, removeBackups } from '../../store/bucket/backup-folders';
+import { expiryOf, listBackupFiles, markersOf, removeBackups } from '../../store/bucket/backup-folders';
 import type { Bucket } from '../../store/bucket/bucket';
 import { copiedRecordIds } from '../../store/bucket/record-copy';
 
@@ -52,7 +51,7 @@ export async function noteEarlierBackups(context: TaskContext): Promise<void> {
 /** Names the kept backups, whichever operation set their expiry. The spec is kept for as long. */
 export async function noteKeptBackups(context: TaskContext): Promise<void> {
   const { bucket, cluster } = context;
-  const listed = await bucket.list(backupsPrefix(cluster.id));
+  const listed = await listBackupFiles(bucket, cluster.id);
   const keptUntil = await expiryOf(bucket, cluster.id, listed);
   if (!keptUntil) return;
   const objects = listed.map(({ key }) => key);

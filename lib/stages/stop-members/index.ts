@@ -22,6 +22,9 @@ import { amendSettings, amendSettingsPermission } from '../shared/member-setting
 import { replacePermissions } from '../shared/replace';
 import { stopMember } from './member';
 
+/** More than etcd makes, so that revisions never go back, even from one restore to that of an older backup. */
+const REVISIONS_A_MILLISECOND = 100;
+
 const isRaised = ({ cluster, lifecycle }: Run): boolean => cluster.generation > Number(lifecycle.restore?.from);
 
 const mayLaunch = ({ raw }: Group): boolean => !raw.SuspendedProcesses?.some((each) => each.ProcessName === 'Launch');
@@ -60,7 +63,7 @@ async function raiseGeneration(context: TaskContext): Promise<Outcome> {
   if (!backupId) return pending('the held copy of the backup to be readable');
   await throwIfStopped(context);
   await context.saveLifecycle('kubernetes', { restoredAt: new Date().toISOString() });
-  const restoreFrom = { backupId, final: true };
+  const restoreFrom = { backupId, final: true, replay: held?.replay, revision: Date.now() * REVISIONS_A_MILLISECOND };
   await context.update({ generation: context.cluster.generation + 1, restoreFrom, stoppedForRestore: undefined });
   return done;
 }

@@ -1,11 +1,13 @@
 // Backups that are listed, and would not restore. Finding them reads no snapshot and no key, so validation can do it.
+
 import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { isWholePki } from '../../pki/whole';
-import { backupsPrefix, isBackupId, keys } from '../../protocol/layout';
+import { isBackupId, keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
+import { listBackupFiles } from './backup-folders';
 import type { Bucket, Listed } from './bucket';
 import { parseRecord, readRecord } from './records';
 
@@ -40,8 +42,8 @@ export function backupFolders(listed: Listed[]): BackupFolder[] {
   const folders = listed.flatMap((manifest) => {
     const [id = '', file] = manifest.key.split('/').slice(-2);
     if (file !== 'manifest.json' || !isBackupId(id)) return [];
-    const [snapshot, pki] = [byKey.get(keys.backup(id, 'snapshot.db.gz')), byKey.get(keys.backup(id, 'pki.json'))];
-    const mark = byKey.get(keys.writtenOff(id));
+    const beside = (name: string): Listed | undefined => byKey.get(manifest.key.slice(0, -file.length) + name);
+    const [snapshot, pki, mark] = ['snapshot.db.gz', 'pki.json', 'written-off.json'].map(beside);
     const writtenOff = mark !== undefined && ![manifest, snapshot, pki].some((each) => isLater(each, mark));
     return [{ id, manifest, snapshot, pki, writtenOff }];
   });
@@ -74,7 +76,7 @@ async function damageOf(bucket: Bucket, folder: BackupFolder, index: number): Pr
 /** Newest first. */
 export async function findDamage(bucket: Bucket, clusterId: string): Promise<Damage[]> {
   const found: Damage[] = [];
-  for (const [index, folder] of backupFolders(await bucket.list(backupsPrefix(clusterId))).entries()) {
+  for (const [index, folder] of backupFolders(await listBackupFiles(bucket, clusterId)).entries()) {
     const what = await damageOf(bucket, folder, index);
     if (what) found.push({ id: folder.id, what, writtenOff: folder.writtenOff });
   }

@@ -1,5 +1,6 @@
 // Each cluster's folder of backups, and the marker in it that says whose it is and when it expires.
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
+import { CHANGES_SUFFIX } from '../../protocol/changes';
 import { backupsPrefix, keys } from '../../protocol/layout';
 import type { BackupStore } from '../../protocol/reports';
 import { clusterIdPattern } from '../../spec/names';
@@ -15,6 +16,11 @@ export async function backupFolders(bucket: Bucket, start = ''): Promise<string[
     ids.push(...(page.CommonPrefixes ?? []).flatMap(({ Prefix }) => Prefix?.split('/').at(-2) ?? []));
   }
   return ids;
+}
+
+/** A cluster's marker and the files of its backups, without the pieces of its changes, which are far more. */
+export function listBackupFiles(bucket: Bucket, clusterId: string, startAfter?: string): Promise<Listed[]> {
+  return bucket.list(backupsPrefix(clusterId), startAfter, CHANGES_SUFFIX);
 }
 
 /** A damaged marker counts as none, which expires nothing. */
@@ -71,8 +77,9 @@ export async function expiryOf(bucket: Bucket, clusterId: string, listed: Listed
 /** The marker goes last, and only once it is seen to be alone, so that a try that was cut off is found again. */
 export async function removeBackups(bucket: Bucket, clusterId: string): Promise<void> {
   const marker = keys.backupStore(clusterId);
-  const list = async (): Promise<string[]> => (await bucket.list(backupsPrefix(clusterId))).map(({ key }) => key);
-  await bucket.remove((await list()).filter((key) => key !== marker));
-  const left = await list();
-  if (left.length === 1 && left[0] === marker) await bucket.remove(left);
+  for await (const page of bucket.pages(backupsPrefix(clusterId))) {
+    await bucket.remove(page.map(({ key }) => key).filter((key) => key !== marker));
+  }
+  const [left, ...more] = await bucket.list(backupsPrefix(clusterId));
+  if (left?.key === marker && more.length === 0) await bucket.remove([marker]);
 }

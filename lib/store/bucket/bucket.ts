@@ -17,6 +17,11 @@ export interface PutOptions {
   ifMatch?: string;
 }
 
+export interface ListOptions {
+  startAfter?: string;
+  delimiter?: string;
+}
+
 export interface Listed {
   key: string;
   bytes: number;
@@ -66,14 +71,19 @@ export class Bucket {
     return this.write(key, JSON.stringify(value), options);
   }
 
-  async list(prefix: string, startAfter?: string): Promise<Listed[]> {
-    const found: Listed[] = [];
-    const request = { Bucket: this.name, Prefix: prefix, StartAfter: startAfter };
-    for await (const page of paginateListObjectsV2({ client: this.client }, request)) {
-      for (const { Key, Size, LastModified, ETag } of page.Contents ?? []) {
-        if (Key) found.push({ key: Key, bytes: Size ?? 0, modifiedAt: LastModified ?? new Date(0), etag: ETag });
-      }
+  /** In the order of their keys. With a `delimiter`, the keys that have it after the prefix are left out. */
+  async *pages(prefix: string, { startAfter, delimiter }: ListOptions = {}): AsyncGenerator<Listed[]> {
+    const request = { Bucket: this.name, Prefix: prefix, StartAfter: startAfter, Delimiter: delimiter };
+    for await (const { Contents = [] } of paginateListObjectsV2({ client: this.client }, request)) {
+      yield Contents.flatMap(({ Key, Size, LastModified, ETag }) =>
+        Key ? [{ key: Key, bytes: Size ?? 0, modifiedAt: LastModified ?? new Date(0), etag: ETag }] : [],
+      );
     }
+  }
+
+  async list(prefix: string, startAfter?: string, delimiter?: string): Promise<Listed[]> {
+    const found: Listed[] = [];
+    for await (const page of this.pages(prefix, { startAfter, delimiter })) found.push(...page);
     return found;
   }
 

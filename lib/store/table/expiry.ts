@@ -31,6 +31,7 @@ export function withoutSpec(): Partial<ClusterRecord> {
     cost: undefined,
     restoreFrom: undefined,
     seedBackup: undefined,
+    seedAt: undefined,
     keptUntil: undefined,
     expiresAt: historyExpiry(),
   };

@@ -142,6 +142,8 @@ export interface ClusterRecord extends Remains {
   workersRotation?: string;
   /** The backup that its create was asked to start from, until that has been checked and copied. */
   seedBackup?: string;
+  /** With it: the time to start from, or `latest`. */
+  seedAt?: string;
   createdAt: string;
   createdBy: Caller;
   /** When it first was ready. */
@@ -192,6 +194,8 @@ export interface OperationOptions {
   purge?: boolean;
   /** Restore, drill and create: a backup's id, or an `s3://` URL of its folder. */
   backup?: string;
+  /** Restore and create: a time, or `latest`. `backup` then only says whose backups to take, and from where. */
+  at?: string;
   /** Roll: only this group, or only this node. Auto repair: the sick machine. */
   group?: string;
   node?: string;

@@ -31,7 +31,7 @@ function withNewest(cluster: ClusterView, fresh?: Validation): ClusterView {
 }
 
 function Details({ cluster, checks }: { cluster: ClusterView; checks: Live<Validation> }): VNode {
-  const { name, operation, endpoint, createdAt, cost } = cluster;
+  const { name, operation, endpoint, createdAt, cost, restorable } = cluster;
   const health = healthIn(cluster);
   const isChanging = health.state === 'changing';
   const check = isChanging || health.state !== 'unknown' ? cluster.validation : undefined;
@@ -64,6 +64,11 @@ function Details({ cluster, checks }: { cluster: ClusterView; checks: Live<Valid
           </>
         )}
       </p>
+      {restorable && (
+        <p class="quiet">
+          Restorable from <code>{restorable.from}</code> to <code>{restorable.to}</code>
+        </p>
+      )}
       {cost && (
         <details class="quiet">
           <summary>About the estimate</summary>

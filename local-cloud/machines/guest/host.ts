@@ -116,11 +116,9 @@ export class LocalHost implements Host {
     while ((await this.runAgent(['boot'])) !== 0) await delay(BOOT_RETRY_MS);
   }
 
-  private async repeat({ name, everySeconds }: Job): Promise<never> {
+  private async repeat({ name, everySeconds, mayEnd }: Job): Promise<void> {
     if (everySeconds) await delay(everySeconds * 1000);
-    for (;;) {
-      await this.runAgent([name]);
-      await delay((everySeconds ?? JOB_RESTART_SECONDS) * 1000);
-    }
+    while ((await this.runAgent([name])) !== 0 || !mayEnd) await delay((everySeconds ?? JOB_RESTART_SECONDS) * 1000);
+    this.jobs.delete(name);
   }
 }

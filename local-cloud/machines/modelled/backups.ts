@@ -8,8 +8,9 @@ import { Failure } from '../../../lib/failure';
 import { keys } from '../../../lib/protocol/layout';
 import { sha256 } from '../../../lib/sha256';
 import { Bucket } from '../../../lib/store/bucket/bucket';
+import { applyChanges } from './changes';
 import { type Contents, emptyContents } from './cluster';
-import type { Self } from './world';
+import { hasOlderAgent, type Self } from './world';
 
 const ETCD_VERSION = 'modelled';
 
@@ -45,12 +46,23 @@ export function backupMachineOf(self: Self): BackupMachine {
         totalKeys: keysIn(contents),
         etcdVersion: ETCD_VERSION,
       };
-      return use({ takenAt: new Date(), facts, open: () => body });
+      const takenAt = new Date();
+      const generation = hasOlderAgent(self) ? undefined : self.cluster?.generation;
+      return use({ takenAt, savedAt: takenAt, generation, facts, open: () => body });
     },
     async readBack(backupId) {
       const contents = await readSnapshot(self, backupId);
       await checkKeys(self, backupId);
       return keysIn(contents);
+    },
+    async readLive(revision = self.cluster?.contents.revision) {
+      if (!self.cluster || !revision) throw new NotReady('etcd is not running (modelled)');
+      return { revision, fingerprints: new Map(Object.entries(self.cluster.dataAt(revision))) };
+    },
+    async readReplayed(backupId, changes) {
+      const contents = await readSnapshot(self, backupId);
+      const count = await applyChanges(contents, changes);
+      return { count, fingerprints: new Map(Object.entries(contents.data)) };
     },
     otherBucket: (name) => new Bucket(name, self.bucket.client),
   };

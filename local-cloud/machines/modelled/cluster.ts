@@ -1,5 +1,9 @@
 // A model of what a cluster's etcd holds, and of what its API would say about nodes.
+
+import { EventEmitter } from 'node:events';
+import { textOf } from '../../../lib/agent/backup/left-out';
 import type { Peer } from '../../../lib/agent/etcd/records';
+import type { Sighting } from '../../../lib/agent/stream/machine';
 import type { Addon } from '../../../lib/protocol/commands';
 import type { MachineConfig, MachineRole } from '../../../lib/protocol/machine-config';
 import type { JoinInfo, MemberStatus, NodeStatus } from '../../../lib/protocol/reports';
@@ -45,6 +49,11 @@ export class ModelledCluster {
   joining?: string;
   /** Workers that look for the join token at the same time share one read. */
   joinInfoRead?: Promise<JoinInfo | undefined>;
+  /** Every write of data, and what members have told each other. It is never compacted. */
+  readonly log: Omit<Sighting, 'wasMissed'>[] = [];
+  /** `looked-at` wakes the members' watches. */
+  readonly events = new EventEmitter().setMaxListeners(0);
+  private readonly firstData: Contents['data'];
 
   constructor(
     readonly generation: number,
@@ -53,6 +62,29 @@ export class ModelledCluster {
   ) {
     this.voters = new Map(firstMembers.map(({ name, address }) => [name, address]));
     this.neverRan = new Set(this.voters.keys());
+    this.firstData = contents.data;
+  }
+
+  /** Gives the new revision. */
+  record(entry: Pick<Sighting, 'changes' | 'told'>): number {
+    const revision = ++this.contents.revision;
+    this.log.push({ revision, ...entry });
+    this.events.emit('looked-at');
+    return revision;
+  }
+
+  write(key: string, value: string): number {
+    const base64 = (text: string): string => Buffer.from(text).toString('base64');
+    this.contents.data = { ...this.contents.data, [key]: value };
+    return this.record({ changes: [{ key: base64(key), value: base64(value) }] });
+  }
+
+  dataAt(revision: number): Contents['data'] {
+    const changes = this.log.filter((entry) => entry.revision <= revision).flatMap((entry) => entry.changes);
+    return {
+      ...this.firstData,
+      ...Object.fromEntries(changes.map(({ key, value = '' }) => [textOf(key), textOf(value)])),
+    };
   }
 
   hasQuorum(): boolean {

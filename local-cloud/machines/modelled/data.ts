@@ -47,12 +47,11 @@ export function dataRule(serving?: (clusterId: string) => ModelledCluster | unde
       const name = String(call.json.Name);
       if (!name.startsWith(PREFIX)) return next(call);
       if (!serving) throw new AwsError('ValidationException', 'Only modelled machines keep this data.');
-      const contents = serving(name.slice(PREFIX.length))?.contents;
-      if (!contents) throw new AwsError(NOT_SERVING, 'No member of this cluster serves its API.');
-      if (call.action === 'GetParameter') return jsonReply({ Parameter: { Value: JSON.stringify(contents.data) } });
-      const [key, value] = parseEntry(String(call.json.Value));
-      contents.data = { ...contents.data, [key]: value };
-      return jsonReply({ Version: ++contents.revision });
+      const cluster = serving(name.slice(PREFIX.length));
+      if (!cluster) throw new AwsError(NOT_SERVING, 'No member of this cluster serves its API.');
+      if (call.action === 'GetParameter')
+        return jsonReply({ Parameter: { Value: JSON.stringify(cluster.contents.data) } });
+      return jsonReply({ Version: cluster.write(...parseEntry(String(call.json.Value))) });
     },
   };
 }

@@ -1,9 +1,12 @@
 // A modelled member's etcd and volume. Whether it resumes, founds, restores or joins is the agent's own decision.
+
 import { PATIENCE_SECONDS } from '../../../lib/agent/boot/etcd-tools';
 import type { EtcdMachine } from '../../../lib/agent/etcd/machine';
 import { peerWithQuorum } from '../../../lib/agent/etcd/quorum';
 import type { Attempt } from '../../../lib/agent/etcd/records';
+import type { RestoreSource } from '../../../lib/protocol/machine-config';
 import { readSnapshot } from './backups';
+import { replayOnto } from './changes';
 import { ModelledCluster } from './cluster';
 import type { Progress } from './progress';
 import { announce, type ModelledVolume, type Self } from './world';
@@ -37,10 +40,11 @@ async function found(
   progress: Progress,
   generation: number,
   attempt: Attempt,
-  backupId?: string,
+  source?: RestoreSource,
 ): Promise<ModelledCluster> {
   const { attempts } = self.world;
-  const contents = backupId ? await readSnapshot(self, backupId) : undefined;
+  const contents = source && (await readSnapshot(self, source.backupId));
+  if (contents && source.replay) await replayOnto(self, contents, source.backupId, source.replay);
   const cluster = attempts.get(attempt.id) ?? new ModelledCluster(generation, contents, attempt.members);
   attempts.set(attempt.id, cluster);
   // Drawn by the turn and not by the member, so that a race between members does not change the times.
@@ -116,8 +120,8 @@ export function etcdMachineOf(self: Self, progress: Progress, volume: ModelledVo
       await progress.spend('controlPlaneJoin');
       if (volume.data) start(self, volume, volume.data);
     },
-    found: async (generation, attempt, backupId) =>
-      start(self, volume, await found(self, progress, generation, attempt, backupId)),
+    found: async (generation, attempt, source) =>
+      start(self, volume, await found(self, progress, generation, attempt, source)),
     requireNoExits: async () => {},
     join: (generation) => join(self, progress, volume, generation),
     dropStaleLeases: async () => {},

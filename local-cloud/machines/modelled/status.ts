@@ -11,6 +11,7 @@ import type { JoinInfo, MemberStatus } from '../../../lib/protocol/reports';
 import { componentStatuses } from './components';
 import { applyFence } from './fence';
 import { etcdStatus } from './space';
+import { followStreamSetting } from './stream';
 import { hasOlderAgent, isReady, now, type Self, served } from './world';
 
 const DAY_MS = 86_400_000;
@@ -67,6 +68,7 @@ async function look(self: Self): Promise<MemberStatus> {
     // kubeadm's leaf certificates last a year.
     certificates: [{ name: 'apiserver', expiresAt: new Date(self.bootedAt + 365 * DAY_MS).toISOString() }],
     joinTokenExpiresAt: join?.expiresAt,
+    stream: followStreamSetting(self, settings),
     newestBackup: newest,
     problems: api ? problems : ['Could not list the nodes: the API server is not ready (modelled).', ...problems],
   };
