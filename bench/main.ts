@@ -13,13 +13,21 @@ import { dayTwo } from './parts/day-two';
 import { fleet } from './parts/fleet';
 import { infrastructure } from './parts/infrastructure';
 import { lifecycle } from './parts/lifecycle';
+import { replay } from './parts/replay';
 import { workers } from './parts/workers';
 
 /** In the order of the report. */
-const PARTS = { lifecycle, 'day-two': dayTwo, infrastructure, workers, burst, fleet, bundles, cli } satisfies Record<
-  string,
-  Part
->;
+const PARTS = {
+  lifecycle,
+  'day-two': dayTwo,
+  infrastructure,
+  workers,
+  burst,
+  fleet,
+  replay,
+  bundles,
+  cli,
+} satisfies Record<string, Part>;
 type PartName = keyof typeof PARTS;
 const NAMES = Object.keys(PARTS) as PartName[];
 
@@ -27,6 +35,7 @@ const NAMES = Object.keys(PARTS) as PartName[];
 const TURNS: PartName[][] = [
   ['cli'],
   ['bundles'],
+  ['replay'],
   ['lifecycle', 'infrastructure'],
   ['day-two'],
   ['fleet'],

@@ -27,6 +27,7 @@ const REQUIRED = new Map([
 const VALUES = new Map([
   ['--allowed-buckets', 'ARN'],
   ['--allowed-zones', 'IDS'],
+  ['--at', 'TIME'],
   ['--from-backup', 'ID'],
 ]);
 
@@ -38,7 +39,8 @@ function completeOne(command: string, { cluster = 'NAME', flags = '' }: Place): 
   if (verb === 'shell' && words.length === 1) words.push('NODE');
   const value = VALUES.get(words.at(-1) ?? '');
   if (value) words.push(value);
-  words.push(...(REQUIRED.get(verb) ?? []).filter((option) => !words.includes(option.replace(/ .*/, ''))));
+  const required = verb === 'restore' && words.includes('--at') ? [] : (REQUIRED.get(verb) ?? []);
+  words.push(...required.filter((option) => !words.includes(option.replace(/ .*/, ''))));
   const line = [program, verb, ...words].join(' ');
   return TAKES_NO_STACK.test(verb) || line.endsWith(flags) ? line : line + flags;
 }

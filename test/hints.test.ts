@@ -12,6 +12,7 @@ test.each([
   ['slipway roll --update-image', 'slipway roll demo --update-image --local'],
   ['slipway delete other --yes', 'slipway delete other --yes --local'],
   ['slipway apply', 'slipway apply -f FILE --local'],
+  ['slipway restore --at latest', 'slipway restore demo --at latest --local'],
   ['slipway restore', 'slipway restore demo --backup ID --local'],
   ['slipway get demo --spec | slipway apply -f -', 'slipway get demo --spec --local | slipway apply -f - --local'],
   ['slipway local up', 'slipway local up'],

@@ -93,6 +93,9 @@ export interface RestoreSource {
   revision?: number;
 }
 
+/** It rises by 100,000 a second, which is faster than any etcd's. So revisions never go back, whichever backup is restored. */
+export const revisionByClock = (): number => Date.now() * 100;
+
 /** What members read afresh each time, so that it changes without replacing them. */
 export interface ControlPlaneSettings {
   formatVersion: 1;

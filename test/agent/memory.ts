@@ -21,10 +21,12 @@ export class MemoryBucket extends Bucket {
     return true;
   }
 
-  async list(prefix, startAfter = '') {
-    return [...this.objects]
+  async *pages(prefix, { startAfter = '', delimiter = undefined } = {}) {
+    yield [...this.objects]
       .filter(([key]) => key.startsWith(prefix) && key > startAfter)
-      .map(([key, { body, modifiedAt }]) => ({ key, bytes: body.length, modifiedAt }));
+      .filter(([key]) => !(delimiter && key.slice(prefix.length).includes(delimiter)))
+      .map(([key, { body, modifiedAt }]) => ({ key, bytes: body.length, modifiedAt }))
+      .sort((a, b) => (a.key < b.key ? -1 : 1));
   }
 
   async remove(keys) {

@@ -1,9 +1,11 @@
 // A scenario for each way in which a cluster can change, under the kind of operation that the product runs for it.
+import { setTimeout as delay } from 'node:timers/promises';
 import type { OperationKind } from '../../lib/store/table/records';
 import { groupOf } from '../support/workflows';
 import type { Request } from './requests';
 import { type Shape, SMALLEST } from './shapes';
 import { sicken } from './sicken';
+import { poll } from './site';
 import type { Subject } from './subject';
 
 export interface Scenario {
@@ -36,6 +38,19 @@ async function drift({ site, name, observer, story }: Subject): Promise<Request>
     story.push('the group "default" was deleted by hand');
   }
   return { send: 'sweep' };
+}
+
+/** One write lies between the backup and the time, and another after it. */
+async function backToAMoment(subject: Subject): Promise<Request> {
+  const { site, name, observer, story } = subject;
+  const backup = await subject.backUp();
+  if (!backup) return { send: 'restore', backup: { id: 'none-could-be-taken', holds: [] } };
+  const holds = observer.acknowledged;
+  const at = (await delay(500).then(() => new Date())).toISOString();
+  await delay(500).then(() => observer.use());
+  await poll(async () => (await site.ask('GET', `/clusters/${name}`)).body.restorable?.to > at, 60_000);
+  story.push(`moment: ${at}`);
+  return { send: 'restore', backup: { ...backup, holds }, body: { at } };
 }
 
 /** Not the service-account key, which adds five minutes of waiting and one command. */
@@ -73,6 +88,7 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
         backup: (await subject.backUp()) ?? { id: 'none-could-be-taken', holds: [] },
       }),
     },
+    'restore to a time': { send: 'restore', prepare: backToAMoment },
   },
   drill: { drill: plain({ send: 'drill' }) },
   defrag: { defrag: plain({ send: 'defrag' }) },

@@ -12,7 +12,7 @@ export type Request =
   | { send: 'roll' | 'drill' | 'defrag' }
   | { send: 'rotate'; body: { keys: string[] } | { complete: true } }
   | { send: 'sweep'; sick?: string }
-  | { send: 'restore'; backup: Backup }
+  | { send: 'restore'; backup: Backup; body?: { at: string } }
   | { send: 'delete'; purge: boolean };
 
 /** The route that each request takes. A sweep starts a repair by itself, if one is due. */

@@ -6,6 +6,7 @@ import { KMS } from '@aws-sdk/client-kms';
 import { routes } from '../../lib/api/routes';
 import { clusterKey } from '../../lib/store/table/schema';
 import { setMachineFaults } from '../../local-cloud/machines/faults';
+import { writeData } from '../../local-cloud/machines/modelled/data';
 import { hostedZone, tagged, theirVpc } from '../resources/network/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
 import { step } from '../support/story';
@@ -44,7 +45,7 @@ const wide = (changes = {}) => ({
   controlPlane: { etcdVolume: { kmsKeyId: keyArn } },
   workers: [general, batch],
   iam: { serviceAccounts: [{ namespace: 'web', name: 'app', policyArns: [POLICY] }] },
-  backup: { copyTo: 's3://theirs/copies' },
+  backup: { copyTo: 's3://theirs/copies', keepCopies: '1s' },
   addons: [
     { name: 'uploaded', manifest: `upload://${sha256}` },
     { name: 'stored', manifest: 's3://theirs/manifest.yaml' },
@@ -73,6 +74,13 @@ async function idOf(cluster: string, key: string) {
   const ours = await aws.ec2.describeTags({ Filters: [{ Name: 'value', Values: [cluster] }] });
   const { Tags } = await aws.ec2.describeTags({ Filters });
   return Tags.map(({ ResourceId }) => ResourceId).find((id) => ours.Tags.some(({ ResourceId }) => ResourceId === id));
+}
+
+/** A time that takes a replay. */
+async function afterAWrite() {
+  await writeData(aws.ssm, (await visit('getCluster')).id, 'key', 'value');
+  const written = new Date().toISOString();
+  return until(async () => [(await visit('getCluster')).restorable.to].find((to) => to > written));
 }
 
 async function policyNamed(PolicyName: string) {
@@ -210,6 +218,15 @@ test(
       await finish('restoreCluster', {}, { backup: backup.id });
     });
 
+    await step('it is restored to a time, from here and from its copy, and old copies expire', async () => {
+      const at = await afterAWrite();
+      const [{ id }] = (await visit('listBackups')).items;
+      await finish('restoreCluster', {}, { at });
+      await finish('restoreCluster', {}, { at, backup: `s3://theirs/copies/${id}` });
+      const copies = async () => (await aws.s3.listObjectsV2({ Bucket: 'theirs', Prefix: 'copies/' })).KeyCount;
+      await until(async () => (await cloud.cli('sweep')) && (await copies()) === 3, 120);
+    });
+
     await step('its keys are rotated', async () => {
       await finish('rotateKeys', {}, { keys: ['all'] });
       await finish('rotateKeys', {}, { complete: true });
@@ -264,6 +281,7 @@ test(
         await aws.iam.addRoleToInstanceProfile({ InstanceProfileName: 'lent', RoleName: 'lent' });
 
         const [backup] = (await visit('listBackups')).items;
+        const at = await afterAWrite();
         const subnets = [
           { zone: 'us-east-1a', type: 'private', id: theirs.privateId },
           { zone: 'us-east-1a', type: 'private', name: 'new', cidr: '172.20.9.0/24', egress: theirs.natId },
@@ -274,7 +292,7 @@ test(
           dns: { provider: 'route53', zone: 'corp.example', private: true },
           workers: [{ name: 'default', min: 1, max: 1, instanceProfile: 'lent', volumeKmsKeyId: keyArn }],
         });
-        await succeed(cloud, 'POST', `/clusters?fromBackup=${backup.id}`, spec);
+        await succeed(cloud, 'POST', `/clusters?fromBackup=${backup.id}&at=${at}`, spec);
         await purge(cloud, 'guest');
       },
     );

@@ -101,6 +101,20 @@ export async function lose(cloud: Cloud, name: string, ...groups: string[]) {
   return InstanceIds;
 }
 
+/** Ends members, and deletes their etcd volumes. Launches wait meanwhile, so that no replacement attaches one first. */
+export async function destroy(cloud: Cloud, name: string, members: string[]) {
+  const { autoScaling, ec2 } = cloud.clients;
+  const groups = await Promise.all(members.map((member) => groupOf(cloud, name, member)));
+  const launches = groups.map(({ AutoScalingGroupName }) => ({ AutoScalingGroupName, ScalingProcesses: ['Launch'] }));
+  await Promise.all(launches.map((each) => autoScaling.suspendProcesses(each)));
+  await lose(cloud, name, ...members);
+  const Filters = [{ Name: 'tag:slipway:resource', Values: members.map((member) => `etcd-volume/${member}`) }];
+  const { Volumes } = await ec2.describeVolumes({ Filters });
+  expect(Volumes).toHaveLength(members.length);
+  for (const { VolumeId } of Volumes) await until(() => ec2.deleteVolume({ VolumeId }));
+  await Promise.all(launches.map((each) => autoScaling.resumeProcesses(each)));
+}
+
 /** With no command given: the lost machines' nodes go, and `count` nodes are Ready. */
 export async function healed(kubectl: Kubectl, lost: string[], count: number) {
   await until(async () => {

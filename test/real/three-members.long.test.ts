@@ -11,6 +11,7 @@ import { step } from '../support/story';
 import { accountOf, expectAccount, groupOf, specOf, until } from '../support/workflows';
 import {
   apiAddresses,
+  destroy,
   exits,
   fileIn,
   healed,
@@ -61,18 +62,9 @@ async function expectNoWriteLost(label, disturb) {
   expect(found.lost).toBe(0);
 }
 
-/** Launches wait meanwhile, so that no replacement attaches a volume first. Ends once `validate` gives the advice. */
+/** Ends once `validate` gives the advice. */
 async function loseWithVolumes(members, advice) {
-  const { autoScaling, ec2 } = cloud.clients;
-  const groups = await Promise.all(members.map((member) => groupOf(cloud, NAME, member)));
-  const launches = groups.map(({ AutoScalingGroupName }) => ({ AutoScalingGroupName, ScalingProcesses: ['Launch'] }));
-  await Promise.all(launches.map((each) => autoScaling.suspendProcesses(each)));
-  await lose(cloud, NAME, ...members);
-  const Filters = [{ Name: 'tag:slipway:resource', Values: members.map((member) => `etcd-volume/${member}`) }];
-  for (const { VolumeId } of (await ec2.describeVolumes({ Filters })).Volumes) {
-    await until(() => ec2.deleteVolume({ VolumeId }));
-  }
-  await Promise.all(launches.map((each) => autoScaling.resumeProcesses(each)));
+  await destroy(cloud, NAME, members);
   await validationSays(advice);
 }
 

@@ -17,8 +17,8 @@ import { type ScratchEtcd, withScratchEtcd } from './scratch-etcd';
 const COMPACT_AFTER = { changes: 20_000, bytes: 64 * MIB };
 /** Beyond the cluster's own quota, for the history that a replay makes. */
 const SPARE_BYTES = 2048 * MIB;
-/** A batch, and a last value of any size that etcd is advised to take. */
-const REQUEST_BYTES = 16 * MIB;
+/** A request holds a batch, and a last value of any size that etcd is advised to take. */
+export const REPLAY_FLAGS = [`--max-txn-ops=${BATCH.changes}`, `--max-request-bytes=${16 * MIB}`];
 
 /** Gives the number of changes. */
 export function applyChanges(etcd: Etcd, changes: AsyncIterable<Change>): Promise<number> {
@@ -39,11 +39,7 @@ export async function withReplayed<T>(
   changes: AsyncIterable<Change>,
   work: (etcd: Etcd, count: number) => Promise<T>,
 ): Promise<T> {
-  const flags = [
-    `--quota-backend-bytes=${(await wantedQuotaBytes(agent)) + SPARE_BYTES}`,
-    `--max-txn-ops=${BATCH.changes}`,
-    `--max-request-bytes=${REQUEST_BYTES}`,
-  ];
+  const flags = [`--quota-backend-bytes=${(await wantedQuotaBytes(agent)) + SPARE_BYTES}`, ...REPLAY_FLAGS];
   return withScratchEtcd(agent, { ...scratch, flags }, async (etcd) => {
     await shrinkRestored(etcd);
     return work(etcd, await applyChanges(etcd, changes));
@@ -68,6 +64,7 @@ export function restoreMoment(
       await etcd.ctl(['snapshot', 'save', database], { timeoutSeconds: LONG_SECONDS });
     });
     await files.remove(`${folder}/data`);
-    await restoreFile(agent, database, target, member);
+    // The scratch etcd began above every earlier revision.
+    await restoreFile(agent, database, target, member, 1);
   });
 }

@@ -17,6 +17,8 @@ import { fileSha256, LONG_SECONDS, withScratch } from './scratch';
 
 /** More than any client can have seen since the snapshot, so that every watcher lists again. */
 const REVISION_BUMP = 1_000_000_000;
+/** Where the revision to go on from is given, in case a clock was wrong. */
+const SMALLEST_BUMP = 1_000_000;
 
 /** Such an error says nothing about the backup, which a drill must then not condemn. */
 export const isMachinesFault = (output: string): boolean =>
@@ -31,7 +33,7 @@ export async function restoreFile(
   database: string,
   target: string,
   member: NewMember,
-  bump: number = REVISION_BUMP,
+  bump: number,
 ): Promise<void> {
   const draft = `${target}.restoring`;
   await files.remove(draft);
@@ -53,7 +55,7 @@ export async function restoreFile(
 /** The same from a stored backup. */
 export async function restoreSnapshot(
   agent: AgentContext,
-  { backupId, revision = 0 }: Pick<RestoreSource, 'backupId' | 'revision'>,
+  { backupId, revision }: Pick<RestoreSource, 'backupId' | 'revision'>,
   target: string,
   member: NewMember,
 ): Promise<void> {
@@ -62,7 +64,7 @@ export async function restoreSnapshot(
     const database = agent.files.path(`${folder}/snapshot.db`);
     await download(agent, manifest, `${database}.gz`);
     await pipeline(createReadStream(`${database}.gz`), createGunzip(), createWriteStream(database));
-    const bump = Math.max(REVISION_BUMP, revision - manifest.revision);
+    const bump = revision ? Math.max(SMALLEST_BUMP, revision - manifest.revision) : REVISION_BUMP;
     await restoreFile(agent, database, target, member, bump).catch((error: unknown) => {
       const refused = error instanceof ProgramError && error.exitCode !== null;
       throw refused && !isMachinesFault(error.message) ? damaged(backupId, error.message) : error;

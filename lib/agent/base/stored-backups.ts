@@ -5,7 +5,7 @@ import type { BackupManifest } from '../../protocol/reports';
 import { listBackupFiles } from '../../store/bucket/backup-folders';
 import type { Listed } from '../../store/bucket/bucket';
 import type { PieceFolder } from '../../store/bucket/pieces';
-import { parseRecord, readRecord } from '../../store/bucket/records';
+import { parseRecord } from '../../store/bucket/records';
 import type { MachineContext } from './context';
 
 export interface StoredBackup {
@@ -64,12 +64,6 @@ export async function readManifest({ bucket }: MachineContext, backupId: string)
     throw new Failure('BackupDamaged', message, 'Choose another from `slipway backups`.');
   }
   throw new Failure('BackupNotFound', `There is no backup ${backupId}.`, 'List them with `slipway backups`.');
-}
-
-/** Nothing if there is no backup, or the newest one's manifest cannot be read. */
-export async function newestManifest(agent: MachineContext): Promise<BackupManifest | undefined> {
-  const newest = await newestBackup(agent);
-  return newest && readRecord(agent.bucket, keys.backup(newest.id, 'manifest.json'));
 }
 
 export function ownPieces({ bucket, config: { cluster } }: MachineContext): PieceFolder {

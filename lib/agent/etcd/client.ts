@@ -19,7 +19,7 @@ const TIMEOUT_MS = 5_000;
 /** For a request that carries values. */
 const DATA_TIMEOUT_MS = 60_000;
 
-const TLS = {
+export const CLIENT_FILES = {
   ca: keyFiles.trustedEtcdCas,
   cert: `${paths.pki}/etcd/healthcheck-client.crt`,
   key: `${paths.pki}/etcd/healthcheck-client.key`,
@@ -120,9 +120,9 @@ export class Etcd {
     const { host, files } = this.agent;
     const connection = [
       `--endpoints=https://${this.address}:${this.port}`,
-      `--cacert=${files.path(TLS.ca)}`,
-      `--cert=${files.path(TLS.cert)}`,
-      `--key=${files.path(TLS.key)}`,
+      `--cacert=${files.path(CLIENT_FILES.ca)}`,
+      `--cert=${files.path(CLIENT_FILES.cert)}`,
+      `--key=${files.path(CLIENT_FILES.key)}`,
       '--dial-timeout=5s',
     ];
     return runProgram(host.toolPath('etcdctl'), [...args, ...connection], options);
@@ -223,7 +223,11 @@ export class Etcd {
 
   private async connection(): Promise<{ host: string; port: number; ca: string; cert: string; key: string }> {
     const { files } = this.agent;
-    const [ca, cert, key] = await Promise.all([files.text(TLS.ca), files.text(TLS.cert), files.text(TLS.key)]);
+    const [ca, cert, key] = await Promise.all([
+      files.text(CLIENT_FILES.ca),
+      files.text(CLIENT_FILES.cert),
+      files.text(CLIENT_FILES.key),
+    ]);
     return { host: this.address, port: this.port, ca, cert, key };
   }
 

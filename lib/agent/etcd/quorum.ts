@@ -11,7 +11,7 @@ function quorumLost({ config }: EtcdMachine, why: string): Failure {
   return new Failure(
     'EtcdQuorumLost',
     `etcd has no majority: ${why}. Slipway does not start an empty cluster over an old one.`,
-    `Restore a backup: \`slipway restore ${config.cluster.name} --backup ID --yes\`. Writes since that backup are lost.`,
+    `Restore what the bucket has: \`slipway restore ${config.cluster.name} --at latest --yes\`. Later writes are lost.`,
   );
 }
 

@@ -23,6 +23,7 @@ export interface Cut extends Omit<Stretch, 'generation'> {
 
 const bytesOf = ({ changes }: Revision): number =>
   changes.reduce((sum, { key, value = '' }) => sum + key.length + value.length, 0);
+const justBefore = ({ notBefore, at }: Revision): number => notBefore ?? at - 1;
 const isWorthy = ({ changes }: Pick<Revision, 'changes'>): boolean => changes.some(isWorthAPiece);
 
 export class Backlog {
@@ -33,6 +34,9 @@ export class Backlog {
   /** Those that are ahead of `seen`. They time the changes that this member's own etcd is slow to show. */
   private readings: Reading[] = [];
   private lastAt = 0;
+  private awakeAt?: number;
+  /** When this process last went on after a pause, in which it saw nothing. */
+  private wokeAt = 0;
 
   constructor(
     /** Nothing up to this revision is this member's to store. */
@@ -45,16 +49,23 @@ export class Backlog {
     this.seen = stored;
   }
 
+  /** To be called at least every second. */
+  noteAwake(now: number): void {
+    if (now - (this.awakeAt ?? now) > CLOSE_ENOUGH_MS) this.wokeAt = now;
+    this.awakeAt = now;
+  }
+
   /** `wasMissed` says that the revision was made before the watch began. */
   see(revision: number, changes: Change[], now: number, wasMissed: boolean): void {
     if (revision <= this.seen) return;
+    const isFresh = !wasMissed && this.seenUntil >= this.wokeAt;
     const at = Math.max(this.lastAt, Math.min(now, this.readings[0]?.answeredAt ?? now));
-    const isLate = wasMissed && at - this.seenUntil > CLOSE_ENOUGH_MS && isWorthy({ changes });
+    const isLate = !isFresh && at - this.seenUntil > CLOSE_ENOUGH_MS;
     const entry = { revision, at, changes, ...(isLate && { notBefore: this.seenUntil }) };
     if (changes.length > 0) this.held.push(entry);
     this.bytes += bytesOf(entry);
     [this.seen, this.lastAt] = [revision, at];
-    if (!wasMissed) this.seenUntil = Math.max(this.seenUntil, at - 1);
+    if (isFresh) this.seenUntil = Math.max(this.seenUntil, at - 1);
     this.settleReadings();
   }
 
@@ -89,7 +100,7 @@ export class Backlog {
   /** No change that was made by this time, and is worth a piece, is later than `stored`. */
   storedUntil(): number {
     const first = this.held.find(isWorthy);
-    return first ? (first.notBefore ?? first.at - 1) : this.seenUntil;
+    return Math.min(this.owedSince ?? Infinity, first ? justBefore(first) : this.seenUntil);
   }
 
   /** The next piece. It never splits a revision. */
@@ -100,11 +111,12 @@ export class Backlog {
       return bytes >= PIECE_BYTES;
     });
     const revisions = this.held.slice(0, full < 0 ? undefined : full + 1);
-    const last = revisions.at(-1);
-    if (last && full >= 0) return { after: this.stored, through: last.revision, until: last.at, revisions };
-    const until = Math.max(this.seenUntil, last?.at ?? 0);
+    const [last, next] = [revisions.at(-1), this.held[revisions.length]];
+    // The time of a change that was seen late says nothing of the changes after it.
+    const timed = last && last.notBefore === undefined ? last.at : 0;
+    const until = Math.max(timed, next ? justBefore(next) : this.seenUntil);
     this.lastAt = Math.max(this.lastAt, until + 1);
-    return { after: this.stored, through: this.seen, until, revisions };
+    return { after: this.stored, through: next ? next.revision - 1 : this.seen, until, revisions };
   }
 
   private settleReadings(): void {

@@ -9,7 +9,7 @@ import { PIECE_SECONDS } from '../../protocol/changes';
 import { memberName, readSettings } from '../base/stored';
 import { Backlog, PIECE_BYTES } from './backlog';
 import { type ChangeSource, Compacted, type StreamMachine } from './machine';
-import { startingPoint } from './start';
+import { readStored } from './start';
 import { PieceStore } from './store';
 
 const TICK_MS = 500;
@@ -45,6 +45,7 @@ class Stream {
   /** Gives whether it ended because etcd had compacted what came next. */
   async run(): Promise<boolean> {
     const watching = Promise.all([this.keepWatching(), this.keepReading()]);
+    const pulse = setInterval(() => this.backlog.noteAwake(Date.now()), TICK_MS);
     try {
       while (!this.compacted && this.machine.isWanted() && (await this.source.isCurrent())) {
         if (this.isDue()) await this.storeNext();
@@ -53,8 +54,11 @@ class Stream {
       }
       // What is held was acknowledged, and may be nowhere else once a restore has set the data aside.
       while (this.backlog.waiting() && this.machine.isWanted() && (await this.storeNext()));
+      // From now on no status says how long the generation's last piece held true.
+      if (!this.compacted && this.machine.isWanted()) await this.storeNext();
       return this.compacted;
     } finally {
+      clearInterval(pulse);
       this.end.abort();
       await watching;
     }
@@ -66,6 +70,7 @@ class Stream {
       if (backlog.bytes > MAX_HELD_BYTES) continue;
       try {
         for await (const { revision, changes, wasMissed, told } of this.source.watch(backlog.seen, end.signal)) {
+          backlog.noteAwake(Date.now());
           backlog.see(revision, changes, Date.now(), wasMissed);
           const [after, through] = (told?.split(' ') ?? []).map(Number);
           if (after !== undefined && through !== undefined) backlog.noteStored({ after, through }, Date.now());
@@ -136,15 +141,20 @@ async function turnOf(machine: StreamMachine): Promise<Turn> {
 
 async function streamGeneration(machine: StreamMachine, source: ChangeSource, pieces: PieceStore): Promise<void> {
   const turn = await turnOf(machine);
-  const from = await startingPoint(machine, source.generation);
-  const fromNow = async (leavesGap: boolean): Promise<Backlog> => {
+  const stored = await readStored(machine, source.generation);
+  await pieces.copyAgain(stored.pieces);
+  const firstAfter = async (revision: number): Promise<Backlog> => {
+    const point = stored.points.find((each) => each.revision > revision);
+    if (point) return new Backlog(point.revision, point.until);
     const now = Date.now();
-    return new Backlog(await source.revision(), now, leavesGap ? now : undefined);
+    return new Backlog(await source.revision(), now, revision > 0 ? now : undefined);
   };
-  let backlog = from ? new Backlog(from.revision, from.until) : await fromNow(false);
+  let backlog = await firstAfter(0);
   while (await new Stream(machine, source, pieces, backlog, turn).run()) {
-    machine.log(`etcd has compacted the changes after revision ${backlog.seen}. The stream goes on from now.`);
-    backlog = await fromNow(true);
+    machine.log(
+      `etcd has compacted the changes after revision ${backlog.seen}, so the stream goes on from a later one.`,
+    );
+    backlog = await firstAfter(backlog.seen);
   }
 }
 

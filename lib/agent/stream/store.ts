@@ -1,6 +1,7 @@
 // Puts pieces in the stack's bucket, and in the user's copy.
 
 import { messageOf } from '../../failure';
+import type { Piece } from '../../protocol/changes';
 import { changesFolder } from '../../protocol/changes';
 import { minorOf } from '../../spec/versions';
 import { packPiece } from '../../store/bucket/pieces';
@@ -39,6 +40,14 @@ export class PieceStore {
     return true;
   }
 
+  /** A member cannot look into the copy, and the machine that it replaces may have ended before it had copied these. */
+  async copyAgain(pieces: Piece[]): Promise<void> {
+    this.copyTo = (await readSettings(this.machine)).backup?.copyTo;
+    const names = pieces.map(({ key }) => key.slice(this.folder.length));
+    this.uncopied = this.copyTo ? [...new Set([...this.uncopied, ...names])].slice(-MAX_UNCOPIED) : [];
+    void this.copy();
+  }
+
   /** Copies what has yet to be. It never fails, and only one runs at a time. */
   copy(): Promise<void> {
     this.copying ??= this.copyAll()
@@ -54,6 +63,7 @@ export class PieceStore {
 
   private async copyAll(): Promise<void> {
     const { machine } = this;
+    if (this.copyProblem) this.copyTo = (await readSettings(machine)).backup?.copyTo;
     for (let name = this.uncopied[0]; name && this.copyTo; name = this.uncopied[0]) {
       const { bucket, root } = copyPlace(machine, this.copyTo);
       const piece = await machine.bucket.read(this.folder + name);

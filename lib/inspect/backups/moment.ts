@@ -1,4 +1,5 @@
 // From a time to the backup and the changes that restore it, or to a refusal that names the nearest time that works.
+
 import { Refusal } from '../../failure';
 import type { Piece } from '../../protocol/changes';
 import type { ClusterSpec } from '../../spec/schema';
@@ -7,7 +8,17 @@ import { minorNumber, minorOf } from '../../spec/versions';
 import { checkCompatible } from './check';
 import type { FoundBackup } from './find';
 import type { BackupPlace } from './place';
-import { endOf, type History, newestReach, openBackup, type Reach, reachOf, readHistory, takenAt } from './reach';
+import {
+  endOf,
+  type History,
+  isSuperseded,
+  newestReach,
+  openBackup,
+  type Reach,
+  reachOf,
+  readHistory,
+  takenAt,
+} from './reach';
 
 /** A backup may be passed over because it was still being saved at the time, or because it is another cluster's. */
 const BASES_TRIED = 4;
@@ -36,12 +47,12 @@ export function notRestorable(asked: string, why: string, working: (number | und
   );
 }
 
-function whyNotPast({ damaged }: History, { base, chain }: Reach): string {
+function whyNotPast(history: History, { base, chain }: Reach): string {
   const { id, chain: start } = base.manifest;
   const next = chain.pastGap();
-  if (next && damaged.includes(next.key)) return `the piece of changes ${next.key} is damaged`;
+  if (next && history.damaged.includes(next.key)) return `the piece of changes ${next.key} is damaged`;
   if (!start?.streamed && chain.pieces.length === 0) return `no changes were streamed after backup ${id}`;
-  if (next && next.generation !== chain.generation)
+  if (isSuperseded(history, chain))
     return 'a restore ended one chain of changes, and the next has no backup that early';
   return `the changes after revision ${chain.through} are not in the bucket`;
 }

@@ -64,6 +64,11 @@ export async function openBackup({ bucket }: BackupPlace, backup: BackupFolder):
   return { bucket, folder: backup.manifest.key.slice(0, -MANIFEST.length), manifest };
 }
 
+/** A restore has started a later chain. */
+export function isSuperseded({ positions }: History, chain: Chain): boolean {
+  return [...positions, chain.pastGap() ?? chain].some(({ generation }) => generation > chain.generation);
+}
+
 export async function reachOf(history: History, base: FoundBackup, until?: ChainLimits['until']): Promise<Reach> {
   const { place, damaged } = history;
   const chain = await chainFrom(piecesAt(place), base.manifest, { until, damaged });
@@ -76,7 +81,7 @@ export async function reachOf(history: History, base: FoundBackup, until?: Chain
     // The first piece ends no sooner than the backup does.
     from: Math.min(savedAt, chain.pieces[0]?.until ?? Infinity),
     until: Math.max(chain.until, ...reached.map((position) => Date.parse(position.until))),
-    isCutShort: chain.pastGap() !== undefined || reached.length < positions.length,
+    isCutShort: chain.pastGap() !== undefined || reached.length < positions.length || isSuperseded(history, chain),
   };
 }
 

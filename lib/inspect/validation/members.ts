@@ -37,7 +37,7 @@ export function lostVolumes({ name, spec, state }: ClusterRecord, drift: Validat
   const remedy =
     lost.length * 2 < had.length
       ? 'The other members hold every write: `slipway apply` makes a blank one and joins it'
-      : `That is etcd's majority, and nothing is restored unless you ask: \`slipway restore ${name} --backup ID --yes\``;
+      : `That is etcd's majority, and nothing is restored unless you ask: \`slipway restore ${name} --at latest --yes\``;
   const message = `the etcd volume of ${lost.map((member) => member.name).join(' and ')} is lost. ${remedy}`;
   return [{ kind: 'Etcd', name: 'volumes', message }];
 }

@@ -4,6 +4,7 @@ import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/c
 import type { FoundBackup } from '../../inspect/backups/find';
 import { findBackup } from '../../inspect/backups/find';
 import { placeOfBackup } from '../../inspect/backups/place';
+import { revisionByClock } from '../../protocol/machine-config';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { adoptBackup } from '../shared/adopt-backup';
 import { heldBackup, holdPermissions, releaseBackup, requireHeldBackup } from '../shared/held-backup';
@@ -28,7 +29,11 @@ async function takeSource(context: TaskContext): Promise<Outcome> {
     throw error;
   });
   const backupId = await adoptBackup(context, backup, pki);
-  await context.update({ restoreFrom: { backupId, replay: backup.replay }, seedBackup: undefined, seedAt: undefined });
+  await context.update({
+    restoreFrom: { backupId, replay: backup.replay, revision: revisionByClock() },
+    seedBackup: undefined,
+    seedAt: undefined,
+  });
   return releaseBackup(context);
 }
 

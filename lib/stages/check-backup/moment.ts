@@ -4,9 +4,10 @@ import { counted } from '../../counted';
 import type { Task, TaskContext } from '../../engine/task';
 import { Failure, Missing, Refusal } from '../../failure';
 import { checkSnapshot, readPki } from '../../inspect/backups/check';
-import { checkMomentCompatible, findMoment, type Moment, notRestorable } from '../../inspect/backups/moment';
+import { checkMomentCompatible, findMoment, type Moment } from '../../inspect/backups/moment';
 import type { BackupPlace } from '../../inspect/backups/place';
-import type { Piece, PieceBody } from '../../protocol/changes';
+import type { Tally } from '../../inspect/backups/tally';
+import { addPiece, needsPiece, newTally } from '../../inspect/backups/tally';
 import { replaysPrefix } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import { done, type Memo, type Outcome, pending } from '../../resources/shared/resource';
@@ -17,24 +18,12 @@ import { holdBackup, releaseBackup } from '../shared/held-backup';
 /** Of reading pieces in one poll. A day's take many. */
 const POLL_MS = 20_000;
 
-interface Progress {
-  base: string;
-  /** The revision up to which pieces have been read, and the last one that was made by the time. */
-  checked: number;
-  revision: number;
-  changes: number;
-  /** The last piece that holds one of those changes. */
-  last?: Piece;
-  /** A later change has been met. */
-  isComplete?: boolean;
-}
-
 interface MomentMemo extends Memo {
   /** What `latest` was when the operation first looked. */
   at?: string;
   /** Backups' ids and pieces' keys. */
   damaged?: string[];
-  progress?: Progress;
+  tally?: Tally;
 }
 
 type Context = TaskContext<MomentMemo>;
@@ -60,36 +49,16 @@ async function find({ memo }: Context, request: MomentRequest): Promise<Moment> 
   }
 }
 
-/** Counts the piece's changes up to the time. */
-function take(progress: Progress, piece: Piece, body: PieceBody, at: string): void {
-  const time = Date.parse(at);
-  for (const { revision, changes, ...made } of body.revisions.filter((each) => each.revision > progress.checked)) {
-    if (made.notBefore !== undefined && made.notBefore < time && time < made.at) {
-      const why = 'no member was watching etcd then, so it is not known whether some changes came before or after';
-      throw notRestorable(at, why, [made.notBefore, made.at]);
-    }
-    progress.isComplete = made.at > time;
-    if (progress.isComplete) break;
-    Object.assign(progress, { revision, changes: progress.changes + changes.length, last: piece });
-  }
-  progress.checked = piece.through;
-}
-
 /** Another piece may overlap it, or an earlier backup lead past it. If not, the next poll says what works. */
 function passOver(context: Context, name: string): Outcome {
-  Object.assign(context.memo, { damaged: [...(context.memo.damaged ?? []), name], progress: undefined });
+  Object.assign(context.memo, { damaged: [...(context.memo.damaged ?? []), name], tally: undefined });
   context.progressed();
   return pending(`another way to the time, since ${name} is damaged`, 1);
 }
 
-async function holdBase(
-  context: Context,
-  request: MomentRequest,
-  moment: Moment,
-  progress: Progress,
-): Promise<Outcome> {
+async function holdBase(context: Context, request: MomentRequest, moment: Moment, tally: Tally): Promise<Outcome> {
   const { at, base } = moment;
-  const { last, revision, changes } = progress;
+  const { last, revision, changes } = tally;
   const body = last && (await readPiece(context.bucket, last));
   if (last && !body) throw new Missing('DamagedBackup', `The held copy of ${last.key} cannot be read.`, 'Try again.');
   const replay = last && { folder: folderOf(context), revision, at };
@@ -112,22 +81,22 @@ async function holdMoment(context: Context, request: MomentRequest): Promise<Out
   const restUntil = Date.now() + POLL_MS;
   const moment = await find(context, request);
   checkMomentCompatible(cluster.spec, moment);
-  const { id, revision } = moment.base.manifest;
+  const { manifest } = moment.base;
   memo.at = moment.at;
-  if (memo.progress?.base !== id) memo.progress = { base: id, checked: revision, revision, changes: 0 };
-  const { progress } = memo;
+  if (memo.tally?.base !== manifest.id) memo.tally = newTally(manifest);
+  const { tally } = memo;
 
   for (const piece of moment.pieces) {
-    if (progress.isComplete || piece.through <= progress.checked) continue;
-    if (Date.now() > restUntil) return pending(`the changes after revision ${progress.checked} to be checked`, 1);
+    if (!needsPiece(tally, piece)) continue;
+    if (Date.now() > restUntil) return pending(`the changes after revision ${tally.checked} to be checked`, 1);
     const body = (await readPiece(moment.base.bucket, piece)) ?? (await readPiece(moment.base.bucket, piece));
     if (!body) return passOver(context, piece.key);
     const key = folderOf(context) + piece.key.split('/').at(-1);
     await bucket.write(key, body.stored, { keyArn: cluster.stack.keyArn });
-    take(progress, { ...piece, key }, body, moment.at);
+    addPiece(tally, { ...piece, key }, body, moment.at);
     context.progressed();
   }
-  return holdBase(context, request, moment, progress);
+  return holdBase(context, request, moment, tally);
 }
 
 /** Afterwards the held backup is the one to start from, and says what to replay. */

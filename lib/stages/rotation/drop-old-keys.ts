@@ -6,7 +6,6 @@ import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
 import { few } from '../../phrases';
 import { instanceArn, machinesPrefix, keys as objects } from '../../protocol/layout';
-import type { KeyName } from '../../protocol/rotation';
 import { done, type Outcome, pending } from '../../resources/shared/resource';
 import { workerGroups } from '../../spec/groups';
 import { applySet } from '../shared/apply-addons';
@@ -15,7 +14,15 @@ import { runCommand } from '../shared/command';
 import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
 import { followKeys } from './copies';
-import { memberTasks, reencryptSecrets, rotationOf, saveRotation, stepPermissions, storeStep } from './steps';
+import {
+  memberTasks,
+  reencryptSecrets,
+  rotationOf,
+  saveRotation,
+  stepPermissions,
+  storeStep,
+  tasksOfKeys,
+} from './steps';
 
 /** Each worker says in its own folder which CAs it trusts. The stored id of the keys is the hash of those that it should. */
 async function workersDistrust(context: TaskContext): Promise<Outcome> {
@@ -41,7 +48,7 @@ async function markCompleted(context: TaskContext): Promise<Outcome> {
 
 function dropTasks(run: Run): Task[] {
   if (!run.work.rotatesKeys || run.operation.options.keys) return [];
-  const of = (name: KeyName, task: Task): Task[] => (rotationOf(run).keys.includes(name) ? [task] : []);
+  const of = tasksOfKeys(rotationOf(run).keys);
   return oneAfterAnother([
     ...memberTasks('serve'),
     // A restore since the first command may have brought back Secrets under the old key.

@@ -18,7 +18,15 @@ import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
 import { ensureAfresh } from '../shared/resource-tasks';
 import { followKeys } from './copies';
-import { memberTasks, reencryptSecrets, rotationOf, saveRotation, stepPermissions, storeStep } from './steps';
+import {
+  memberTasks,
+  reencryptSecrets,
+  rotationOf,
+  saveRotation,
+  stepPermissions,
+  storeStep,
+  tasksOfKeys,
+} from './steps';
 
 const WORKER_RESOURCES: Resource[] = [machineConfig, launchTemplate, instanceGroup];
 
@@ -89,15 +97,13 @@ function podTasks({ cluster: { spec } }: Run): Task[] {
 function signTasks(run: Run): Task[] {
   const { keys } = run.operation.options;
   if (!run.work.rotatesKeys || !keys) return [];
-  const ofTokens = (task: Task): Task[] => (keys.includes('service-account') ? [task] : []);
+  const of = tasksOfKeys(keys);
   const once: Task[] = [
     { key: 'keys/backup', label: 'Snapshot with the new keys', poll: backUp },
-    ...ofTokens({ key: 'keys/published', label: 'Let the public keys spread', poll: keysPublished }),
+    ...of('service-account', { key: 'keys/published', label: 'Let the public keys spread', poll: keysPublished }),
     { key: 'keys/sign', label: 'Store the step "sign"', poll: (context) => storeStep(context, 'sign') },
     ...memberTasks('sign'),
-    ...(keys.includes('secrets')
-      ? [{ key: 'keys/secrets', label: 'Encrypt Secrets again', poll: reencryptSecrets }]
-      : []),
+    ...of('secrets', { key: 'keys/secrets', label: 'Encrypt Secrets again', poll: reencryptSecrets }),
     ...(restartsPods(keys) ? podTasks(run) : []),
     {
       key: 'keys/signed',

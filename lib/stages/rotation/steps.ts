@@ -3,6 +3,7 @@
 import type { Permission } from '../../aws/permission';
 import type { Run, Task, TaskContext } from '../../engine/task';
 import { Failure } from '../../failure';
+import type { KeyName } from '../../protocol/rotation';
 import { hasReached, type RotationStep } from '../../protocol/rotation';
 import { componentSettings } from '../../resources/compute/component-settings';
 import { issuer } from '../../resources/identity/issuer';
@@ -62,4 +63,9 @@ export async function reencryptSecrets(context: TaskContext): Promise<Outcome> {
 
 export function stepPermissions(stack: StackSettings): Permission[] {
   return [...ofResources(stack, HOLDERS_OF_KEYS, 'observe', 'ensure'), ...restartPermissions(stack)];
+}
+
+/** Keeps a task only if its key is among those that are being replaced. */
+export function tasksOfKeys(replaced: KeyName[]): (name: KeyName, task: Task) => Task[] {
+  return (name, task) => (replaced.includes(name) ? [task] : []);
 }

@@ -9,6 +9,7 @@ import { groupsOfMembers } from '../../inspect/machines/instances';
 import { machinePermissions } from '../../inspect/machines/reports';
 import { mayBeLowered } from '../../inspect/record/restore';
 import { agentCan } from '../../protocol/agent-features';
+import { revisionByClock } from '../../protocol/machine-config';
 import { suspend } from '../../resources/compute/group-calls';
 import type { Group } from '../../resources/compute/instances';
 import { onOurGroups } from '../../resources/shared/permissions';
@@ -21,9 +22,6 @@ import { heldBackup, holdPermissions, releaseBackup } from '../shared/held-backu
 import { amendSettings, amendSettingsPermission } from '../shared/member-settings';
 import { replacePermissions } from '../shared/replace';
 import { stopMember } from './member';
-
-/** More than etcd makes, so that revisions never go back, even from one restore to that of an older backup. */
-const REVISIONS_A_MILLISECOND = 100;
 
 const isRaised = ({ cluster, lifecycle }: Run): boolean => cluster.generation > Number(lifecycle.restore?.from);
 
@@ -63,7 +61,7 @@ async function raiseGeneration(context: TaskContext): Promise<Outcome> {
   if (!backupId) return pending('the held copy of the backup to be readable');
   await throwIfStopped(context);
   await context.saveLifecycle('kubernetes', { restoredAt: new Date().toISOString() });
-  const restoreFrom = { backupId, final: true, replay: held?.replay, revision: Date.now() * REVISIONS_A_MILLISECOND };
+  const restoreFrom = { backupId, final: true, replay: held?.replay, revision: revisionByClock() };
   await context.update({ generation: context.cluster.generation + 1, restoreFrom, stoppedForRestore: undefined });
   return done;
 }
