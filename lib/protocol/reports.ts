@@ -140,6 +140,8 @@ export interface BackupManifest {
     savedAt: string;
     /** The stream was on. */
     streamed: boolean;
+    /** How far it had come. Unlike a status, this outlasts the cluster, and is in its copies. */
+    position?: StreamPosition;
   };
   /** A restored cluster must keep these. */
   podCidr: string;

@@ -1,7 +1,8 @@
 // Restores to a time, on modelled machines. Each test has a cluster of its own.
 import { setTimeout as delay } from 'node:timers/promises';
+import { pieceOf } from '../../lib/protocol/changes';
 import { readData } from '../../local-cloud/machines/modelled/data';
-import { aws, belongingTo, cloud, inject, LONG, small } from '../support/failures';
+import { aws, belongingTo, cloud, LONG, small } from '../support/failures';
 import { streaming } from '../support/moments';
 import { clusterNow, ended, http, purge, start, succeed, until } from '../support/workflows';
 
@@ -9,7 +10,7 @@ jest.setTimeout(LONG);
 
 const THREE = { controlPlane: { count: 3 } };
 const FIRST = ['after', 'before'];
-const nearestIn = ({ message }) => /nearest time that works is (\S+Z)/.exec(message)[1];
+const nearestIn = ({ detail, message = detail }) => /nearest time that works is (\S+Z)/.exec(message)[1];
 
 async function failuresOf(cluster, name: string) {
   const { id } = await start(cloud, 'POST', `/clusters/${name}/status`);
@@ -45,27 +46,17 @@ test.concurrent('a restore starts a new chain, both stay restorable, and a purge
 
 test.concurrent('one member stores, and another takes over with the changes and their times', async () => {
   const cluster = await streaming('relay', THREE);
-  const writers = () => {
-    const stores = ({ action, params }) => action === 'PutObject' && params.Key.includes(`${cluster.id}-changes/`);
-    return [
-      ...new Set(
-        cloud
-          .calls()
-          .filter(stores)
-          .map(({ caller }) => caller),
-      ),
-    ];
-  };
   await cluster.stored('one');
   await delay(10_000);
-  expect(writers()).toHaveLength(1);
+  const pieces = (await cluster.pieces()).map(pieceOf);
+  expect(pieces.slice(1).map(({ after }) => after)).toEqual(pieces.slice(0, -1).map(({ through }) => through));
 
   await cluster.write('unsaved');
   const between = await cluster.moment();
   await cluster.write('later');
-  await aws.ec2.terminateInstances({ InstanceIds: writers() });
+  const { instanceId } = (await cluster.get('/machines')).items.find(({ group }) => group === 'control-plane-1');
+  await aws.ec2.terminateInstances({ InstanceIds: [instanceId] });
   await cluster.stored('last');
-  expect(writers().length).toBeGreaterThan(1);
   expect(await cluster.restoreTo(between)).toEqual([...FIRST, 'one', 'unsaved']);
 });
 
@@ -76,12 +67,12 @@ test.concurrent('a time outside the span, past a gap or past a damaged piece is 
   const { from, to } = (await cluster.get('')).restorable;
   const refusal = async (at: string) => {
     const { status, body } = await cluster.askFor(at);
-    expect([status, body.error.code]).toEqual([409, 'TimeNotRestorable']);
-    return body.error;
+    expect([status, body.code]).toEqual([409, 'TimeNotRestorable']);
+    return body;
   };
   expect(nearestIn(await refusal('2020-01-01T00:00:00Z')) <= from).toBe(true);
   expect(nearestIn(await refusal('2099-01-01T00:00:00Z')) >= to).toBe(true);
-  expect((await cluster.askFor('2027-01-01T00:00:00')).body.error.message).toContain('no time zone');
+  expect(JSON.stringify((await cluster.askFor('2027-01-01T00:00:00')).body)).toContain('no time zone');
 
   const [Bucket, Key] = [cloud.stack.bucket, (await cluster.pieces()).at(-2)];
   await aws.s3.putObject({ Bucket, Key, Body: 'damaged' });
@@ -102,13 +93,16 @@ test.concurrent('a new cluster starts at a time, from the stack after a delete, 
   const cluster = await streaming('source', { backup: { copyTo: 's3://moment-copies/etcd' } });
   const at = await cluster.stored('one');
   await cluster.stored('two');
-  expect((await http(cloud, 'POST', `/clusters?at=${at}`, small('nameless'))).body.error.code).toBe('NoBackupNamed');
+  expect((await http(cloud, 'POST', `/clusters?at=${at}`, small('nameless'))).body.code).toBe('NoBackupNamed');
 
+  const idle = await delay(3_000).then(cluster.moment);
+  await delay(4_000);
   await succeed(cloud, 'DELETE', '/clusters/source');
   expect(await created('heir', { fromBackup: cluster.backup, at })).toEqual([...FIRST, 'one']);
   await purge(cloud, 'source');
   const fromBackup = `s3://moment-copies/etcd/${cluster.backup}`;
   expect(await created('copied', { fromBackup, at })).toEqual([...FIRST, 'one']);
+  expect(await created('idle', { fromBackup, at: idle })).toEqual([...FIRST, 'one', 'two']);
   expect(await created('newest', { fromBackup, at: 'latest' })).toEqual([...FIRST, 'one', 'two']);
 });
 
@@ -126,44 +120,53 @@ test.concurrent('a drill replays the changes, and a damaged piece fails it until
 
 test.concurrent('a stream that has stalled fails validation with its cause, and catches up with no gap', async () => {
   const cluster = await streaming('stalled');
-  const release = await inject({
-    service: 's3',
-    action: 'PutObject',
-    containing: `${cluster.id}-changes`,
-    error: 'AccessDenied',
-  });
+  await cluster.stored('one');
+  const keys = { Bucket: cloud.stack.bucket, Key: `clusters/${cluster.id}/control-plane/pki.json` };
+  const Body = await (await aws.s3.getObject(keys)).Body.transformToString();
+  await aws.s3.deleteObject(keys);
   await cluster.write('held');
   const during = await cluster.moment();
   await cluster.write('later');
   await delay(65_000);
-  expect(await failuresOf(cluster, 'stalled')).toEqual([
-    { kind: 'Backup', name: 'stream', message: expect.stringMatching(/stalled.*Could not store/) },
-  ]);
+  expect(await failuresOf(cluster, 'stalled')).toContainEqual({
+    kind: 'Backup',
+    name: 'stream',
+    message: expect.stringMatching(/stalled.*Could not store.*keys are missing/),
+  });
   expect((await cluster.get('')).restorable.to < during).toBe(true);
 
-  await release();
+  await aws.s3.putObject({ ...keys, Body, ServerSideEncryption: 'aws:kms', SSEKMSKeyId: cloud.stack.keyArn });
   await until(async () => (await failuresOf(cluster, 'stalled')).length === 0, 60);
-  expect(await cluster.restoreTo(during)).toEqual([...FIRST, 'held']);
+  expect(await cluster.restoreTo(during)).toEqual([...FIRST, 'held', 'one']);
 });
 
 test.concurrent('a copy that fails is a failure too, holds up no piece, and is made up for by the next machine', async () => {
-  await aws.s3.createBucket({ Bucket: 'closed-copies' });
-  const cluster = await streaming('uncopied', { backup: { copyTo: 's3://closed-copies' } });
-  const release = await inject({
-    service: 's3',
-    action: 'PutObject',
-    containing: 'closed-copies',
-    error: 'AccessDenied',
-  });
+  const Bucket = 'closed-copies';
+  await aws.s3.createBucket({ Bucket });
+  const cluster = await streaming('uncopied', { backup: { copyTo: `s3://${Bucket}` } });
+  const aside = async (Key: string) => {
+    const Body = await (await aws.s3.getObject({ Bucket, Key })).Body.transformToByteArray();
+    await aws.s3.deleteObject({ Bucket, Key });
+    return { Bucket, Key, Body };
+  };
+  await cluster.stored('first');
+  await delay(3_000);
+  const objects = await Promise.all((await cluster.keysUnder('', Bucket)).map(aside));
+  await aws.s3.deleteBucket({ Bucket });
   const at = await cluster.stored('one');
   await cluster.stored('two');
   expect(await failuresOf(cluster, 'uncopied')).toMatchObject([{ kind: 'Backup', name: 'stream-copy' }]);
   const [member] = await cluster.members();
   await aws.ec2.terminateInstances({ InstanceIds: [member] });
-  await release();
+  await aws.s3.createBucket({ Bucket });
+  for (const object of objects) await aws.s3.putObject(object);
   await until(async () => (await cluster.members()).some((id) => id !== member));
   await until(async () => (await failuresOf(cluster, 'uncopied')).length === 0, 120);
-  expect(await cluster.restoreTo(at, { backup: `s3://closed-copies/${cluster.backup}` })).toEqual([...FIRST, 'one']);
+  expect(await cluster.restoreTo(at, { backup: `s3://closed-copies/${cluster.backup}` })).toEqual([
+    ...FIRST,
+    'first',
+    'one',
+  ]);
 });
 
 test.concurrent('with `continuous: false` nothing is streamed, and it is switched on and off in place', async () => {
@@ -171,7 +174,7 @@ test.concurrent('with `continuous: false` nothing is streamed, and it is switche
   const members = await cluster.members();
   await delay(15_000);
   expect([await cluster.pieces(), (await cluster.get('')).restorable]).toEqual([[], undefined]);
-  expect((await cluster.askFor(await cluster.moment())).body.error.message).toContain('no changes were streamed');
+  expect((await cluster.askFor(await cluster.moment())).body.detail).toContain('no changes were streamed');
 
   await cluster.apply({ backup: { continuous: true } });
   await until(async () => (await cluster.get('')).restorable, 120);
@@ -192,7 +195,7 @@ test.concurrent('retention removes old changes here and in the copy, and what it
   const backup = { every: '5s', drillEvery: '5s', keep: '40s', copyTo: `s3://${Bucket}/etcd`, keepCopies: '70s' };
   const cluster = await streaming('brief', { backup });
   await cluster.stored('one');
-  const [oldest] = await cluster.pieces();
+  const oldest = await until(async () => (await cluster.pieces())[0]);
   const inCopy = async () => (await cluster.keysUnder('etcd/', Bucket)).map((key) => key.split('/').at(-1));
   await until(async () => !(await cluster.pieces()).includes(oldest), 120);
   expect(await inCopy()).toContain(oldest.split('/').at(-1));

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { Change } from '../../protocol/changes';
-import type { BackupManifest } from '../../protocol/reports';
+import type { BackupManifest, StreamPosition } from '../../protocol/reports';
 import type { Bucket } from '../../store/bucket/bucket';
 import type { MachineContext } from '../base/context';
 
@@ -38,6 +38,8 @@ export interface BackupMachine extends MachineContext {
     backupId: string,
     changes: AsyncIterable<Change>,
   ): Promise<{ count: number; fingerprints: Fingerprints }>;
+  /** As this member's stream last noted it. */
+  streamPosition(): Promise<StreamPosition | undefined>;
   /** A bucket of the user's, in any region. */
   otherBucket(name: string): Bucket;
 }

@@ -27,6 +27,18 @@ export async function readKeys({ bucket, config }: BackupMachine): Promise<Pki> 
   throw new Failure('PkiMissing', message, 'Run `slipway apply`, which takes them from an earlier backup.');
 }
 
+async function chainOf(
+  machine: BackupMachine,
+  { generation, savedAt }: Snapshot,
+  streamed: boolean,
+): Promise<BackupManifest['chain']> {
+  if (!generation) return undefined;
+  const noted = streamed ? await machine.streamPosition() : undefined;
+  const position =
+    noted?.generation === generation ? { generation, revision: noted.revision, until: noted.until } : undefined;
+  return { generation, savedAt: savedAt.toISOString(), streamed, position };
+}
+
 export async function takeSnapshot(machine: BackupMachine): Promise<BackupManifest> {
   const settings = await readSettings(machine);
   if (!settings.backup) {
@@ -40,7 +52,6 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
 
   const stored = await machine.withSnapshot(async (snapshot) => {
     const { id, name, kubernetesVersion, podCidr, serviceCidr } = machine.config.cluster;
-    const { generation, savedAt } = snapshot;
     const manifest: BackupManifest = {
       formatVersion: 1,
       id: newBackupId(id, snapshot.takenAt),
@@ -48,7 +59,7 @@ export async function takeSnapshot(machine: BackupMachine): Promise<BackupManife
       clusterName: name,
       takenAt: snapshot.takenAt.toISOString(),
       ...snapshot.facts,
-      chain: generation ? { generation, savedAt: savedAt.toISOString(), streamed } : undefined,
+      chain: await chainOf(machine, snapshot, streamed),
       kubernetesVersion,
       podCidr,
       serviceCidr,

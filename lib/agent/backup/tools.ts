@@ -1,6 +1,7 @@
 import { s3Anywhere } from '../../aws/s3-anywhere';
 import { Bucket } from '../../store/bucket/bucket';
 import type { AgentContext } from '../base/context';
+import { paths } from '../base/paths';
 import { Etcd } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
 import { fingerprintTools } from './fingerprints';
@@ -16,6 +17,7 @@ export function backupMachineOf(agent: AgentContext): BackupMachine {
     withSnapshot: (use) => withSnapshot(agent, use),
     readBack: (backupId) => readBack(agent, backupId),
     ...fingerprintTools(agent),
+    streamPosition: () => agent.files.json(paths.streamPosition),
     otherBucket: (name) => new Bucket(name, s3Anywhere()),
   };
 }

@@ -73,6 +73,8 @@ interface StatusReply {
 
 const base64 = (data: string | Buffer): string => Buffer.from(data).toString('base64');
 
+export const hasLease = ({ lease = '0' }: { lease?: string }): boolean => lease !== '0';
+
 export function peerUrl(address: string): string {
   return `https://${address}:${PEER_PORT}`;
 }
@@ -180,7 +182,7 @@ export class Etcd {
         key: Buffer.from(key, 'base64').toString(),
         value: Buffer.from(value, 'base64'),
         revision: mod_revision,
-        expires: lease !== undefined,
+        expires: hasLease({ lease }),
       }));
       yield page;
       from = more ? `${page.at(-1)?.key}\0` : undefined;

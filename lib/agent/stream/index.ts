@@ -18,6 +18,7 @@ const TURN_SECONDS = 3;
 /** The others hear of a piece once it is copied, or after this long. */
 const COPY_MS = 2_000;
 const RETRY_MS = 2_000;
+const NOTE_MS = 1_000;
 /** Past this, the watch rests, and etcd keeps the changes until it compacts them. */
 const MAX_HELD_BYTES = 8 * PIECE_BYTES;
 
@@ -119,7 +120,7 @@ class Stream {
 
   private async notePosition(): Promise<void> {
     const { backlog, pieces } = this;
-    if (Date.now() - this.notedAt < RETRY_MS) return;
+    if (Date.now() - this.notedAt < NOTE_MS) return;
     this.notedAt = Date.now();
     if (!backlog.waiting()) this.problem = undefined;
     if (pieces.copyProblem) void pieces.copy();

@@ -1,4 +1,5 @@
 // The changes of the real etcd, through its HTTP API.
+
 import { Agent } from 'node:https';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -6,7 +7,7 @@ import { isKept, STORED_KEY, textOf } from '../backup/left-out';
 import type { AgentContext } from '../base/context';
 import { NotReady } from '../base/errors';
 import { readSettings } from '../base/stored';
-import { ALL_KEYS, CLIENT_PORT, Etcd } from '../etcd/client';
+import { ALL_KEYS, CLIENT_PORT, Etcd, hasLease } from '../etcd/client';
 import { volumeGeneration } from '../etcd/volume';
 import { type ChangeSource, Compacted, type Sighting } from './machine';
 
@@ -35,7 +36,7 @@ interface WatchReply {
 function addEvent(sighting: Sighting, { type, kv }: WatchEvent): void {
   const key = textOf(kv.key);
   if (key === STORED_KEY && kv.value) sighting.told = textOf(kv.value);
-  if (!isKept(key, { expires: kv.lease !== undefined, isUpdate: Number(kv.version) > 1 })) return;
+  if (!isKept(key, { expires: hasLease(kv), isUpdate: Number(kv.version) > 1 })) return;
   sighting.changes.push(type === 'DELETE' ? { key: kv.key } : { key: kv.key, value: kv.value ?? '' });
 }
 
@@ -49,7 +50,7 @@ async function* watch(etcd: Etcd, clusterId: string, after: number, signal: Abor
     for await (const line of createInterface({ input: reply })) {
       const { result } = JSON.parse(line) as WatchReply;
       if (result?.header.cluster_id !== clusterId) return;
-      if (result.compact_revision) throw new Compacted();
+      if (Number(result.compact_revision) > 0) throw new Compacted();
       if (result.canceled) return;
       if (result.created) missedThrough = Number(result.header.revision);
       for (const event of result.events ?? []) {

@@ -1,6 +1,6 @@
 // The stream on a real member: its job, and what the member's status says of it.
 import type { ControlPlaneSettings } from '../../protocol/machine-config';
-import type { StreamPosition, StreamStatus } from '../../protocol/reports';
+import type { StreamStatus } from '../../protocol/reports';
 import { backupMachineOf } from '../backup/tools';
 import type { AgentContext } from '../base/context';
 import { isWanted, runIfWanted, wantedSince } from '../base/optional-jobs';
@@ -28,6 +28,6 @@ export async function followStreamSetting(
 ): Promise<StreamStatus | undefined> {
   await runIfWanted(agent, JOB, backup?.continuous === true);
   if (!backup?.continuous) return undefined;
-  const position = await agent.files.json<StreamPosition>(paths.streamPosition);
+  const position = await backupMachineOf(agent).streamPosition();
   return streamStatus(position, generation, await wantedSince(agent, JOB));
 }

@@ -18,6 +18,7 @@ import {
   reachOf,
   readHistory,
   takenAt,
+  withPositionsAfter,
 } from './reach';
 
 /** A backup may be passed over because it was still being saved at the time, or because it is another cluster's. */
@@ -67,8 +68,9 @@ async function latestMoment(history: History): Promise<Moment> {
   return { at: inWords(end), base: reach.base, pieces: end > takenAt(reach.base.manifest) ? reach.chain.pieces : [] };
 }
 
-async function momentAt(history: History, at: string): Promise<Moment> {
+async function momentAt(read: History, at: string): Promise<Moment> {
   const time = Date.parse(at);
+  const history = await withPositionsAfter(read, time);
   const next = history.sound.findLast((backup) => takenAt(backup) > time);
   let best: Reach | undefined;
   for (const backup of history.sound.filter((each) => takenAt(each) <= time).slice(0, BASES_TRIED)) {

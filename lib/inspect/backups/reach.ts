@@ -17,7 +17,7 @@ export interface History {
   backups: BackupFolder[];
   /** Those of them that are not known to be damaged. */
   sound: BackupFolder[];
-  /** Nothing is written while nothing changes, so only the members can say how long the last piece has held true. */
+  /** Nothing is written while nothing changes, so only the members' positions say how long the last piece has held true. */
   positions: StreamPosition[];
   /** Backups' ids and pieces' keys. */
   damaged: string[];
@@ -62,6 +62,14 @@ export async function openBackup({ bucket }: BackupPlace, backup: BackupFolder):
   const manifest = await readRecord<Partial<BackupManifest>>(bucket, backup.manifest.key);
   if (!manifest || !isManifest(manifest) || Number(manifest.formatVersion) > 1) return undefined;
   return { bucket, folder: backup.manifest.key.slice(0, -MANIFEST.length), manifest };
+}
+
+/** Adds what the next backups say of the stream. The first may have looked a moment too soon. */
+export async function withPositionsAfter(history: History, time: number): Promise<History> {
+  const next = history.sound.filter((backup) => takenAt(backup) > time).slice(-2);
+  const opened = await Promise.all(next.map((backup) => openBackup(history.place, backup)));
+  const positions = opened.flatMap((backup) => backup?.manifest.chain?.position ?? []);
+  return { ...history, positions: [...history.positions, ...positions] };
 }
 
 /** A restore has started a later chain. */

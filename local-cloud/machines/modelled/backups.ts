@@ -64,6 +64,7 @@ export function backupMachineOf(self: Self): BackupMachine {
       const count = await applyChanges(contents, changes);
       return { count, fingerprints: new Map(Object.entries(contents.data)) };
     },
+    streamPosition: async () => self.stream?.position,
     otherBucket: (name) => new Bucket(name, self.bucket.client),
   };
 }

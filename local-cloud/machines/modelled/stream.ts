@@ -1,26 +1,21 @@
 // The job that streams changes, on a modelled member. Like the real one, it goes by the wall clock.
+
 import { keepStreaming } from '../../../lib/agent/stream';
 import { streamStatus } from '../../../lib/agent/stream/status';
 import type { ControlPlaneSettings } from '../../../lib/protocol/machine-config';
-import type { StreamPosition, StreamStatus } from '../../../lib/protocol/reports';
+import type { StreamStatus } from '../../../lib/protocol/reports';
 import { backupMachineOf } from './backups';
 import { openSource } from './changes';
+import type { StreamJob } from './world';
 import { hasOlderAgent, type Self } from './world';
 
-interface Job {
-  since: number;
-  position?: StreamPosition;
-}
-
-const jobs = new WeakMap<Self, Job>();
-
-function start(self: Self): Job {
-  const job: Job = { since: Date.now() };
-  jobs.set(self, job);
+function start(self: Self): StreamJob {
+  const job: StreamJob = { since: Date.now() };
+  self.stream = job;
   void keepStreaming({
     ...backupMachineOf(self),
     openSource: () => openSource(self),
-    isWanted: () => !self.power.aborted && jobs.get(self) === job,
+    isWanted: () => !self.power.aborted && self.stream === job,
     async notePosition(position) {
       job.position = position;
     },
@@ -29,8 +24,11 @@ function start(self: Self): Job {
 }
 
 export function followStreamSetting(self: Self, { backup }: ControlPlaneSettings): StreamStatus | undefined {
-  if (!backup?.continuous || hasOlderAgent(self)) return void jobs.delete(self);
-  const job = jobs.get(self) ?? start(self);
+  if (!backup?.continuous || hasOlderAgent(self)) {
+    self.stream = undefined;
+    return undefined;
+  }
+  const job = self.stream ?? start(self);
   if (!self.booted) job.since = Date.now();
   return streamStatus(job.position, self.volume?.label?.generation ?? 0, job.since);
 }

@@ -3,6 +3,7 @@ import type { WayOut } from '../../../lib/agent/base/host';
 import type { VolumeLabel } from '../../../lib/agent/etcd/machine';
 import type { Leaving } from '../../../lib/agent/member/fence';
 import type { ComponentSettings } from '../../../lib/protocol/component-settings';
+import type { StreamPosition } from '../../../lib/protocol/reports';
 import type { RuleContext } from '../../endpoint/rule';
 import type { MachineFaults } from '../faults';
 import type { Instance } from '../instances';
@@ -29,6 +30,12 @@ export interface World {
   claimed: Set<string>;
   /** By the cluster's id, how often its members have done something that another may be waiting for. */
   changes: Map<string, number>;
+}
+
+export interface StreamJob {
+  /** In milliseconds since 1970. */
+  since: number;
+  position?: StreamPosition;
 }
 
 /** One modelled machine, as its boot and its verbs see it. */
@@ -61,6 +68,8 @@ export interface Self extends MachineContext {
   volume?: ModelledVolume;
   /** Set while its etcd runs. */
   cluster?: ModelledCluster;
+  /** Set while it streams changes. */
+  stream?: StreamJob;
 }
 
 /** The etcd behind this member's API server, if that is ready. */
