@@ -84,6 +84,7 @@ test.each([
   ['an API server that is down', ({ status }) => set(status, { apiReady: false }), ['ApiServer control-plane-1']],
   ['a system workload', ({ status }) => set(status, { unreadyWorkloads: [{ name: 'cilium' }] }), ['Workload cilium']],
   ['a stale backup', ({ status }) => set(status.newestBackup, { takenAt: at(-3_600) }), ['Backup newest']],
+  ['a stalled stream', ({ status }) => set(status, { stream: { behindSeconds: 61 } }), ['Backup stream']],
   ['no backup', ({ status }) => set(status, { newestBackup: undefined }), ['Backup etcd']],
   ['a failed drill', ({ facts }) => set(facts, { drill: { ok: false, backupId: 'b' } }), ['Drill b']],
   ['an overdue drill', ({ facts }) => set(facts, { drill: { ok: true, ranAt: at(-90 * DAY) } }), ['Drill etcd']],

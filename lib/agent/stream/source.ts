@@ -40,7 +40,12 @@ function addEvent(sighting: Sighting, { type, kv }: WatchEvent): void {
   sighting.changes.push(type === 'DELETE' ? { key: kv.key } : { key: kv.key, value: kv.value ?? '' });
 }
 
-async function* watch(etcd: Etcd, clusterId: string, after: number, signal: AbortSignal): AsyncGenerator<Sighting> {
+export async function* watch(
+  etcd: Etcd,
+  clusterId: string,
+  after: number,
+  signal: AbortSignal,
+): AsyncGenerator<Sighting> {
   const create_request = { ...ALL_KEYS, start_revision: after + 1, fragment: true };
   const reply = await etcd.open('/v3/watch', { create_request }, signal);
   reply.setTimeout(SILENCE_MS, () => reply.destroy(new Error('the watch is silent')));

@@ -175,7 +175,9 @@ describe('plan', () => {
     );
     expect(cost).toContainEqual({ item: 'NAT gateways', quantity: 1, monthlyUsd: 32.85, source: 'fallback-table' });
     const hourly = 3 * 0.0416 + 0.045 + 0.0225 + 2 * 0.005;
-    expect(monthlyCostUsd).toBeCloseTo(730 * hourly + (3 * 40 + 20) * 0.08, 1);
+    const unstreamed = (await plan({ backup: { continuous: false } })).monthlyCostUsd;
+    expect(unstreamed).toBeCloseTo(730 * hourly + (3 * 40 + 20) * 0.08, 1);
+    expect(monthlyCostUsd - unstreamed).toBeCloseTo(3.34, 2);
     expect(notes.join('\n')).toContain('dated 2026-12-25');
   });
 
