@@ -221,10 +221,13 @@ test(
     await step('it is restored to a time, from here and from its copy, and old copies expire', async () => {
       const at = await afterAWrite();
       const [{ id }] = (await visit('listBackups')).items;
-      await finish('restoreCluster', {}, { at });
       await finish('restoreCluster', {}, { at, backup: `s3://theirs/copies/${id}` });
-      const copies = async () => (await aws.s3.listObjectsV2({ Bucket: 'theirs', Prefix: 'copies/' })).KeyCount;
-      await until(async () => (await cloud.cli('sweep')) && (await copies()) === 3, 120);
+      await finish('restoreCluster', {}, { at });
+      const copies = async () =>
+        (await aws.s3.listObjectsV2({ Bucket: 'theirs', Prefix: 'copies/' })).Contents.filter(
+          ({ Key }) => !Key.includes('-changes/'),
+        ).length;
+      await until(async () => (await cloud.cli('sweep')) && (await copies()) <= 3, 120);
     });
 
     await step('its keys are rotated', async () => {

@@ -22,6 +22,7 @@ const demo = {
   createdAt: minutesAgo(600),
   cost: { monthlyUsd: 151.2, complete: true, notes: [] },
   validation: { valid: false, checkedAt: minutesAgo(1), newestBackupAt: minutesAgo(7), failures, warnings: [] },
+  restorable: { from: '2027-01-01T00:00:00.000Z', to: '2027-01-02T00:00:00.000Z' },
   spec: { backup: { enabled: true } },
 };
 const task = (key, startSeconds, endSeconds, after = [], more = {}) => ({
@@ -173,6 +174,7 @@ if (!chromiumPath) console.warn('Skipping the tests of the page in a browser: th
     await tabTo('demo');
     expect(await rows('Groups')).toEqual(['default worker t3.medium 2 to 4 1 a']);
     expect(await rows('Nodes')).toEqual(['i-2 not ready unknown worker default', 'i-1 ready 1.34.3 worker default']);
+    await see(`Restorable from ${demo.restorable.from} to ${demo.restorable.to}`);
     await see(MARKUP);
     expect(await page.locator('main img').count()).toBe(0);
 
