@@ -203,6 +203,7 @@ test(
         controlPlane: { etcdVolume: { kmsKeyId: keyArn, size: 30 } },
         network: { additionalCidrs: ['10.1.0.0/16'] },
         workers: [general],
+        backup: wide().backup,
         iam: { permissionsBoundary: await policyNamed('boundary') },
       });
       await aws.ec2.deleteSecurityGroup({ GroupId });
@@ -218,8 +219,9 @@ test(
       await finish('restoreCluster', {}, { backup: backup.id });
     });
 
+    let at: string;
     await step('it is restored to a time, from here and from its copy, and old copies expire', async () => {
-      const at = await afterAWrite();
+      at = await afterAWrite();
       const [{ id }] = (await visit('listBackups')).items;
       await finish('restoreCluster', {}, { at, backup: `s3://theirs/copies/${id}` });
       await finish('restoreCluster', {}, { at });
@@ -284,7 +286,6 @@ test(
         await aws.iam.addRoleToInstanceProfile({ InstanceProfileName: 'lent', RoleName: 'lent' });
 
         const [backup] = (await visit('listBackups')).items;
-        const at = await afterAWrite();
         const subnets = [
           { zone: 'us-east-1a', type: 'private', id: theirs.privateId },
           { zone: 'us-east-1a', type: 'private', name: 'new', cidr: '172.20.9.0/24', egress: theirs.natId },

@@ -1,6 +1,7 @@
 // Evaluates the policies offline, with IAM's own rules.
 import { runSimulation, runUnsafeSimulation } from '@cloud-copilot/iam-simulate';
-import { instanceArn, keys, newBackupId } from '../../../lib/protocol/layout';
+import { changesFolder, pieceName } from '../../../lib/protocol/changes';
+import { backupsPrefix, instanceArn, keys, newBackupId, replaysPrefix } from '../../../lib/protocol/layout';
 import { stagedKeys } from '../../../lib/protocol/staged';
 import { boundaryStatements } from '../../../lib/resources/identity/boundary';
 import { policyDocument } from '../../../lib/resources/identity/documents';
@@ -101,6 +102,11 @@ describe('a control plane', () => {
     }
     const copy = (id) => `arn:aws:s3:::copies/etcd/${newBackupId(id, new Date(0))}/pki.json`;
     expect([await member('s3:PutObject', copy(ID)), await member('s3:PutObject', copy(OTHER))]).toEqual([true, false]);
+    const name = pieceName({ generation: 1, after: 1, through: 2, until: 3, minor: '1.34', checksum: 'a' });
+    const copied = (id) => member('s3:PutObject', `arn:aws:s3:::copies/${changesFolder('etcd/', id)}${name}`);
+    expect([await copied(ID), await copied(OTHER)]).toEqual([true, false]);
+    expect(await member('s3:PutObject', object(changesFolder(backupsPrefix(ID), ID) + name))).toBe(true);
+    expect(await member('s3:GetObject', object(`${replaysPrefix(ID)}operation/${name}`))).toBe(true);
     expect(await member('ec2:AttachVolume', regional('ec2', 'volume/vol-1'), etcd(ID))).toBe(true);
     expect(await member('ec2:AttachVolume', self, tagged(ID))).toBe(true);
     expect(await member('ec2:DeleteVolume', regional('ec2', 'volume/vol-1'), etcd(ID))).toBe(false);
