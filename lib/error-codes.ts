@@ -28,7 +28,7 @@ const REQUESTS = {
   NoSuchCluster: 'There is no cluster of that name, or no deleted one is kept.',
   NoSuchCommand: 'The cluster has no command with that id.',
   TimeNotRestorable:
-    'No backup and unbroken chain of changes reach that time. The message names the nearest that works.',
+    'No backup and unbroken chain of changes reach that time, and the message names the nearest that works.',
   NoSuchGroup: 'The roll names a group that the cluster does not have.',
   NoSuchOperation: 'The cluster has no operation with that id.',
   NoSuchRoute: 'The API has no such method and path.',

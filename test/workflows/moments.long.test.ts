@@ -29,7 +29,7 @@ test.concurrent('a restore starts a new chain, both stay restorable, and a purge
   expect((await cloud.cli('get', 'chains')).stdout).toMatch(/Restorable +from \S+Z to \S+Z/);
   expect(await cloud.cli('restore', 'chains', '--at', first)).toMatchObject({
     status: 2,
-    stderr: expect.stringMatching(`Volumes and load balancers do not go back.*\n.*after ${first}`),
+    stderr: expect.stringMatching(`Volumes and load balancers do not go back.*\n.*\n.*after ${first}`),
   });
 
   const idle = await cluster.moment();

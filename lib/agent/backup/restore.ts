@@ -5,7 +5,6 @@ import { createGunzip } from 'node:zlib';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { unless } from '../../aws/errors';
 import { keys } from '../../protocol/layout';
-import type { RestoreSource } from '../../protocol/machine-config';
 import type { BackupManifest } from '../../protocol/reports';
 import type { AgentContext } from '../base/context';
 import { ProgramError, runProgram } from '../base/program';
@@ -52,13 +51,14 @@ export async function restoreFile(
   await files.move(draft, target);
 }
 
-/** The same from a stored backup. */
+/** The same from a stored backup. `revision` is the one to go on from. */
 export async function restoreSnapshot(
   agent: AgentContext,
-  { backupId, revision }: Pick<RestoreSource, 'backupId' | 'revision'>,
+  backupId: string,
   target: string,
   member: NewMember,
-): Promise<void> {
+  revision?: number,
+): Promise<BackupManifest> {
   const manifest = await readManifest(agent, backupId);
   await withScratch(agent, 'restore', async (folder) => {
     const database = agent.files.path(`${folder}/snapshot.db`);
@@ -70,6 +70,7 @@ export async function restoreSnapshot(
       throw refused && !isMachinesFault(error.message) ? damaged(backupId, error.message) : error;
     });
   });
+  return manifest;
 }
 
 async function download({ bucket }: AgentContext, manifest: BackupManifest, path: string): Promise<void> {

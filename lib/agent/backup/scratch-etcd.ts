@@ -39,7 +39,7 @@ export async function withScratchEtcd<T>(
   work: (etcd: Etcd) => Promise<T>,
 ): Promise<T> {
   const data = `${folder}/data`;
-  await restoreSnapshot(agent, { backupId: id, revision }, data, { name: NAME, address: LOOPBACK, token: NAME });
+  await restoreSnapshot(agent, id, data, { name: NAME, address: LOOPBACK, token: NAME }, revision);
   const [port, peerPort] = await freePorts(2);
   const pki = agent.files.path(`${paths.pki}/etcd`);
   const tls = (prefix: string): string[] => [

@@ -59,7 +59,7 @@ export function etcdMachineOf(agent: AgentContext, progress: Progress): EtcdMach
       const peers = members.filter((each) => each.name !== name);
       const member = { name, address, peers, token: clusterToken(agent, generation, id) };
       if (source?.replay) await restoreMoment(agent, { ...source, replay: source.replay }, paths.etcdData, member);
-      else if (source) await restoreSnapshot(agent, source, paths.etcdData, member);
+      else if (source) await restoreSnapshot(agent, source.backupId, paths.etcdData, member, source.revision);
       await writeEtcdPod(agent, generation, source ? 'existing' : 'new', peers, id);
     },
     async requireNoExits() {

@@ -67,8 +67,8 @@ export function backupCommands(program: Command, session: Session): void {
       const { backup, at } = options;
       if (!backup && !at) command.error("error: required option '--backup <id>' or '--at <time>' not specified");
       const client = await session.client();
-      session.output.say(await safetyNet(client, name));
       session.output.say(STAYS_AS_IT_IS);
+      session.output.say(await safetyNet(client, name));
       await confirm(`This discards all that was written to ${name} after ${pointInWords(options)}.`, name, options);
       await follow(session, await client.restore(name, { backup, at }), options);
     });
