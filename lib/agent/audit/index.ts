@@ -52,6 +52,7 @@ export async function keepShipping(agent: AgentContext): Promise<void> {
 }
 
 /** For the member's status. */
-export async function shippingProblem({ files }: AgentContext): Promise<string | undefined> {
-  return (await files.textIfAny(PROBLEM).catch(() => undefined))?.slice(0, 1_000);
+export async function shippingProblem(agent: AgentContext): Promise<string | undefined> {
+  if (!isWanted(agent, JOB)) return undefined;
+  return (await agent.files.textIfAny(PROBLEM).catch(() => undefined))?.slice(0, 1_000);
 }

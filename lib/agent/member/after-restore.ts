@@ -11,6 +11,7 @@ import { deleteNodes, instanceIdOf, type KubeNode, listNodes, listObjects } from
 import { configureNewCluster } from './cluster-objects';
 import { dropJoinTokens } from './join-token';
 import { trustWebhook } from './key-copies';
+import { guardRenewals } from './renewals';
 
 const ENDPOINTS_SECONDS = 180;
 const API_SLICES =
@@ -25,7 +26,11 @@ export async function clearAfterRestore(
   // Before the pods of dead nodes are made again, which would get no AWS role from a webhook that is not trusted.
   const pki = await readPki(agent);
   if (pki.rotation || pki.retired) {
-    await KubeApi.use(agent, (api) => trustWebhook(api, keysInForce(pki).ca.trusted).then(() => dropJoinTokens(api)));
+    await KubeApi.use(agent, async (api) => {
+      await guardRenewals(api, pki);
+      await trustWebhook(api, keysInForce(pki).ca.trusted);
+      await dropJoinTokens(api);
+    });
   }
 
   // Nodes first, so that none can belong to a machine launched after the listing.

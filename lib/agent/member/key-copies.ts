@@ -10,8 +10,7 @@ import { ENDPOINT_URL } from '../kubernetes/endpoint';
 import { keyFiles } from '../kubernetes/key-files';
 import { toYaml } from '../kubernetes/objects';
 import { dropJoinTokens, ensureJoinToken } from './join-token';
-
-const RBAC = 'rbac.authorization.k8s.io';
+import { guardRenewals } from './renewals';
 
 interface TokenSecret {
   metadata: { name: string; namespace: string };
@@ -66,14 +65,6 @@ export async function trustWebhook(api: KubeApi, cas: string): Promise<void> {
   if (registered) await api.merge(path, { webhooks: registered.webhooks });
 }
 
-/** While two CAs are trusted, whoever has stolen a node's old certificate could otherwise renew it under the new CA. */
-async function allowRenewals(api: KubeApi, isAllowed: boolean): Promise<void> {
-  const subjects = isAllowed ? [{ apiGroup: RBAC, kind: 'Group', name: 'system:nodes' }] : [];
-  await ifFound(
-    api.merge(`/apis/${RBAC}/v1/clusterrolebindings/kubeadm:node-autoapprove-certificate-rotation`, { subjects }),
-  );
-}
-
 type Verb = Verbs['follow-keys'];
 
 export async function followKeys(agent: AgentContext, { newJoinToken }: Verb['args'] = {}): Promise<Verb['result']> {
@@ -81,7 +72,7 @@ export async function followKeys(agent: AgentContext, { newJoinToken }: Verb['ar
   const keys = keysInForce(pki);
   const result: Verb['result'] = { old: [], renewed: [], refused: [] };
   await KubeApi.useOrWait(agent, async (api) => {
-    await allowRenewals(api, !pki.rotation?.keys.includes('ca'));
+    await guardRenewals(api, pki);
     await publishCas(agent, api, keys);
     for (const secret of await tokensOutside(api, keys.serviceAccount.publicKeys)) {
       result[(await renewToken(api, secret)) ? 'renewed' : 'refused'].push(nameOf(secret));

@@ -14,6 +14,10 @@ export function openRotation({
 /** As `--keys` takes them. */
 export const keysInWords = (keys: KeyName[]): string => (keys.length === KEY_NAMES.length ? 'all' : keys.join(','));
 
+/** Whether `--keys` with these goes on with that rotation. */
+export const goesOnWith = (rotation: RotationState, keys: KeyName[]): boolean =>
+  keysInWords(rotation.keys) === keysInWords(keys) && !hasReached(rotation, 'serve');
+
 const isMoving = (rotation: RotationState): boolean => !rotation.movedAt && !hasReached(rotation, 'serve');
 
 export function nextRotateCommand(name: string, rotation: RotationState): string {

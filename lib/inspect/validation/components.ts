@@ -36,7 +36,7 @@ export function restartFailures(members: MemberSettings[]): ValidationFailure[] 
     }));
 }
 
-type Described = Pick<ClusterRecord | Blueprint, 'name' | 'spec' | 'resolved'>;
+type Described = Pick<ClusterRecord | Blueprint, 'name' | 'spec' | 'resolved' | 'nodesProve'>;
 
 /** What the spec asks for, and the cluster's agent cannot do at all. */
 export function awaitingAgent(cluster: Described): ValidationFailure[] {
@@ -57,7 +57,12 @@ export function awaitingAgent(cluster: Described): ValidationFailure[] {
 }
 
 export function agentWarnings(cluster: Described): ValidationFailure[] {
-  if (!cluster.resolved || agentCan(cluster, 'reconfigure')) return [];
+  if (!cluster.resolved) return [];
+  if (agentCan(cluster, 'node-proof') && !cluster.nodesProve) {
+    const message = "any worker can still take any node's name; `slipway apply` has nodes prove theirs";
+    return [{ kind: 'Agent', name: 'agent', message }];
+  }
+  if (agentCan(cluster, 'reconfigure')) return [];
   const { enabled, continuous } = cluster.spec.backup;
   const stream = enabled && continuous ? ' streams no changes for `backup.continuous`,' : '';
   const message = `the cluster's agent does not check the controller manager, the scheduler or etcd's space,${stream} and lets any worker take any node's name; ${newerAgentHint(cluster.name)}`;

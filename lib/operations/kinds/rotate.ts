@@ -1,6 +1,6 @@
 import { APPLYING } from '../../engine/work';
 import { Refusal } from '../../failure';
-import { keysInWords, nextRotateCommand, openRotation } from '../../inspect/record/rotation';
+import { goesOnWith, nextRotateCommand, openRotation } from '../../inspect/record/rotation';
 import { agentCan, newerAgentHint } from '../../protocol/agent-features';
 import { hasReached, type KeyName } from '../../protocol/rotation';
 import type { ClusterRecord } from '../../store/table/records';
@@ -8,7 +8,7 @@ import { type Kind, requireOnceReady } from './kind';
 
 function admitNewKeys(cluster: ClusterRecord, keys: KeyName[]): void {
   const open = openRotation(cluster);
-  if (!open || (keysInWords(open.keys) === keysInWords(keys) && !hasReached(open, 'serve'))) return;
+  if (!open || goesOnWith(open, keys)) return;
   const message = `A rotation of keys (${open.keys.join(', ')}) is under way on ${cluster.name}.`;
   throw new Refusal(409, 'RotationUnderWay', message, `Go on with \`${nextRotateCommand(cluster.name, open)}\` first.`);
 }

@@ -1,5 +1,5 @@
 // Brings the stored keys to the step of the rotation that the cluster's record asks for. Neither ever goes back.
-import { settled } from '../../pki/keys-in-force';
+import { keysSha256, settled } from '../../pki/keys-in-force';
 import { isWholeAuthority } from '../../pki/whole';
 import type { KeyPair, Pki } from '../../protocol/machine-config';
 import { hasReached, type Rotation } from '../../protocol/rotation';
@@ -16,10 +16,16 @@ export interface UserCa extends KeyPair {
   rotation?: string;
 }
 
-/** A record that was recovered from its copy can be behind the bucket, whose keys may already be in use. */
-export async function rotationToFollow(context: Context, { rotation, retired }: Pki): Promise<Rotation | undefined> {
+/** A later rotation takes an open one's place only if the record has seen that one's keys in use. */
+function supersedes({ lifecycle: { rotation: asked }, state }: Context, stored: Pki, open: Rotation): boolean {
+  return asked !== undefined && asked.id > open.id && state.pki?.keysSha256 === keysSha256(settled(stored));
+}
+
+/** A record that was restored from a copy can be behind the bucket, whose keys may already be in use. */
+export async function rotationToFollow(context: Context, pki: Pki): Promise<Rotation | undefined> {
+  const { rotation, retired } = pki;
   const asked = context.lifecycle.rotation;
-  if (rotation && (!asked || asked.id < rotation.id)) {
+  if (rotation && rotation.id !== asked?.id && !supersedes(context, pki, rotation)) {
     const { id, keys, step } = rotation;
     await context.clearLifecycle('rotation');
     await context.saveLifecycle('rotation', { id, keys, step });

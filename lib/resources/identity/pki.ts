@@ -78,6 +78,7 @@ export const pki: Resource<PkiProps, SeenPki> = {
       (await keyMakers()).newUserCa(),
     );
 
+    const asked = context.lifecycle.rotation;
     const rotation = await rotationToFollow(context, stored.value);
     const userCa = await replaced(
       context,
@@ -97,7 +98,7 @@ export const pki: Resource<PkiProps, SeenPki> = {
     }
 
     const userCaSha256 = sha256(trustedUserCas);
-    const isRotated = rotation?.keys.includes('user-ca') && isBehindRotation(context);
+    const isRotated = rotation?.id !== asked?.id || (rotation?.keys.includes('user-ca') && isBehindRotation(context));
     const isRenewed = Boolean(trusted) && trusted !== userCaSha256 && !isRotated;
     if (isRenewed) context.note(renewalNote(context));
     await context.save(KEY, {
@@ -138,7 +139,7 @@ function stepOf({ lifecycle: { rotation } }: ReadContext): string | undefined {
 export const isBehindRotation = (context: ReadContext): boolean => context.state[KEY]?.step !== stepOf(context);
 
 /** The keys that the record knows, or later ones. The first release stored only the id. */
-function areKeysOf(known: ResourceState, candidate: Pki): boolean {
+export function areKeysOf(known: ResourceState, candidate: Pki): boolean {
   if (known.keysSha256) return lineage(candidate).includes(String(known.keysSha256));
   return !known.id || known.id === sha256(candidate.ca.certificate);
 }
@@ -208,18 +209,30 @@ async function storedOnce<Value>(
   throw emptyAnswer(`a read of s3://${bucket.name}/${key}, which exists`);
 }
 
+/** The newest copy, among the cluster's backups, of the keys that it has now. */
+export async function keysInBackups({
+  bucket,
+  cluster,
+  state,
+}: ReadContext): Promise<{ key: string; copy: Pki } | undefined> {
+  const copies = (await listBackupFiles(bucket, cluster.id)).filter(({ key }) => key.endsWith('/pki.json'));
+  for (const { key } of copies.reverse()) {
+    const copy = await readRecord<Pki>(bucket, key);
+    if (isWholePki(copy) && areKeysOf(state[KEY] ?? {}, copy)) return { key, copy };
+  }
+  return undefined;
+}
+
 /** `ensure` then puts the user CA's certificate in. */
 async function firstPki(context: Context, restoreFrom: string | undefined): Promise<Pki> {
   if (!context.state[KEY]?.id) return restoreFrom ? pkiOfBackup(context, restoreFrom) : (await keyMakers()).newPki('');
 
   // New keys would lock out every machine and make the Secrets in etcd unreadable.
   const { bucket, cluster } = context;
-  const copies = (await listBackupFiles(bucket, cluster.id)).filter(({ key }) => key.endsWith('/pki.json'));
-  for (const { key } of copies.reverse()) {
-    const copy = await readRecord<Pki>(bucket, key);
-    if (!isWholePki(copy) || !areKeysOf(context.state[KEY], copy)) continue;
-    context.note(`The cluster's keys were missing from the bucket or damaged, and have been taken from ${key}.`);
-    return copy;
+  const found = await keysInBackups(context);
+  if (found) {
+    context.note(`The cluster's keys were missing from the bucket or damaged, and have been taken from ${found.key}.`);
+    return found.copy;
   }
   throw new Missing(
     'PkiLost',

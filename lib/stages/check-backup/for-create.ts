@@ -4,6 +4,7 @@ import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/c
 import type { FoundBackup } from '../../inspect/backups/find';
 import { findBackup } from '../../inspect/backups/find';
 import { placeOfBackup } from '../../inspect/backups/place';
+import { settled } from '../../pki/keys-in-force';
 import { revisionByClock } from '../../protocol/machine-config';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { adoptBackup } from '../shared/adopt-backup';
@@ -28,7 +29,8 @@ async function takeSource(context: TaskContext): Promise<Outcome> {
     if (error instanceof Failure) await releaseBackup(context);
     throw error;
   });
-  const backupId = await adoptBackup(context, backup, pki);
+  // The cluster's keys can be recovered from this copy, which must not bring back the source's rotation.
+  const backupId = await adoptBackup(context, backup, settled(pki));
   await context.update({
     restoreFrom: { backupId, replay: backup.replay, revision: revisionByClock() },
     seedBackup: undefined,

@@ -1,6 +1,6 @@
 import type { Run, Stage, Task, TaskContext } from '../../engine/task';
 import { onlyTask } from '../../engine/task';
-import { Failure } from '../../failure';
+import { Failure, Missing } from '../../failure';
 import { checkCompatible, checkSnapshot, readPki } from '../../inspect/backups/check';
 import { type FoundBackup, findBackup } from '../../inspect/backups/find';
 import type { BackupPlace } from '../../inspect/backups/place';
@@ -10,6 +10,7 @@ import { isWholePki } from '../../pki/whole';
 import { keys } from '../../protocol/layout';
 import type { Pki } from '../../protocol/machine-config';
 import { onObjects } from '../../resources/identity/permissions';
+import { areKeysOf, keysInBackups } from '../../resources/identity/pki';
 import { done, type Outcome } from '../../resources/shared/resource';
 import { readRecord } from '../../store/bucket/records';
 import { holdBackup, holdPermissions, releaseBackup, requireHeldBackup } from '../shared/held-backup';
@@ -17,12 +18,22 @@ import { oneAfterAnother } from '../shared/phases';
 import { fitTask } from './fit';
 import { momentTask } from './moment';
 
-async function checkKeys({ cluster, bucket }: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
+/** The cluster keeps its present keys. If the bucket has lost them, they must come from a backup. */
+async function requirePresentKeys(context: TaskContext, backupId: string, theirs: Pki): Promise<void> {
+  if (areKeysOf(context.state.pki ?? {}, theirs) || (await keysInBackups(context))) return;
+  throw new Missing(
+    'PkiLost',
+    `The bucket has lost the keys of ${context.cluster.name}, and backup ${backupId} is from before they were rotated.`,
+    'Nothing was touched. Restore a backup from after the rotation first, which brings the keys back.',
+  );
+}
+
+async function checkKeys(context: TaskContext, { manifest }: FoundBackup, theirs: Pki): Promise<void> {
+  const { cluster, bucket } = context;
   const ours = await readRecord<Pki>(bucket, keys.pki(cluster.id));
-  const isOwn = isWholePki(ours)
-    ? [theirs, settled(theirs)].every((each) => lineage(ours).includes(keysSha256(each)))
-    : manifest.clusterId === cluster.id;
-  if (isOwn) return;
+  if (isWholePki(ours)) {
+    if ([theirs, settled(theirs)].every((each) => lineage(ours).includes(keysSha256(each)))) return;
+  } else if (manifest.clusterId === cluster.id) return requirePresentKeys(context, manifest.id, theirs);
   const message = `Backup ${manifest.id} is of another cluster, whose keys these machines do not trust.`;
   throw new Failure('IncompatibleBackup', message, 'Nothing was touched. Use `slipway create --from-backup`.');
 }

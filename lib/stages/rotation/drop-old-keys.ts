@@ -15,6 +15,7 @@ import { ROLL_LIMITS } from '../shared/limits';
 import { oneAfterAnother } from '../shared/phases';
 import { followKeys } from './copies';
 import {
+  askedTask,
   memberTasks,
   reencryptSecrets,
   rotationOf,
@@ -50,6 +51,7 @@ function dropTasks(run: Run): Task[] {
   if (!run.work.rotatesKeys || run.operation.options.keys) return [];
   const of = tasksOfKeys(rotationOf(run).keys);
   return oneAfterAnother([
+    askedTask,
     ...memberTasks('serve'),
     // A restore since the first command may have brought back Secrets under the old key.
     ...of('secrets', { key: 'keys/secrets', label: 'See no Secret under the old key', poll: reencryptSecrets }),

@@ -19,6 +19,7 @@ import { oneAfterAnother } from '../shared/phases';
 import { ensureAfresh } from '../shared/resource-tasks';
 import { followKeys } from './copies';
 import {
+  askedTask,
   memberTasks,
   reencryptSecrets,
   rotationOf,
@@ -116,7 +117,7 @@ function signTasks(run: Run): Task[] {
     poll: async (context) => (rotationOf(context).signed ? done : task.poll(context)),
   });
   const copies: Task = { key: 'keys/copies', label: "Renew the cluster's copies of keys", poll: followKeys };
-  return oneAfterAnother([...memberTasks('trust').map(unlessSigned), copies, ...once.map(unlessSigned)]);
+  return oneAfterAnother([askedTask, ...memberTasks('trust').map(unlessSigned), copies, ...once.map(unlessSigned)]);
 }
 
 export const signWithNewKeys: Stage = {

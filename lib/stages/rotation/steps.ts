@@ -3,13 +3,14 @@
 import type { Permission } from '../../aws/permission';
 import type { Run, Task, TaskContext } from '../../engine/task';
 import { Failure } from '../../failure';
+import { goesOnWith, nextRotateCommand } from '../../inspect/record/rotation';
 import type { KeyName } from '../../protocol/rotation';
 import { hasReached, type RotationStep } from '../../protocol/rotation';
 import { componentSettings } from '../../resources/compute/component-settings';
 import { issuer } from '../../resources/identity/issuer';
 import { pki } from '../../resources/identity/pki';
 import { ofResources } from '../../resources/shared/permissions';
-import { type Outcome, pending, type Resource } from '../../resources/shared/resource';
+import { done, type Outcome, pending, type Resource } from '../../resources/shared/resource';
 import type { StackSettings } from '../../stack-settings';
 import type { RotationState } from '../../store/table/lifecycle';
 import { runCommand } from '../shared/command';
@@ -29,6 +30,19 @@ export function rotationOf({ lifecycle }: Pick<Run, 'lifecycle'>): RotationState
 export function saveRotation(run: Run, fields: Partial<RotationState>): Promise<void> {
   return run.saveLifecycle('rotation', { ...rotationOf(run), ...fields });
 }
+
+/** The request was admitted on the record's word. If that was behind the bucket, Identity has since corrected it. */
+async function checkAsked(context: TaskContext): Promise<Outcome> {
+  const [rotation, { keys }, { name }] = [rotationOf(context), context.operation.options, context.cluster];
+  if (keys ? goesOnWith(rotation, keys) : hasReached(rotation, 'serve')) return done;
+  throw new Failure(
+    'RotationUnderWay',
+    `The record of ${name} was older than its keys, whose rotation (${rotation.keys.join(', ')}) is at the step "${rotation.step}".`,
+    `No key was changed. Go on with \`${nextRotateCommand(name, rotation)}\` first.`,
+  );
+}
+
+export const askedTask: Task = { key: 'keys/asked', label: 'See which rotation is under way', poll: checkAsked };
 
 /** Call it only once every member has the step before. */
 export async function storeStep(context: TaskContext, step: RotationStep): Promise<Outcome> {
