@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { freePorts } from '../../lib/agent/backup/scratch-etcd';
+import { freePorts, withShortRaftLog } from '../../lib/agent/backup/scratch-etcd';
 import type { AgentContext } from '../../lib/agent/base/context';
 import { Files } from '../../lib/agent/base/files';
 import { CLIENT_FILES, Etcd } from '../../lib/agent/etcd/client';
@@ -38,7 +38,8 @@ export async function withLoneEtcd<T>(work: (etcd: Etcd, pid?: number) => Promis
     `--cert-file=${agent.files.path(CLIENT_FILES.cert)}`,
     `--key-file=${agent.files.path(CLIENT_FILES.key)}`,
   ];
-  const server = spawn(agent.host.toolPath('etcd'), [...flags, ...more], { stdio: 'ignore' });
+  const program = agent.host.toolPath('etcd');
+  const server = spawn(program, [...flags, ...more], { env: await withShortRaftLog(program), stdio: 'ignore' });
   const closed = once(server, 'close');
   try {
     const etcd = new Etcd(agent, LOOPBACK, port);

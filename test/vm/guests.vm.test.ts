@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { keys } from '../../lib/protocol/layout';
 import { REPORT_PREFIX } from '../../local-cloud/lambda/runtime';
 import { exits, instancesOf, itemsOf, kubectlOf, lose, MINUTES, namesOf, slipway, specFile } from '../real/support';
@@ -14,6 +15,8 @@ jest.setTimeout(45 * MINUTES);
 const NAME = 'guests';
 const MEMBER = 'control-plane-1';
 const PATIENCE_SECONDS = 20 * 60;
+/** Longer than a guest's clock is off, or its member slow to see a change. */
+const PAUSE_MS = 10_000;
 
 const SPEC = {
   network: { cni: 'none', egress: 'public' },
@@ -29,7 +32,7 @@ const SPEC = {
       userData: ['echo "$(cat /etc/greeting) from $(findmnt -no SOURCE,FSTYPE /data)" >/dev/console'],
     },
   ],
-  // Neither is what guests are for, and both would take minutes of their processors.
+  // Both would add minutes to the create.
   backup: { enabled: false },
   addons: [{ name: 'ebs-csi', enabled: false }],
   timeouts: { bootstrap: '30m' },
@@ -116,6 +119,26 @@ test('a third instance is refused', async () => {
   const { Reservations } = await cloud.clients.ec2.describeInstances({ InstanceIds: [worker] });
   const { ImageId } = Reservations[0].Instances[0];
   await expect(cloud.clients.ec2.runInstances({ ImageId, MinCount: 1, MaxCount: 1 })).rejects.toThrow('at most 2');
+});
+
+test('systemd runs the stream and the audit log once they are switched on, and a restore goes back to a time', async () => {
+  const applying = (changes) => slipway(cloud, 'apply', '-f', specFile(cloud, NAME, { ...SPEC, ...changes }));
+  const streams = () =>
+    cloud.calls().some(({ action, params }) => action === 'PutObject' && /-changes\//.test(params.Key));
+  await applying({ backup: { enabled: true }, api: { auditLogs: {} } });
+  await until(async () => streams() && cloud.calls().some(({ action }) => action === 'PutLogEvents'), PATIENCE_SECONDS);
+
+  await kubectl('create secret generic mistaken --from-literal=key=before-delete');
+  await delay(PAUSE_MS);
+  const at = new Date().toISOString();
+  await delay(PAUSE_MS);
+  await kubectl('delete secret mistaken');
+  await until(async () => (await clusterNow(cloud, NAME)).restorable?.to >= at, PATIENCE_SECONDS);
+  await slipway(cloud, 'restore', NAME, '--at', at, '--yes');
+  expect(await until(() => kept('mistaken'))).toBe('before-delete');
+
+  await applying({});
+  [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
 });
 
 test('real kubelets follow a rotation of the CAs, and the API server still verifies them', async () => {

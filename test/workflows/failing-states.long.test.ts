@@ -10,7 +10,18 @@ import { hostedZone } from '../resources/network/fixtures';
 import { type Fleet, startFleet } from '../support/fleet';
 import { historyOf } from '../support/history';
 import { hang, repaired } from '../support/sickness';
-import { accountOf, apply, ended, expectAccount, http, purge, specOf, start, until } from '../support/workflows';
+import {
+  accountOf,
+  apply,
+  ended,
+  expectAccount,
+  http,
+  purge,
+  specOf,
+  start,
+  succeed,
+  until,
+} from '../support/workflows';
 
 const LONG = 1_200_000;
 const GROUPS = 'autoscaling:DescribeAutoScalingGroups';
@@ -40,6 +51,8 @@ const CALLS = {
   'Add-ons': COMMAND,
   'Roll control plane': 'autoscaling:TerminateInstanceInAutoScalingGroup',
   'Stage downloads': 's3:ListObjectsV2',
+  'Sign with new keys': COMMAND,
+  'Drop old keys': COMMAND,
   'Roll workers': 'autoscaling:EnterStandby',
   Prune: 'ec2:DescribeNatGateways',
   'First etcd snapshot': 's3:GetObject',
@@ -70,6 +83,9 @@ const CALLS = {
   'Check page': 'dynamodb:Query',
   'Check account': 'dynamodb:Query',
 };
+
+/** The request that leads through each state of a rotation. */
+const ROTATION = { 'Sign with new keys': { keys: ['secrets'] }, 'Drop old keys': { complete: true } };
 
 const statesOf = (flow): string[] => placesIn(flow).map(({ stage }) => stage.name);
 
@@ -136,13 +152,24 @@ test.concurrent(
   'Apply fails in the state whose call was refused',
   withCluster(async (fleet) => {
     const copy = `/clusters?fromBackup=${await backupOf(fleet)}`;
-    const states = statesOf(applyWorkflow).filter((state) => state !== 'Auto repair');
+    const states = statesOf(applyWorkflow).filter((state) => state !== 'Auto repair' && !ROTATION[state]);
     await expectBlamed(fleet, states, (state) =>
       state === 'Check backup'
         ? operate(fleet, 'POST', copy, specOf('copy', specWith()))
         : operate(fleet, 'PUT', '/clusters/a', specOf('a', specWith('t3.large'))),
     );
     await purge(fleet, 'copy');
+  }),
+  LONG,
+);
+
+test.concurrent(
+  'a rotation fails in the state whose call was refused',
+  withCluster(async (fleet) => {
+    for (const [state, request] of Object.entries(ROTATION)) {
+      await expectBlamed(fleet, [state], () => operate(fleet, 'POST', '/clusters/a/rotate', request));
+      await succeed(fleet, 'POST', '/clusters/a/rotate', request);
+    }
   }),
   LONG,
 );

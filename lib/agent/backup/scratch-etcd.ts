@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { hasAlarm } from '../../protocol/etcd-space';
 import type { AgentContext } from '../base/context';
 import { paths } from '../base/paths';
+import { runProgram } from '../base/program';
 import { Etcd } from '../etcd/client';
 import { keyFiles } from '../kubernetes/key-files';
 import { damaged } from './damage';
@@ -30,6 +31,16 @@ export async function freePorts(count: number): Promise<number[]> {
   const ports = servers.map((server) => (server.address() as AddressInfo).port);
   await Promise.all(servers.map((server) => once(server.close(), 'close')));
   return ports;
+}
+
+/**
+ * etcd holds its last 5,000 requests or more in memory, for followers, and each of a replay's has a megabyte. These
+ * settings go by the environment, where etcd only warns of a name that it does not know.
+ */
+export async function withShortRaftLog(program: string): Promise<NodeJS.ProcessEnv> {
+  const isExperimental = /etcd Version: 3\.[56]\./.test(await runProgram(program, ['--version']));
+  const catchUp = `ETCD_${isExperimental ? 'EXPERIMENTAL_' : ''}SNAPSHOT_CATCHUP_ENTRIES`;
+  return { ...process.env, ETCD_SNAPSHOT_COUNT: '4', [catchUp]: '1' };
 }
 
 /** It asks for client certificates like the live one, since pods on the host's network can reach loopback. */
@@ -59,7 +70,8 @@ export async function withScratchEtcd<T>(
     ...tls('peer-'),
     ...more,
   ];
-  const server = spawn(agent.host.toolPath('etcd'), flags, { stdio: ['ignore', 'ignore', 'pipe'] });
+  const program = agent.host.toolPath('etcd');
+  const server = spawn(program, flags, { env: await withShortRaftLog(program), stdio: ['ignore', 'ignore', 'pipe'] });
   let errors = '';
   server.stderr.on('data', (chunk: Buffer) => {
     errors = `${errors}${chunk}`.slice(-1000);
