@@ -14,7 +14,12 @@ const node = (id, role) => ({ name: id, instanceId: id, role, ready: true, kubel
 function sound(spec = {}) {
   const images = { default: { id: 'ami-1', createdAt: at(-10 * DAY) } };
   const resolved = { subnets: [], images, kubernetesVersion: '1.34.3', agentFeatures: [...AGENT_FEATURES] };
-  const record = recordOf(spec, { resolved, readyAt: at(-60), state: { 'launch-template/default': { version: '1' } } });
+  const record = recordOf(spec, {
+    resolved,
+    nodesProve: true,
+    readyAt: at(-60),
+    state: { 'launch-template/default': { version: '1' } },
+  });
   const status = {
     member: 'control-plane-1',
     instanceId: 'i-m',
