@@ -8,7 +8,8 @@ const REQUESTS = {
   BadRequest: 'A path, query, header or body of the request is not valid.',
   BucketNotAllowed: 'The backup is in a bucket that the stack may not read backups from.',
   Busy: "Other requests keep changing the cluster, or API Gateway could not start the API's function.",
-  Changed: "The cluster changed between Slipway's own decision to delete or repair it and the start of that operation.",
+  Changed: "The cluster changed between Slipway's own decision to act on it and the start of that operation.",
+  ClusterStopped: 'The cluster is stopped, wholly or in part, and has to be started first.',
   DamagedBackup: 'The manifest of the backup that was named is damaged (see also `BackupDamaged`).',
   DeletionProtected: 'The cluster has deletion protection.',
   ForeignBackup: "The backup is of another cluster, and this request takes only the cluster's own.",
@@ -27,6 +28,10 @@ const REQUESTS = {
   NoSuchBackup: 'The backup does not exist, or its bucket is missing or closed to the stack.',
   NoSuchCluster: 'There is no cluster of that name, or no deleted one is kept.',
   NoSuchCommand: 'The cluster has no command with that id.',
+  NoSuchRollout: 'There is no rollout with that id, or it has other clusters than those named.',
+  NotStopped: 'A start was asked of a cluster that is not stopped.',
+  WorkPending: 'An operation that did not finish keeps the cluster from being stopped or started.',
+  RolloutRefused: 'A wave has no cluster, or a cluster cannot move to that version.',
   TimeNotRestorable:
     'No backup and unbroken chain of changes reach that time, and the message names the nearest that works.',
   NoSuchGroup: 'The roll names a group that the cluster does not have.',
@@ -49,6 +54,8 @@ const REQUESTS = {
 };
 
 const OPERATIONS = {
+  CouldNotWake: 'The stop was not begun, because the cluster might not start again.',
+  RolloutHalted: 'A cluster of the rollout failed or is not valid, or the next would get a change that none has tried.',
   AccessDenied: "AWS denied a call to Slipway's role or a machine's, or refused to let the account launch a machine.",
   AgentMissing: "The cluster's agent is neither in the bucket nor the one that is deployed.",
   BackupTooLarge: "The backup's data would leave no room in etcd's quota.",

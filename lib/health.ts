@@ -3,7 +3,7 @@
 import { counted } from './counted';
 import { completeHint, withoutDiagnose } from './hints';
 
-export const HEALTH_STATES = ['valid', 'invalid', 'changing', 'unknown'] as const;
+export const HEALTH_STATES = ['valid', 'invalid', 'changing', 'unknown', 'stopped'] as const;
 export type HealthState = (typeof HEALTH_STATES)[number];
 
 interface Finding {
@@ -82,7 +82,7 @@ const countOf = (findings: Finding[]): number =>
 /** The last check, unless an operation is changing the cluster or has changed it since. */
 export function standingCheck<T extends Check>(facts: HealthFacts & { check?: T }): T | undefined {
   const { check, changing, phase, pending } = facts;
-  if (!check || check.outdated || changing || phase === 'deleted') return undefined;
+  if (!check || check.outdated || changing || phase === 'deleted' || phase === 'stopped') return undefined;
   // The first release marked nothing as outdated. No check of a cluster with unfinished work finds it valid.
   return check.valid && (phase === 'failed' || pending.length > 0) ? undefined : check;
 }
@@ -93,6 +93,7 @@ function verdictOf(facts: HealthFacts, now: number): Verdict {
   const { phase, changing, pending, sweepMinutes = 5 } = facts;
   if (changing) return { state: 'changing', summary: 'an operation is changing it' };
   if (phase === 'deleted') return { state: 'unknown', summary: 'it has been deleted' };
+  if (phase === 'stopped') return { state: 'stopped', summary: 'it runs no machine, and keeps its data' };
   const check = standingCheck(facts);
   // One sweep may be late, or skip its turn.
   const isRecent = check && now - Date.parse(check.checkedAt) <= (2 * sweepMinutes + 1) * MINUTE;
@@ -128,6 +129,7 @@ function nextCommand(
   const left = pending[0]?.name;
   if (state === 'changing' || busy) return `slipway operations ${name} --follow`;
   if (left === 'delete') return `slipway delete ${name} --yes`;
+  if (left === 'stop' || left === 'start' || state === 'stopped') return `slipway start ${name}`;
   if (left === 'rotation') return /`(slipway rotate [^`]+)`/.exec(pending[0]?.message ?? '')?.[1];
   // Of the remedies that failures name, this alone needs no decision and replaces nothing.
   if (summary.includes('slipway defrag') && last?.kind !== 'defrag') return `slipway defrag ${name}`;

@@ -9,7 +9,7 @@ export interface Place {
 }
 
 const TAKES_NAME =
-  /^(backups?|cancel|defrag|delete|diagnose|drill|get|kubeconfig|operations|restore|roll|rotate|shell|validate)$/;
+  /^(backups?|cancel|defrag|delete|diagnose|drill|get|kubeconfig|operations|restore|roll|rotate|shell|start|stop|validate)$/;
 /** These ask no stack. */
 const TAKES_NO_STACK = /^(-.*|check|completion|import|init|local)$/;
 const FILE = '-f FILE';

@@ -11,7 +11,7 @@ export interface StackSettings {
   keyArn: string;
   /** The SSM document that starts agent commands. */
   commandDocument: string;
-  stateMachines: Record<Workflow | 'sweep' | 'retire', string>;
+  stateMachines: Record<Workflow | 'sweep' | 'retire' | 'rollout', string>;
   /** The IAM path, with both slashes, of every role and instance profile that a cluster gets. */
   rolePath: string;
   /** The permissions boundary of those roles, unless a spec names another that the stack allows. */
@@ -39,7 +39,7 @@ export interface StackSettings {
   };
 }
 
-export type Workflow = 'apply' | 'delete' | 'restore';
+export type Workflow = 'apply' | 'delete' | 'restore' | 'stop';
 
 export const STACK_SETTINGS_VARIABLE = 'SLIPWAY_STACK_SETTINGS';
 

@@ -12,7 +12,7 @@ import { stageDownloads } from '../lib/stages/stage-downloads';
 import { validate } from '../lib/stages/validate';
 import { converge } from './shared/converge';
 
-/** Creates, resumes, updates, rolls and repairs a cluster, and rotates its keys. A stage with nothing to do is skipped. */
+/** Creates, resumes, updates, rolls, repairs and starts a cluster, and rotates its keys. A stage with nothing to do is skipped. */
 export const applyWorkflow: Flow = [
   preflight,
   autoRepairStage,

@@ -15,8 +15,8 @@ const ORIGINAL = 'original';
 const BATCH = 25;
 
 export interface Fleet {
-  /** Adds copies up to this many clusters, and puts the earlier copies' records back as they were first written. */
-  growTo(size: number): Promise<void>;
+  /** Adds copies up to this many clusters, and puts the earlier copies' records back as they were first written, but for `more` in their specs. */
+  growTo(size: number, more?: Partial<ClusterRecord['spec']>): Promise<void>;
 }
 
 /**
@@ -42,10 +42,17 @@ export async function populateFleet(cloud: BenchCloud): Promise<Fleet> {
       JSON.stringify(value).replaceAll(record.id, `${name}-id`).replaceAll(`"${ORIGINAL}"`, `"${name}"`),
     );
   };
-  const recordOf = (number: number): ClusterRecord => {
+  const recordOf = (number: number, more?: object): ClusterRecord => {
     const copy = copyOf(record, number);
     const shared = Object.entries(record.state).filter(([key]) => key.startsWith('target-group/'));
-    return { ...copy, phase: 'degraded', state: { ...copy.state, ...Object.fromEntries(shared) } };
+    const spec = { ...copy.spec, ...more };
+    return {
+      ...copy,
+      spec,
+      scheduledUpTo: new Date().toISOString(),
+      phase: 'degraded',
+      state: { ...copy.state, ...Object.fromEntries(shared) },
+    };
   };
   const addOutsideTable = async (number: number): Promise<void> => {
     for (const { AutoScalingGroupName, Tags } of copyOf(groups, number)) {
@@ -66,11 +73,11 @@ export async function populateFleet(cloud: BenchCloud): Promise<Fleet> {
 
   let copies = 0;
   return {
-    async growTo(size) {
+    async growTo(size, more) {
       const numbers = Array.from({ length: size - 1 }, (_, index) => index + 1);
       for (const batch of chunks(numbers, BATCH)) {
         await Promise.all(batch.filter((number) => number > copies).map(addOutsideTable));
-        const puts = batch.map((number) => ({ PutRequest: { Item: clusterItem(recordOf(number)) } }));
+        const puts = batch.map((number) => ({ PutRequest: { Item: clusterItem(recordOf(number, more)) } }));
         await table.batchWrite({ RequestItems: { [stack.table]: puts } });
       }
       copies = numbers.length;

@@ -3,7 +3,7 @@ import { executionArn } from '../../lib/aws/sfn';
 import { type BenchCloud, benchCloud, until } from '../harness/cloud';
 import { mostMemory } from '../harness/memory';
 import { median, type Part, progress, type Row, round, times } from '../harness/part';
-import { populateFleet } from '../harness/populate-fleet';
+import { type Fleet, populateFleet } from '../harness/populate-fleet';
 import { callsByAction, dollars, historyOf, meter } from '../harness/usage';
 
 const GROWTH = 10;
@@ -12,6 +12,14 @@ const LIST_RUNS = 3;
 const SWEEPS_A_MONTH = 730 * 12;
 const MOST_CENTS = 10;
 const LIMITS = { events: 25_000, payloadBytes: 262_144 };
+
+const SCHEDULE_RUNS = 3;
+const MOST_FOR_SCHEDULES = 1.1;
+/** No trigger falls in a run, except on New Year's Day, and so it measures what every sweep pays. */
+const BY_THE_CLOCK = {
+  schedule: { stop: '0 20 1 1 *', start: '0 7 1 1 *', timeZone: 'Europe/Paris' },
+  maintenance: { start: '0 12 1 1 *', length: '4h', timeZone: 'Europe/Paris', autoUpdate: 'patch' },
+} as const;
 
 interface Work {
   seconds: number;
@@ -108,6 +116,23 @@ function rowsOf(small: Measured, large: Measured): Row[] {
   ];
 }
 
+/** The two take turns, so that both meet the same load. */
+async function schedulesRow(cloud: BenchCloud, copies: Fleet, size: number): Promise<Row> {
+  const [plain, scheduled]: [Sweep[], Sweep[]] = [[], []];
+  for (let run = 0; run < 2 * SCHEDULE_RUNS; run++) {
+    await copies.growTo(size, run % 2 ? BY_THE_CLOCK : {});
+    (run % 2 ? scheduled : plain).push(await sweep(cloud, size));
+  }
+  const ratio = (of: 'awsCalls' | 'centsPerClusterMonth'): number =>
+    median(scheduled.map((each) => each[of])) / median(plain.map((each) => each[of]));
+  return {
+    measure: `Sweep of ${size} clusters with schedules and windows, against without`,
+    result: `${times(ratio('centsPerClusterMonth'))} the cost, ${times(ratio('awsCalls'))} the AWS calls`,
+    target: `at most ${times(MOST_FOR_SCHEDULES)}`,
+    met: ratio('centsPerClusterMonth') <= MOST_FOR_SCHEDULES,
+  };
+}
+
 // Nothing in a sweep waits for AWS, so it runs without modelled latencies, and its seconds are real ones.
 export const fleet: Part = async (options) => {
   const size = options.small ? 10 : 100;
@@ -122,10 +147,12 @@ export const fleet: Part = async (options) => {
     const used = meter(cloud);
     // Not counted: a cold start would lengthen the small sweep, and so make the growth look less.
     await at(size);
-    const [small, large] = [await at(size), await at(size * GROWTH)];
+    const small = await at(size);
+    const schedules = await schedulesRow(cloud, copies, size);
+    const large = await at(size * GROWTH);
     return {
       figures: { fleet: [small, large] },
-      rows: rowsOf(small, large),
+      rows: [...rowsOf(small, large), schedules],
       peaks: [mostMemory(`with ${large.clusters} clusters`, used())],
     };
   };

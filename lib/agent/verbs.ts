@@ -12,13 +12,14 @@ import { defrag } from './etcd/defrag';
 import { restartPods } from './keys/restart-pods';
 import { reencrypt } from './keys/secrets';
 import { removeNodes, retainedVolumes } from './kubernetes/leftovers';
+import { blockingWebhooks } from './member/blocking-webhooks';
 import { finishUpgrade, prepareUpgrade } from './member/cluster-objects';
 import { followKeys } from './member/key-copies';
 import { leave, stopForRestore } from './member/stand-down';
 import { upkeep } from './member/upkeep';
 
 export const verbs: VerbTable<AgentContext> = {
-  status: upkeep,
+  status: (agent, args) => upkeep(agent, args),
   snapshot: (agent) => snapshotNow(backupMachineOf(agent)),
   drill: (agent, args) => drill(backupMachineOf(agent), args),
   defrag,
@@ -34,6 +35,7 @@ export const verbs: VerbTable<AgentContext> = {
   reencrypt,
   'restart-pods': restartPods,
   'follow-keys': followKeys,
+  'blocking-webhooks': blockingWebhooks,
   'prepare-upgrade': prepareUpgrade,
   'finish-upgrade': finishUpgrade,
 };

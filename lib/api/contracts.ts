@@ -3,15 +3,18 @@
 import * as z from 'zod';
 import { KEY_NAMES } from '../protocol/rotation';
 import type { Cluster } from '../spec/schema';
-import { duration } from '../spec/sections/values';
+import { duration, matching } from '../spec/sections/values';
 import { restoreTime } from '../spec/values/times';
 import { createCredential } from './credential-contract';
 import { MAX_PAGE_SIZE, MAX_UPLOAD_BYTES } from './limits';
+import { rollout, rolloutPreview, rolloutRequest, rolloutSummary, selector } from './rollout-schema';
 import type { RouteName } from './routes';
 import * as schemas from './schemas';
 
 export interface Contract {
   summary: string;
+  /** What `{name}` in the path may be. Default: a cluster's name. */
+  name?: z.ZodString;
   query?: z.ZodObject;
   /** `spec` is a cluster spec in YAML or JSON. Any other body is JSON. */
   body?: z.ZodType | 'spec';
@@ -36,13 +39,16 @@ const at = restoreTime
   );
 const machineFlags = {
   updateImage: flag("Move to each image's newest release."),
-  force: flag('Replace a machine even if its drain does not end in time, and give a restarted component five minutes.'),
+  force: flag(
+    'Replace a machine even if its drain does not end in time, give a restarted component five minutes, and upgrade though a removed API is in use.',
+  ),
 };
 const ttl = z
   .union([z.literal('none'), duration('1s', '3650d')], 'must be a duration from 1s to 3650d, such as 8h, or none')
   .optional()
   .describe("Instead of the spec's `lifecycle.ttl`: a duration, or `none`. It stays when a later spec has no `ttl`.");
 const deleted = flag('Of deleted clusters whose specs are still kept, instead of those that exist.');
+const namePattern = matching(/^[a-z0-9._-]{1,200}$/, 'a pattern of names, such as ci-*');
 const backupId = z.string().min(1).max(1024);
 const repeatable = { 'Idempotency-Key': 'The same key again gives the same operation.' };
 const starts = { status: 202, answer: schemas.operation, headers: repeatable } as const;
@@ -51,7 +57,10 @@ export const contracts = {
   getInfo: { summary: 'Describe the stack and the caller.', status: 200, answer: schemas.info },
   listClusters: {
     summary: 'List clusters.',
-    query: paging.extend({ deleted }),
+    query: paging.extend({
+      deleted,
+      labels: selector.optional().describe('Only those that match, such as `env=dev`. A page may then be empty.'),
+    }),
     status: 200,
     answer: schemas.page(schemas.cluster),
   },
@@ -115,7 +124,7 @@ export const contracts = {
   createCredential,
   planCluster: {
     summary: 'List what a PUT of this spec would change, and the monthly cost. Changes nothing.',
-    query: z.strictObject({ updateImage: machineFlags.updateImage, ttl }),
+    query: z.strictObject({ ...machineFlags, ttl }),
     body: 'spec',
     status: 200,
     answer: schemas.plan,
@@ -187,6 +196,14 @@ export const contracts = {
       .refine(({ keys, complete }) => Boolean(keys) !== Boolean(complete), 'needs either keys or complete'),
     ...starts,
   },
+  stopCluster: {
+    summary: 'End every machine and NAT gateway, and keep the data, the addresses and the endpoint.',
+    body: z.strictObject({
+      force: z.boolean().optional().describe('Also if it might not start again, or no last backup can be taken.'),
+    }),
+    ...starts,
+  },
+  startCluster: { summary: 'Bring a stopped cluster back at its old sizes.', ...starts },
   diagnoseCluster: {
     summary: 'Name the likeliest cause of a failure, and gather the evidence. Changes nothing.',
     body: z.strictObject({
@@ -199,6 +216,34 @@ export const contracts = {
     status: 200,
     answer: schemas.diagnosis,
   },
+  previewRollout: {
+    summary: 'List what a rollout would do. The name is a pattern, in which `_` is any text. Changes nothing.',
+    name: namePattern,
+    body: rolloutRequest,
+    status: 200,
+    answer: rolloutPreview,
+  },
+  startRollout: {
+    summary:
+      'Update clusters in waves. The name is a pattern, in which `_` is any text. If the same rollout is still running, give that.',
+    name: namePattern,
+    body: rolloutRequest,
+    status: 202,
+    answer: rollout,
+  },
+  cancelRollout: {
+    summary: "Start no further update. The name is the rollout's own pattern.",
+    name: namePattern,
+    status: 200,
+    answer: rollout,
+  },
+  listRollouts: {
+    summary: 'List rollouts, newest first.',
+    query: paging,
+    status: 200,
+    answer: schemas.page(rolloutSummary),
+  },
+  getRollout: { summary: 'Read a rollout, with its clusters.', status: 200, answer: rollout },
   startSweep: { summary: 'Run the scheduled sweep now.', status: 202, answer: schemas.sweep },
   getSweep: { summary: "Read a sweep's result.", status: 200, answer: schemas.sweep },
   recoverClusters: {

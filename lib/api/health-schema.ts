@@ -27,7 +27,9 @@ export const health = z
   .object({
     state: z
       .enum(HEALTH_STATES)
-      .describe('`changing` during an operation. `unknown` if the last check is too old, or older than a change.'),
+      .describe(
+        '`changing` during an operation. `unknown` if the last check is too old, or older than a change. `stopped` is no fault.',
+      ),
     summary: z.string().describe('Why it has that state. Of an invalid cluster, the likeliest cause.'),
     failures: z.number(),
     warnings: z.number(),

@@ -5,6 +5,7 @@ import { planPermissions } from '../inspect/plan';
 import { validationPermissions } from '../inspect/validation';
 import { recoverPermissions } from '../operations/recover';
 import { requestPermissions } from '../operations/requests/lease';
+import { rolloutRequestPermissions } from '../operations/rollout/requests';
 import { requestedSweepPermissions } from '../operations/sweep/requested';
 import { keys } from '../protocol/layout';
 import { listBucket, onObjects } from '../resources/identity/permissions';
@@ -25,5 +26,6 @@ export function apiPermissions(stack: StackSettings): Permission[] {
     ...findBackupPermissions(stack),
     ...requestedSweepPermissions(stack),
     ...recoverPermissions(stack),
+    ...rolloutRequestPermissions(stack),
   ];
 }

@@ -31,7 +31,15 @@ export const plan = z
       .array(z.object({ kind: z.enum(['access', 'addon', 'object']), name: z.string(), detail: z.string() }))
       .describe('The rights, ways in, add-ons and objects of manifests that the cluster loses.'),
     pending: z.array(z.string()).describe('What else an apply sees to, such as an operation that did not finish.'),
-    monthlyCostUsd: z.number().describe('The sum of the items whose price is known.'),
+    upgradeChecks: z
+      .array(z.object({ kind: z.enum(['api', 'flag', 'budget']), name: z.string(), detail: z.string() }))
+      .describe(
+        'Before an upgrade: removed APIs in use, flags that the target lacks, and budgets that allow no eviction.',
+      ),
+    monthlyCostUsd: z
+      .number()
+      .describe('The sum of the items whose price is known, under the schedule if there is one.'),
+    monthlyCostAsleepUsd: z.number().describe('The same for a month in which the cluster stays stopped.'),
     monthlyCostChangeUsd: z.number().describe('Against the stored spec, at the same prices.'),
     cost: z.array(
       z.object({ item: z.string(), quantity: z.number(), monthlyUsd: z.number().nullable(), source: z.string() }),

@@ -36,13 +36,13 @@ const headersSchema = z.looseObject({ 'idempotency-key': z.string().min(1).max(2
 
 /** A route that takes a spec must be given the way to read one. */
 export function readRequest<Name extends RouteName>(
-  { query = z.strictObject({}), body, maxBodyBytes = LIMITS.fileBytes }: Contract,
+  { name, query = z.strictObject({}), body, maxBodyBytes = LIMITS.fileBytes }: Contract,
   event: APIGatewayProxyEvent,
   specOf?: (bytes: Buffer, nameInPath: string) => unknown,
 ): Request<Name> {
   const arn = event.requestContext.identity.userArn;
   if (!arn) throw new Refusal(403, 'Unsigned', 'The request has no IAM identity.', 'Sign it with SigV4.');
-  const params = checked(paramsSchema, event.pathParameters ?? {}, 'path');
+  const params = checked(name ? paramsSchema.extend({ name }) : paramsSchema, event.pathParameters ?? {}, 'path');
   const headers = Object.fromEntries(
     Object.entries(event.headers ?? {}).map(([key, value]) => [key.toLowerCase(), value]),
   );

@@ -48,11 +48,23 @@ export const routes = {
   defragCluster: route('POST', '/clusters/{name}/defrag', 'operator'),
   rollCluster: route('POST', '/clusters/{name}/roll', 'operator'),
   rotateKeys: route('POST', '/clusters/{name}/rotate', 'operator'),
+  stopCluster: route('POST', '/clusters/{name}/stop', 'operator'),
+  startCluster: route('POST', '/clusters/{name}/start', 'operator'),
   // A POST, since a viewer may GET everything, and machines' logs are for operators.
   diagnoseCluster: route('POST', '/clusters/{name}/diagnosis', 'operator'),
+  // Here {name} is a pattern, with `_` for any text. A policy that allows the pattern allows every name that it matches.
+  previewRollout: route('POST', '/clusters/{name}/rollouts/preview', 'viewer'),
+  startRollout: route('POST', '/clusters/{name}/rollouts', 'operator'),
+  cancelRollout: route('POST', '/clusters/{name}/rollouts/{id}/cancel', 'operator'),
+  listRollouts: route('GET', '/rollouts', 'viewer'),
+  getRollout: route('GET', '/rollouts/{id}', 'viewer'),
   startSweep: route('POST', '/sweep', 'operator'),
   getSweep: route('GET', '/sweep/{id}', 'viewer'),
   recoverClusters: route('POST', '/recover', 'operator'),
 } satisfies Record<string, Route>;
 
 export type RouteName = keyof typeof routes;
+
+/** A path cannot hold the `*` of a pattern of names, which IAM would read too. No name has a `_`. */
+export const patternInPath = (pattern: string): string => pattern.replaceAll('*', '_');
+export const patternFromPath = (segment: string): string => segment.replaceAll('_', '*');

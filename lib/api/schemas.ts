@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { KEY_NAMES, ROTATION_STEPS } from '../protocol/rotation';
 import type { ClusterSpec } from '../spec/schema';
-import { OPERATION_KINDS } from '../store/table/records';
+import { OPERATION_KINDS, PHASES } from '../store/table/records';
 import type { credential } from './credential-contract';
 import { cause, etcdSpace, health, statusAt, time } from './health-schema';
 import { fieldProblem } from './plan-schema';
@@ -11,7 +11,7 @@ import { fieldProblem } from './plan-schema';
 export { cause } from './health-schema';
 export { type Plan, plan } from './plan-schema';
 
-const phase = z.enum(['creating', 'ready', 'degraded', 'updating', 'failed', 'deleting', 'deleted']);
+const phase = z.enum(PHASES);
 const status = z.enum(['running', 'succeeded', 'failed', 'cancelled']);
 const caller = z.object({ arn: z.string() });
 const finding = z.object({
@@ -48,8 +48,22 @@ export const cluster = z
   .object({
     name: z.string(),
     id: z.string(),
+    labels: z.record(z.string(), z.string()),
     phase,
     health,
+    risks: z
+      .array(
+        z.object({
+          kind: z.enum(['EndOfLife', 'Image', 'Backup', 'Certificate', 'Expiry', 'Schedule']),
+          summary: z.string(),
+          message: z.string(),
+        }),
+      )
+      .describe('What goes wrong with time, unless someone acts. `summary` has no space, for a column.'),
+    upcoming: z
+      .object({ stop: time.optional(), start: time.optional(), maintenance: time.optional() })
+      .optional()
+      .describe("The schedule's next triggers, and when the next maintenance window opens. Absent in a list."),
     endpoint: z.string().nullable().describe('The Kubernetes API, by its DNS name if it has one.'),
     loadBalancerEndpoint: z.string().nullable(),
     kubernetesVersion: z.string().optional().describe('The one that is wanted. Exact, once preflight has resolved it.'),

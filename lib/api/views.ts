@@ -5,12 +5,14 @@ import { completeHint } from '../hints';
 import { etagOf } from '../inspect/record/etag';
 import { healthOf, isChanging, standingValidation } from '../inspect/record/health';
 import { pendingOf } from '../inspect/record/pending';
+import { risksOf } from '../inspect/record/risks';
 import { rotationLeft } from '../inspect/record/rotation';
 import { expiryOf } from '../inspect/record/safeguards';
 import { runningVersionsOf } from '../inspect/record/versions';
 import { taskStatus } from '../operations/lifecycle/close';
 import type { BackupManifest } from '../protocol/reports';
 import { endpointsOf } from '../resources/shared/endpoints';
+import { nextFiring } from '../spec/values/cron';
 import type { ClusterRecord, OperationRecord } from '../store/table/records';
 import type { Backup, ClusterView, Operation } from './schemas';
 
@@ -39,8 +41,10 @@ export function clusterView(record: ClusterRecord): ClusterView {
   return {
     name,
     id,
+    labels: record.labels ?? {},
     phase,
     health: healthOf(record),
+    risks: risksOf(record),
     endpoint,
     loadBalancerEndpoint,
     kubernetesVersion: record.resolved?.kubernetesVersion,
@@ -63,6 +67,17 @@ export function clusterView(record: ClusterRecord): ClusterView {
     cost: record.cost,
     validation: standingValidation(record),
     spec: { ...spec, lifecycle: { ...spec.lifecycle, ttl: spec.lifecycle.ttl ?? null } },
+  };
+}
+
+export function upcomingOf({ spec: { schedule, maintenance } }: ClusterRecord): ClusterView['upcoming'] {
+  const next = (line?: string, timeZone = 'UTC'): string | undefined =>
+    line && nextFiring(line, timeZone, new Date())?.toISOString();
+  if (!schedule && !maintenance) return undefined;
+  return {
+    stop: next(schedule?.stop, schedule?.timeZone),
+    start: next(schedule?.start, schedule?.timeZone),
+    maintenance: next(maintenance?.start, maintenance?.timeZone),
   };
 }
 

@@ -12,7 +12,7 @@ export const updateImageOption = (): Option => new Option('--update-image', "mov
 export const forceOption = (): Option =>
   new Option(
     '--force',
-    'replace a machine even if a disruption budget holds its pods, and let a component start slowly',
+    'replace a machine even if a disruption budget holds its pods, let a component start slowly, and upgrade though a removed API is in use',
   );
 
 export function duration(text: string): string {
@@ -28,6 +28,11 @@ export function number(text: string): number {
 /** Takes commas, and the option given again. */
 export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').filter(Boolean)];
+}
+
+/** Takes the option given again, and keeps its commas. */
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 export function atOption(description: string): Option {

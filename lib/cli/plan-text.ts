@@ -38,6 +38,10 @@ function effects(plan: Plan): (string | false)[] {
       ['TAKEN AWAY', 'NAME', 'DETAIL'],
       plan.takenAway.map(({ kind, name, detail }) => [kind, name, detail]),
     ),
+    tableOf(
+      ['BEFORE THE UPGRADE', 'NAME', 'DETAIL'],
+      (plan.upgradeChecks ?? []).map(({ kind, name, detail }) => [kind, name, detail]),
+    ),
     section('Pending:', plan.pending),
     plan.apiOutage
       ? 'The Kubernetes API will be DOWN for part of the apply.'
@@ -45,12 +49,14 @@ function effects(plan: Plan): (string | false)[] {
   ];
 }
 
-function costText({ cost, monthlyCostUsd, monthlyCostChangeUsd: change }: Plan): string {
+function costText({ cost, monthlyCostUsd, monthlyCostChangeUsd: change, monthlyCostAsleepUsd: asleep }: Plan): string {
   return table([
     ['COST', 'QUANTITY', 'USD A MONTH'],
     ...cost.map(({ item, quantity, monthlyUsd }) => [item, quantity, monthlyUsd?.toFixed(2) ?? 'unknown']),
     ['Total', '', monthlyCostUsd.toFixed(2)],
     ['Change', '', `${change > 0 ? '+' : ''}${change.toFixed(2)}`],
+    // A stack of an earlier release cannot stop a cluster.
+    ...(asleep === undefined ? [] : [['While stopped', '', asleep.toFixed(2)]]),
   ]);
 }
 

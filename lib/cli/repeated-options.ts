@@ -1,9 +1,9 @@
 import type { Command, Option } from 'commander';
-import { list } from './options';
+import { list, repeated } from './options';
 import type { Output } from './output';
 
 function takesOneValue({ required, optional, variadic, parseArg }: Option): boolean {
-  return (required || optional) && !variadic && parseArg !== list;
+  return (required || optional) && !variadic && parseArg !== list && parseArg !== repeated;
 }
 
 /** The parser keeps an option's last value and drops the others in silence. This says so, for every command. */

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Answer, Body, Query } from '../api/contracts';
-import { type RouteName, routes } from '../api/routes';
+import type { Rollout, RolloutPreview, RolloutSummary } from '../api/rollout-schema';
+import { patternInPath, type RouteName, routes } from '../api/routes';
 import type { Backup, ClusterView, Command, Diagnosis, Operation, Recovery, Sweep, Validation } from '../api/schemas';
 import type { ErrorCode } from '../error-codes';
 import { foreignCode } from '../failure';
@@ -45,6 +46,11 @@ export interface StartOptions {
   ttl?: string;
   idempotencyKey?: string;
 }
+
+export type RolloutOptions = Body<'startRollout'> & {
+  /** A pattern such as `ci-*`. A caller whose rights are limited to some names has to give it. Default: all. */
+  names?: string;
+};
 
 /** How long a wait goes on while the API does not answer. */
 const OUTAGE_MS = 60_000;
@@ -117,8 +123,9 @@ export class SlipwayClient {
     return this.call('deleteCluster', { params: { name }, query });
   }
 
-  list({ deleted }: Pick<Query<'listClusters'>, 'deleted'> = {}): Promise<ClusterView[]> {
-    return allPages((nextToken) => this.call('listClusters', { query: { deleted, nextToken } }));
+  /** `labels` is a selector, such as `env=dev`. */
+  list({ deleted, labels }: Pick<Query<'listClusters'>, 'deleted' | 'labels'> = {}): Promise<ClusterView[]> {
+    return allPages((nextToken) => this.call('listClusters', { query: { deleted, labels, nextToken } }));
   }
 
   /** Newest first. */
@@ -190,6 +197,48 @@ export class SlipwayClient {
   /** Starts to drop the old keys. */
   completeRotation(name: string, { force }: { force?: boolean } = {}): Promise<Operation> {
     return this.call('rotateKeys', { params: { name }, body: { complete: true, force } });
+  }
+
+  /** Starts to end every machine and NAT gateway. The data, the addresses and the endpoint stay. */
+  stop(name: string, { force }: Body<'stopCluster'> = {}): Promise<Operation> {
+    return this.call('stopCluster', { params: { name }, body: { force } });
+  }
+
+  start(name: string): Promise<Operation> {
+    return this.call('startCluster', { params: { name } });
+  }
+
+  previewRollout({ names = '*', ...body }: RolloutOptions): Promise<RolloutPreview> {
+    return this.call('previewRollout', { params: { name: patternInPath(names) }, body });
+  }
+
+  /** Gives the same rollout again while that is running. */
+  startRollout({ names = '*', ...body }: RolloutOptions): Promise<Rollout> {
+    return this.call('startRollout', { params: { name: patternInPath(names) }, body });
+  }
+
+  rollout(id: string): Promise<Rollout> {
+    return this.call('getRollout', { params: { id } });
+  }
+
+  /** Newest first. */
+  rollouts(): Promise<RolloutSummary[]> {
+    return allPages((nextToken) => this.call('listRollouts', { query: { nextToken } }));
+  }
+
+  /** Updates that have begun go on. */
+  async cancelRollout(id: string): Promise<Rollout> {
+    const { names } = await this.rollout(id);
+    return this.call('cancelRollout', { params: { name: patternInPath(names), id } });
+  }
+
+  /** Gives the rollout once it has ended, whether it succeeded or not. */
+  followRollout(rollout: Rollout, onPoll?: (rollout: Rollout) => void): Promise<Rollout> {
+    return this.poll(rollout, async () => {
+      const latest = await this.rollout(rollout.id);
+      onPoll?.(latest);
+      return latest;
+    });
   }
 
   /** Explains an operation, by default the newest. `archive` is a .tar.gz. */

@@ -3,13 +3,15 @@ import { applyWorkflow } from '../../statemachines/apply';
 import { deleteWorkflow } from '../../statemachines/delete';
 import { restoreWorkflow } from '../../statemachines/restore';
 import { retireWorkflow } from '../../statemachines/retire';
+import { stopWorkflow } from '../../statemachines/stop';
 import type { Flow } from '../engine/workflow';
 import { FINISH } from '../operations/lifecycle/payload';
+import { ROLLOUT_STEPS } from '../operations/rollout/steps';
 import { SWEEP_STEPS } from '../operations/sweep/steps';
 import { page } from './markdown';
 
 const KEY = `A box is a Task state and a frame is a Parallel state, each under the name that the console shows. Every Task
-state repeats, through a Choice and a Wait state, until its stage is done. In Apply, Delete and Restore a failure leads
+state repeats, through a Choice and a Wait state, until its stage is done. In Apply, Delete, Restore and Stop a failure leads
 to "Record failure". [Architecture](architecture.md#workflows) says what each stage does.`;
 
 type Tree = Flow | { name: string } | Tree[];
@@ -41,7 +43,9 @@ const TREES: Record<string, Tree> = {
   Apply: [applyWorkflow, { name: FINISH }],
   Delete: [deleteWorkflow, { name: FINISH }],
   Restore: [restoreWorkflow, { name: FINISH }],
+  Stop: [stopWorkflow, { name: FINISH }],
   Retire: retireWorkflow,
+  Rollout: [ROLLOUT_STEPS.wave, ROLLOUT_STEPS.soak].map((name) => ({ name })),
   Sweep: [SWEEP_STEPS.plan, SWEEP_STEPS.page, SWEEP_STEPS.finish].map((name) => ({ name })),
 };
 
@@ -51,5 +55,6 @@ export function workflowsPage(): string {
     ['```mermaid', 'flowchart TD', ...draw(tree).lines.map((line) => `  ${line}`), '```'].join('\n'),
   ]);
   const sweep = `"${SWEEP_STEPS.page}" runs in a Map state, once for each page of clusters and for three pages at a time.`;
-  return page(['# The state machines', KEY, ...pictures, sweep]);
+  const rollout = `"${ROLLOUT_STEPS.soak}" leads back to "${ROLLOUT_STEPS.wave}" for each further wave.`;
+  return page(['# The state machines', KEY, ...pictures, `${sweep}\n${rollout}`]);
 }

@@ -22,6 +22,8 @@ export interface Work {
   defragments?: boolean;
   /** It takes a rotation of keys to its next pause, or to its end. */
   rotatesKeys?: boolean;
+  /** It brings a stopped cluster back as it was, and so decides nothing anew. */
+  wakes?: boolean;
 }
 
 /** Bringing a cluster to its spec. It is also what a plan describes. */

@@ -3,6 +3,7 @@
 import type { Permission } from '../aws/permission';
 import { findInstance, isHeld } from '../inspect/machines/instances';
 import { isDrained } from '../inspect/record/marks';
+import { isAsleep } from '../inspect/record/sleep';
 import { log } from '../log';
 import { clusterGroups } from '../resources/compute/cluster-groups';
 import { readContextOf } from '../resources/shared/blueprint';
@@ -60,7 +61,7 @@ async function onInstance(instanceId: string, occasion: string): Promise<void> {
   const tags = tagMap((await findInstance(instanceId))?.Tags);
   const name = tags[CLUSTER_NAME_TAG];
   const record = name && tags[STACK_TAG] === stackSettings().name ? await getCluster(name) : undefined;
-  if (!record || record.id !== tags[CLUSTER_ID_TAG] || record.doomed) return;
+  if (!record || record.id !== tags[CLUSTER_ID_TAG] || record.doomed || isAsleep(record)) return;
   log.appendKeys({ cluster: name, clusterId: record.id, instanceId });
   // A running roll sees its own machines out.
   if (record.leaseHolder && isDrained(record, instanceId)) return;

@@ -13,7 +13,7 @@ import { stackSettings } from '../stack-settings';
 import { Bucket } from '../store/bucket/bucket';
 import { openedCluster } from '../store/table/cluster-format';
 import { addCluster, allEntries, getLastCluster } from '../store/table/clusters';
-import type { ClusterRecord } from '../store/table/records';
+import { type ClusterRecord, isPassing } from '../store/table/records';
 import { onTable } from '../store/table/table';
 
 /** One request must end within API Gateway's 29 seconds. */
@@ -47,7 +47,7 @@ async function recoverOne(bucket: Bucket, id: string): Promise<string | undefine
   const mark = await bucket.readJson<LeaseMark>(keys.lease(id));
   record.leaseNumber = Math.max(record.leaseNumber, mark?.number ?? 0) + 1;
   // A drill holds the lease too, but changes nothing.
-  if (leaseHolder && ['creating', 'updating', 'deleting'].includes(record.phase)) {
+  if (leaseHolder && isPassing(record.phase)) {
     record.phase = 'failed';
     if (record.resolved) await adoptByTag(record);
   }

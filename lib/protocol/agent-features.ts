@@ -10,6 +10,7 @@ export const AGENT_FEATURES = [
   'audit-logs',
   'node-proof',
   'stream',
+  'stop-checks',
 ] as const;
 export type AgentFeature = (typeof AGENT_FEATURES)[number];
 

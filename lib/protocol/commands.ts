@@ -56,8 +56,8 @@ export interface DrainArgs {
 type Nothing = Record<string, never>;
 
 export interface Verbs {
-  /** Publishes this member's status now. */
-  status: { args: Nothing; result: MemberStatus };
+  /** Publishes this member's status now. `withUsage` renews its `usage` too, which an older agent ignores. */
+  status: { args: { withUsage?: boolean }; result: MemberStatus };
   snapshot: { args: Nothing; result: BackupManifest };
   /** Restores a backup (the newest by default) into a scratch etcd and reads it back. A bad backup is `ok: false`. */
   drill: { args: { backupId?: string }; result: DrillReport };
@@ -70,8 +70,8 @@ export interface Verbs {
    * it is forced. `notes` say what else was left.
    */
   drain: { args: DrainArgs; result: { drained: string[]; notes?: string[] } };
-  /** Deletes the Nodes of instances that have gone. */
-  'remove-nodes': { args: { instanceIds: string[] }; result: { removed: string[] } };
+  /** Deletes the Nodes of instances that have gone. An older agent ignores `withPods`, and leaves their pods to Kubernetes. */
+  'remove-nodes': { args: { instanceIds: string[]; withPods?: boolean }; result: { removed: string[] } };
   /**
    * Lists the EBS volumes behind persistent volumes: in `volumeIds` those whose reclaim policy is Retain, and in
    * `deletableIds` those that only persistent volumes with the policy Delete name. An older agent gives only the first.
@@ -103,6 +103,8 @@ export interface Verbs {
    * dropped key unless the cluster has `refused`, and names those of a key that is `old` and still trusted.
    */
   'follow-keys': { args: { newJoinToken?: boolean }; result: Record<'old' | 'renewed' | 'refused', string[]> };
+  /** Names the admission webhooks that would keep the cluster from starting while no pod runs, each with why. */
+  'blocking-webhooks': { args: Nothing; result: { webhooks: string[] } };
   /** Before the first member of a new version starts. */
   'prepare-upgrade': { args: { version: string }; result: Nothing };
   /** After the last member: kube-proxy and CoreDNS. */

@@ -71,6 +71,28 @@ export interface StreamStatus {
   position?: StreamPosition;
 }
 
+/** An API that Kubernetes is going to remove, and that a member's API server has been asked for. */
+export interface DeprecatedApi {
+  /** Such as `networking.k8s.io/v1beta1 ipaddresses`. */
+  name: string;
+  /** The minor version that no longer has it. */
+  removedIn: string;
+  /** The first reading after its last request. */
+  lastUsedAt: string;
+  /** Counted by the API server's process. */
+  requests: number;
+}
+
+/** What in the cluster's use may stand in the way of an upgrade. */
+export interface Usage {
+  readAt: string;
+  /** When that process started, in seconds since 1970. */
+  processStart?: number;
+  deprecatedApis: DeprecatedApi[];
+  /** `namespace/name` of disruption budgets that allow no eviction. */
+  blockingBudgets: string[];
+}
+
 /** What one member sees. Published every minute, at the end of its boot, and by the `status` command. */
 export interface MemberStatus {
   formatVersion: 1;
@@ -95,6 +117,8 @@ export interface MemberStatus {
   auditProblem?: string;
   /** Absent unless the settings ask for the stream of changes. */
   stream?: StreamStatus;
+  /** Read less often than the rest, and handed on from the member's earlier machines. An older agent gives none. */
+  usage?: Usage;
   /** The newest backup in the bucket, whichever member took it. */
   newestBackup?: { id: string; takenAt: string };
   /** Checks that could not be made. */

@@ -2,23 +2,24 @@
 import * as z from 'zod';
 import { accessEntrySchema, iamSchema, type serviceAccountSchema } from './sections/access';
 import { addonSchema } from './sections/addons';
+import { maintenanceSchema, scheduleSchema } from './sections/calendar';
 import { autoRepairSchema, backupSchema, lifecycleSchema, timeoutsSchema } from './sections/lifecycle';
-import { controlPlaneSchema, type machineFieldsSchema, workerGroupSchema } from './sections/machines';
+import {
+  controlPlaneSchema,
+  labelKey,
+  labelValue,
+  type machineFieldsSchema,
+  workerGroupSchema,
+} from './sections/machines';
 import { apiSchema, dnsSchema, networkSchema } from './sections/network';
-import { clusterNameSchema, line, mapOf, matching, region } from './sections/values';
+import { clusterNameSchema, kubernetesVersion, line, mapOf, region } from './sections/values';
 import { LIMITS } from './values/limits';
 
 export const API_VERSION = 'slipway/v1';
 
 const specSchema = z.strictObject({
   region: region.optional().describe("Default: the stack's. A spec for another region is refused."),
-  kubernetesVersion: matching(
-    /^v?\d{1,2}\.(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2}))?$/,
-    'a version such as "1.37" or "1.37.1"',
-  )
-    .overwrite((text) => text.replace(/^v/, ''))
-    .optional()
-    .describe("Minor or exact. Default: the stack's."),
+  kubernetesVersion: kubernetesVersion.optional().describe("Minor or exact. Default: the stack's."),
   tags: mapOf(line(128).min(1), line(256), LIMITS.tags)
     .default({})
     .describe('Tags of every AWS resource of the cluster.'),
@@ -45,6 +46,8 @@ const specSchema = z.strictObject({
   addons: z.array(addonSchema).max(LIMITS.addons).default([]).describe('Applied in this order.'),
   lifecycle: lifecycleSchema.prefault({}).describe('Deletion, failure and drift.'),
   autoRepair: autoRepairSchema.prefault({}).describe('Replacing sick machines.'),
+  schedule: scheduleSchema.optional().describe('Stopping and starting by the clock.'),
+  maintenance: maintenanceSchema.optional().describe('When the cluster updates itself.'),
   timeouts: timeoutsSchema.prefault({}).describe('Deadlines of operations.'),
 });
 
@@ -52,7 +55,12 @@ export const clusterSchema = z.strictObject({
   apiVersion: z.literal(API_VERSION).default(API_VERSION).describe("The spec's format."),
   kind: z.literal('Cluster').default('Cluster').describe('Always `Cluster`.'),
   metadata: z
-    .strictObject({ name: clusterNameSchema.describe('DNS-style, dots allowed, up to 200 characters.') })
+    .strictObject({
+      name: clusterNameSchema.describe('DNS-style, dots allowed, up to 200 characters.'),
+      labels: mapOf(labelKey, labelValue)
+        .optional()
+        .describe('For `list -l` and rollouts. They reach neither AWS nor Kubernetes.'),
+    })
     .describe('What the cluster is called.'),
   spec: specSchema.prefault({}).describe('What the cluster is made of.'),
 });

@@ -28,6 +28,17 @@ export function compareVersions(a: string, b: string): number {
   return differences.find((difference) => difference !== 0) ?? 0;
 }
 
+/** By how many minor versions Kubernetes lets a kubelet trail the API server. */
+export const KUBELET_SKEW = 3;
+
+/** Why a group cannot run this version under that control plane. */
+export function skewProblem(group: string, controlPlane: string): string | undefined {
+  if (compareVersions(group, controlPlane) > 0)
+    return `is ${group}, and no worker may be newer than the control plane, which is to run ${controlPlane}`;
+  if (minorNumber(controlPlane) - minorNumber(group) <= KUBELET_SKEW) return undefined;
+  return `is ${group}, more than ${KUBELET_SKEW} minor versions behind the control plane, which is to run ${controlPlane}`;
+}
+
 export function endOfLifeWarning(version: string, now: Date = new Date()): string | undefined {
   const end = END_OF_LIFE[minorOf(version)];
   if (!end || now.toISOString().slice(0, 10) <= end) return undefined;

@@ -7,6 +7,7 @@ import { applyWorkflow } from '../../statemachines/apply';
 import { deleteWorkflow } from '../../statemachines/delete';
 import { restoreWorkflow } from '../../statemachines/restore';
 import { retireWorkflow } from '../../statemachines/retire';
+import { stopWorkflow } from '../../statemachines/stop';
 import { credentialPermissions, issuerPermissions } from '../api/endpoints/permissions';
 import { apiPermissions } from '../api/permissions';
 import type { Permission } from '../aws/permission';
@@ -14,6 +15,7 @@ import { INVOCATION_TIMEOUT_SECONDS } from '../engine/runner';
 import { eventPermissions } from '../operations/events';
 import { retirePermissions } from '../operations/lifecycle/retire';
 import { workflowPermissions } from '../operations/lifecycle/step';
+import { rolloutPermissions } from '../operations/rollout/steps';
 import { sweepPermissions } from '../operations/sweep/permissions';
 import { built } from '../package-root';
 import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../stack-settings';
@@ -35,7 +37,9 @@ const FUNCTIONS = {
   },
   delete: { megabytes: 1024, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Runs the steps that delete a cluster' },
   restore: { megabytes: 1024, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Runs the steps that restore a cluster' },
+  stop: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Runs the steps that stop a cluster' },
   retire: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Drains machines that are leaving' },
+  rollout: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Updates clusters in waves' },
   sweep: { megabytes: 512, seconds: INVOCATION_TIMEOUT_SECONDS, does: 'Checks every cluster' },
   events: { megabytes: 512, seconds: 60, does: 'Reacts to ended executions and to instance events' },
 };
@@ -51,7 +55,9 @@ export function declaredPermissions(settings: StackSettings): Record<FunctionNam
     apply: workflowPermissions(applyWorkflow, 'apply', settings),
     delete: workflowPermissions(deleteWorkflow, 'delete', settings),
     restore: workflowPermissions(restoreWorkflow, 'restore', settings),
+    stop: workflowPermissions(stopWorkflow, 'stop', settings),
     retire: retirePermissions(retireWorkflow, settings),
+    rollout: rolloutPermissions(settings),
     sweep: sweepPermissions(settings),
     events: eventPermissions(settings),
     api: apiPermissions(settings),

@@ -4,6 +4,7 @@ import { LambdaFunction, SfnStateMachine } from 'aws-cdk-lib/aws-events-targets'
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { DEFINITIONS } from '../../statemachines';
+import { WORKFLOWS } from '../operations/lifecycle/executions';
 import { eventPatterns } from '../protocol/events';
 import type { StackSettings } from '../stack-settings';
 import { capitalized, type Functions } from './functions';
@@ -14,7 +15,9 @@ const TIMEOUTS: Record<WorkflowName, Duration> = {
   apply: Duration.hours(24),
   delete: Duration.hours(24),
   restore: Duration.hours(24),
+  stop: Duration.hours(24),
   retire: Duration.hours(3),
+  rollout: Duration.hours(48),
   sweep: Duration.minutes(15),
 };
 
@@ -70,7 +73,7 @@ export function createRules(
     // A sweep that could not start is not made up for: the next one is near.
     targets: [new SfnStateMachine(machines.sweep, { maxEventAge: sweepInterval })],
   });
-  const operations = [machines.apply, machines.delete, machines.restore].map((machine) => machine.stateMachineArn);
+  const operations = WORKFLOWS.map((workflow) => machines[workflow].stateMachineArn);
   for (const [id, eventPattern] of Object.entries(eventPatterns(operations))) {
     new Rule(scope, id, { eventPattern, targets: [new LambdaFunction(functions.events)] });
   }

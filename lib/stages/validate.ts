@@ -102,6 +102,7 @@ async function judge(context: TaskContext<ValidateMemo>): Promise<Outcome> {
   if (context.work.replacesDueMachines && context.lifecycle.autoRepair)
     await context.saveLifecycle('autoRepair', { repairs: undefined });
   await context.clearLifecycle('excused');
+  await context.clearLifecycle('sleep');
   await context.saveLifecycle('kubernetes', { restoredAt: undefined, endpoint: undefined });
   return done;
 }

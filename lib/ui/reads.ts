@@ -8,6 +8,8 @@ export const READS = [
   'getValidation',
   'listOperations',
   'getOperation',
+  'listRollouts',
+  'getRollout',
 ] as const satisfies RouteName[];
 
 export type Read = (typeof READS)[number];
@@ -22,6 +24,7 @@ export interface Site {
 }
 
 const NEWEST_OPERATIONS = 25;
+const NEWEST_ROLLOUTS = 5;
 
 export function read(client: SlipwayClient, name: Read, asked: URLSearchParams): Promise<unknown> {
   const params = { name: asked.get('name') ?? '', id: asked.get('id') ?? '' };
@@ -30,5 +33,6 @@ export function read(client: SlipwayClient, name: Read, asked: URLSearchParams):
   if (name === 'listClusters') return client.call(name, { query: { deleted, nextToken } });
   if (name === 'getCluster') return client.call(name, { params, query: { deleted } });
   if (name === 'listOperations') return client.call(name, { params, query: { limit: NEWEST_OPERATIONS } });
+  if (name === 'listRollouts') return client.call(name, { query: { limit: NEWEST_ROLLOUTS } });
   return client.call(name, { params });
 }

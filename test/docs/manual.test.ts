@@ -15,6 +15,7 @@ import { applyWorkflow } from '../../statemachines/apply';
 import { deleteWorkflow } from '../../statemachines/delete';
 import { restoreWorkflow } from '../../statemachines/restore';
 import { retireWorkflow } from '../../statemachines/retire';
+import { stopWorkflow } from '../../statemachines/stop';
 
 const root = join(__dirname, '../..');
 const read = (path) => readFileSync(join(root, path), 'utf8');
@@ -100,7 +101,7 @@ test('the architecture page describes every stage, and no other', () => {
     .flatMap((section) =>
       [...section.matchAll(/^\| (?!Stage \|)(.+?) \|/gm)].flatMap(([, names]) => names.split(', ')),
     );
-  const stages = placesIn([applyWorkflow, deleteWorkflow, restoreWorkflow]).map(({ stage }) => stage);
+  const stages = placesIn([applyWorkflow, deleteWorkflow, restoreWorkflow, stopWorkflow]).map(({ stage }) => stage);
   expect(new Set(described)).toEqual(new Set([...stages, ...retireWorkflow].map(({ name }) => name)));
 });
 

@@ -20,11 +20,16 @@ async function strike(trials: Trials, batch: Strike[]) {
   // Told that a backup or an image does not exist, an operation may refuse, but only before it has changed anything.
   const untouched = !operation || (operation.error?.code !== 'InternalError' && operation.steps.length === 1);
   // Told that something is missing, a sweep may mend that first, and leave the sick machine to the next sweep.
-  const putOff = request.sick !== undefined && operation?.kind === 'repair' && operation.status === 'succeeded';
+  const putOff =
+    (request.sick !== undefined || request.maintains) &&
+    operation?.kind === 'repair' &&
+    operation.status === 'succeeded';
   const toldMissing = (untouched || putOff) && batch.every(({ fault }) => fault === 'empty');
   // Without another member's status, auto repair must leave a member alone.
   const heldBack = trials.scenario.name === 'sick member' && !operation && sweepMissedStatus(calls);
-  const stopped = problem !== undefined && (toldMissing || heldBack);
+  // A sweep that could not check the cluster leaves its maintenance to the next.
+  const unchecked = request.maintains && !operation && struck.some(({ caller }) => caller.endsWith('-sweep'));
+  const stopped = problem !== undefined && (toldMissing || heldBack || unchecked);
   if (stopped && FULL) say(`Stopped by an empty or missing answer (${last.at(-1)}): ${problem}`);
   else if (problem && !stopped) subject.report('failed', problem);
   if (problem && !subject.isReady) await subject.bringToRest();

@@ -52,7 +52,7 @@ const again = (subject: Subject, request: Request) =>
 /** Gives the request that is still to be finished, if any. That run is then the one to be cancelled in the next stage. */
 async function follow(subject: Subject, { oneWay }: Named, request: Request, sequel: Sequel) {
   if (sequel === 'same request' && request.send !== 'sweep') return again(subject, request);
-  const earlier = subject.asking(subject.shape);
+  const earlier = subject.isAsleep ? { send: 'start' } : subject.asking(subject.shape);
   const next = { 'same request': request, 'earlier spec': earlier, delete: { send: 'delete', purge: false } }[sequel];
   const { status, problem } = await subject.perform(next as Request);
   // A delete or a one-way change cannot be taken back, and the sweep pauses after a repair that did not finish.

@@ -1,6 +1,7 @@
 // A scenario for each way in which a cluster can change, under the kind of operation that the product runs for it.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { OperationKind } from '../../lib/store/table/records';
+import { ageImage } from '../support/images';
 import { groupOf } from '../support/workflows';
 import type { Request } from './requests';
 import { type Shape, SMALLEST } from './shapes';
@@ -38,6 +39,22 @@ async function drift({ site, name, observer, story }: Subject): Promise<Request>
     story.push('the group "default" was deleted by hand');
   }
   return { send: 'sweep' };
+}
+
+/** The workers run an old image, and a maintenance window is open. `perform` closes it again. */
+async function openWindow(subject: Subject): Promise<Request> {
+  const { site, name } = subject;
+  if (!subject.isReady) return { send: 'sweep' };
+  await ageImage(site, name, 'default');
+  await subject.perform(subject.asking(subject.shape));
+  await site.setInRecord(name, 'maintainedWindow', '2020');
+  await site.setInRecord(name, 'spec.maintenance', {
+    start: '0 0 * * *',
+    length: '2d',
+    timeZone: 'UTC',
+    autoUpdate: 'image',
+  });
+  return { send: 'sweep', maintains: true };
 }
 
 /** One write lies between the backup and the time, and another after it. */
@@ -102,6 +119,15 @@ export const OPERATIONS: Record<OperationKind, Record<string, Scenario>> = {
     },
     'old keys': { send: 'rotate', prepare: (subject) => rotateToPause(subject, true).then(() => COMPLETE) },
   },
+  stop: { stop: { send: 'stop', from: { nat: true }, prepare: () => ({ send: 'stop' }) } },
+  start: {
+    start: {
+      send: 'start',
+      from: { nat: true },
+      prepare: (subject) => subject.perform({ send: 'stop' }).then(() => ({ send: 'start' })),
+    },
+  },
+  maintenance: { maintenance: { send: 'sweep', prepare: openWindow } },
   delete: {
     'keeping delete': plain({ send: 'delete', purge: false }),
     purge: plain({ send: 'delete', purge: true }),

@@ -9,9 +9,9 @@ export interface Backup {
 
 export type Request =
   | { send: 'create' | 'apply'; document: { metadata: { name: string }; spec } }
-  | { send: 'roll' | 'drill' | 'defrag' }
+  | { send: 'roll' | 'drill' | 'defrag' | 'stop' | 'start' }
   | { send: 'rotate'; body: { keys: string[] } | { complete: true } }
-  | { send: 'sweep'; sick?: string }
+  | { send: 'sweep'; sick?: string; maintains?: boolean }
   | { send: 'restore'; backup: Backup; body?: { at: string } }
   | { send: 'delete'; purge: boolean };
 
@@ -23,6 +23,8 @@ export const ROUTES = {
   drill: ['POST', '/clusters/{name}/drill'],
   defrag: ['POST', '/clusters/{name}/defrag'],
   rotate: ['POST', '/clusters/{name}/rotate'],
+  stop: ['POST', '/clusters/{name}/stop'],
+  start: ['POST', '/clusters/{name}/start'],
   restore: ['POST', '/clusters/{name}/restore'],
   delete: ['DELETE', '/clusters/{name}'],
 } as const;

@@ -10,12 +10,22 @@ export interface Shape {
   spare: boolean;
   /** The value of one of the API server's flags, which members take in place. */
   hours: number;
+  /** There is a private subnet too, with a NAT gateway. */
+  nat: boolean;
 }
 
-export const SMALLEST: Shape = { version: '1.34', members: 1, workers: 1, moves: 0, spare: false, hours: 1 };
+export const SMALLEST: Shape = {
+  version: '1.34',
+  members: 1,
+  workers: 1,
+  moves: 0,
+  spare: false,
+  hours: 1,
+  nat: false,
+};
 
 /** It names all that the observer compares with the machines. */
-export function specOf({ version, members, workers, moves, spare, hours }: Shape) {
+export function specOf({ version, members, workers, moves, spare, hours, nat }: Shape) {
   const group = (name: string, size: number, move: number) => ({
     name,
     min: size,
@@ -31,7 +41,9 @@ export function specOf({ version, members, workers, moves, spare, hours }: Shape
   }));
   return {
     kubernetesVersion: version,
-    network: { egress: 'public', subnets },
+    network: nat
+      ? { egress: 'nat', subnets: [...subnets, { name: 'behind', zone: 'us-east-1a', type: 'private' }] }
+      : { egress: 'public', subnets },
     api: { extraArgs: { 'event-ttl': `${hours}h` } },
     controlPlane: { count: members, instanceType: 't3.medium', subnets: ['subnet-0'] },
     workers: [group('default', workers, moves), ...(spare ? [group('spare', 1, 0)] : [])],

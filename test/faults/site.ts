@@ -13,7 +13,7 @@ const ORPHANED_MS = 10_000;
 const HUNG_MS = 300_000;
 const RESTLESS_MS = 45_000;
 /** The workflows that run operations. Each has a function of its name. */
-const isOperations = (workflow: string) => !['sweep', 'retire'].includes(workflow);
+const isOperations = (workflow: string) => !['sweep', 'retire', 'rollout'].includes(workflow);
 
 const isHalted = ({ SuspendedProcesses = [] }) =>
   SuspendedProcesses.some(({ ProcessName }) => ProcessName === 'Launch');
@@ -76,11 +76,12 @@ export async function startSite() {
 
   async function isQuiet() {
     const { AutoScalingGroups: groups = [] } = await aws.autoScaling.describeAutoScalingGroups({});
-    // Nobody drains the machines of a cluster whose delete has begun, so one that leaves waits out its hook.
+    // Nobody drains the machines of a cluster whose delete or stop has begun, so one that leaves waits out its hook.
     const isDoomed = ({ Tags }) => Tags.some(({ Key, Value }) => Key === 'slipway:cluster-name' && doomed.has(Value));
     const isHeld = ({ Instances = [] }) =>
       Instances.some(({ LifecycleState }) => LifecycleState === 'Terminating:Wait');
-    if (!groups.every((group) => isAtRest(group) || (isDoomed(group) && isHeld(group)))) return false;
+    if (!groups.every((group) => isAtRest(group) || ((isDoomed(group) || group.MaxSize === 0) && isHeld(group))))
+      return false;
     for (const [workflow, stateMachineArn] of Object.entries(stack.stateMachines)) {
       // While a cancelled restore keeps the members from launching, nobody can remove a node.
       if (workflow === 'retire' && groups.some(isHalted)) continue;

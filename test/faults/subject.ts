@@ -57,6 +57,12 @@ export class Subject {
     return this.observer.cluster?.phase === 'ready';
   }
 
+  /** Stopped, wholly or in part. Only a start leads back. */
+  get isAsleep(): boolean {
+    const { phase, pending } = this.observer.cluster ?? {};
+    return phase === 'stopped' || pending?.[0]?.name === 'stop';
+  }
+
   /** The request for a shape. */
   asking(shape: Shape, how: 'create' | 'apply' = 'apply'): Request {
     const request = { send: how, document: { metadata: { name: this.name }, spec: specOf(shape) } };
@@ -85,6 +91,7 @@ export class Subject {
     const calls = await recorded();
     const status = operation?.status ?? 'refused';
     if ('sick' in request) await bePatientAgain(this);
+    if ('maintains' in request) await site.removeFromRecord(name, 'spec.maintenance');
     // Other operations wait for a sick node that no auto repair has chosen.
     if ('sick' in request && operation?.kind !== 'auto-repair') await site.machineFaults(name);
     await observer.after(request, status);
@@ -100,10 +107,10 @@ export class Subject {
     return { status, problem, operation, calls };
   }
 
-  private problemOf({ status, error, steps }): string | undefined {
+  private problemOf({ kind, status, error, steps }): string | undefined {
     const { cluster } = this.observer;
     if (status === 'succeeded') {
-      if (!cluster || this.isReady) return undefined;
+      if (!cluster || cluster.phase === (kind === 'stop' ? 'stopped' : 'ready')) return undefined;
       return `succeeded, but the cluster is ${cluster.phase}: ${JSON.stringify(cluster.validation?.failures)}`;
     }
     const open = steps.filter((step) => step.status !== 'succeeded');
@@ -151,6 +158,7 @@ export class Subject {
   /** Some command must lead to ready or to deleted: the last spec that was accepted, an earlier one, or a delete. */
   async bringToRest(trouble?: Trouble): Promise<void> {
     if (!this.observer.cluster) return;
+    if (this.isAsleep && !(await this.perform({ send: 'start' }, trouble)).problem) return;
     const commands: Request[] = this.doomed
       ? [{ send: 'delete', purge: false }]
       : [...new Set([...this.unfinished, this.shape])].map((shape) => this.asking(shape));

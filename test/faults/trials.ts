@@ -19,6 +19,7 @@ export class Trials {
   /** Brings a cluster to where the scenario starts, and gives the scenario's request. */
   async prepare(): Promise<Request> {
     const { scenario, subject } = this;
+    if (subject?.isAsleep) await this.must({ send: 'start' });
     const wanted = { ...subject?.shape, ...scenario.from };
     const fits = JSON.stringify(wanted) === JSON.stringify(subject?.shape);
     if (!subject?.isReady || subject.doomed || scenario.send === 'create' || (scenario.oneWay && !fits)) {

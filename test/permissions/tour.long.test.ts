@@ -9,6 +9,8 @@ import { setMachineFaults } from '../../local-cloud/machines/faults';
 import { writeData } from '../../local-cloud/machines/modelled/data';
 import { hostedZone, tagged, theirVpc } from '../resources/network/fixtures';
 import { type Cloud, startCloud } from '../support/cloud';
+import { recordSetter } from '../support/fleet';
+import { ageImage } from '../support/images';
 import { step } from '../support/story';
 import {
   apply,
@@ -235,6 +237,29 @@ test(
     await step('its keys are rotated', async () => {
       await finish('rotateKeys', {}, { keys: ['all'] });
       await finish('rotateKeys', {}, { complete: true });
+    });
+
+    await step('it is stopped and started, kept current in its window, and patched by a rollout', async () => {
+      await finish('stopCluster', {}, {});
+      await visit('getValidation');
+      await finish('startCluster');
+      const { spec } = await visit('getCluster');
+      const fleet = { aws, setInRecord: recordSetter(cloud) };
+      await ageImage(fleet, 'wide', 'default');
+      const maintenance = { start: '0 0 * * *', length: '2d', autoUpdate: 'patch' };
+      await apply(cloud, 'wide', { ...spec, maintenance });
+      const maintained = async () => (await visit('listOperations')).items.find(({ kind }) => kind === 'maintenance');
+      const operation = await until(async () => (await cloud.cli('sweep')) && maintained());
+      expect((await ended(cloud, operation)).error).toBeUndefined();
+
+      const [pattern, request] = [{ name: 'wi_' }, { waves: ['!none'], updateImage: true }];
+      await ageImage(fleet, 'wide', 'default');
+      await apply(cloud, 'wide', { ...spec, timeouts: { drain: '14m' } });
+      await visit('previewRollout', pattern, request);
+      const { id } = await visit('startRollout', pattern, request);
+      await until(async () => (await visit('listRollouts')).items[0].status !== 'running');
+      expect((await visit('getRollout', { id })).clusters).toMatchObject([{ status: 'succeeded' }]);
+      await visit('cancelRollout', { ...pattern, id });
     });
 
     await step('a lost record is recovered', async () => {

@@ -64,7 +64,7 @@ describe('independent checks', () => {
 
   test('asl-validator accepts every state machine, and each is Standard and has a time-out', () => {
     const machines = resourcesOf(plain, 'StepFunctions::StateMachine');
-    expect(machines).toHaveLength(5);
+    expect(machines).toHaveLength(7);
     for (const { DefinitionString, StateMachineType = 'STANDARD' } of machines) {
       const definition = JSON.parse(
         DefinitionString.replace(/arn:aws:x:::[^"]+/g, 'arn:aws:lambda:us-east-1:123456789012:function:f'),
@@ -79,7 +79,7 @@ describe('independent checks', () => {
 describe("AWS's limits, with the longest name and long lists", () => {
   test('an environment fits in 4 KB, and nothing reserves concurrency', () => {
     const functions = resourcesOf(strict, 'Lambda::Function');
-    expect(functions).toHaveLength(9);
+    expect(functions).toHaveLength(11);
     for (const lambda of functions) {
       const bytes = JSON.stringify(lambda.Environment.Variables).length;
       const { allowed } = JSON.parse(lambda.Environment.Variables.SLIPWAY_STACK_SETTINGS);

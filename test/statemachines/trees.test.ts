@@ -6,9 +6,10 @@ import { allResources } from '../../lib/resources';
 import { applyWorkflow } from '../../statemachines/apply';
 import { deleteWorkflow } from '../../statemachines/delete';
 import { restoreWorkflow } from '../../statemachines/restore';
+import { stopWorkflow } from '../../statemachines/stop';
 import { contextOf, recordOf } from '../support/resources';
 
-const WORKFLOWS = { apply: applyWorkflow, restore: restoreWorkflow, delete: deleteWorkflow };
+const WORKFLOWS = { apply: applyWorkflow, restore: restoreWorkflow, delete: deleteWorkflow, stop: stopWorkflow };
 
 const zones = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
 const subnets = (type, more = () => ({})) =>

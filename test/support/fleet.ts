@@ -11,6 +11,21 @@ import { clusterNow, ended, groupOf, http, specOf, start, until } from './workfl
 
 const SCHEDULE = { source: ['aws.events'] };
 
+/** Gives a function that sets one attribute of a cluster's record, and gives what it was. */
+export function recordSetter({ awsEndpoint, region, stack }: Cloud) {
+  const table = DynamoDBDocument.from(new DynamoDB(clientsOf(awsEndpoint, region).config));
+  return async (name, path: string, value) => {
+    const { Attributes } = await table.update({
+      TableName: stack.table,
+      Key: clusterKey(name),
+      UpdateExpression: `SET ${path} = :value`,
+      ExpressionAttributeValues: { ':value': value },
+      ReturnValues: 'ALL_OLD',
+    });
+    return path.split('.').reduce((item, key) => item[key], Attributes);
+  };
+}
+
 /** The schedule is off, so a sweep runs only when a test asks for one. */
 export async function startFleet(options = {}) {
   const cloud = await startCloud({ timeScale: 5, ...options });
@@ -35,17 +50,11 @@ export async function startFleet(options = {}) {
     aws,
     sfn: new SFN(aws.config),
     table,
-    /** Sets one attribute of a cluster's record, and gives what it was. */
-    async setInRecord(name, path: string, value) {
-      const { Attributes } = await table.update({
-        TableName: cloud.stack.table,
-        Key: clusterKey(name),
-        UpdateExpression: `SET ${path} = :value`,
-        ExpressionAttributeValues: { ':value': value },
-        ReturnValues: 'ALL_OLD',
-      });
-      return path.split('.').reduce((item, key) => item[key], Attributes);
-    },
+    setInRecord: recordSetter(cloud),
+    /** The item, as it is stored. */
+    record: async (name) => (await table.get({ TableName: cloud.stack.table, Key: clusterKey(name) })).Item,
+    removeFromRecord: (name, path: string) =>
+      table.update({ TableName: cloud.stack.table, Key: clusterKey(name), UpdateExpression: `REMOVE ${path}` }),
     read,
     list,
     write: (Key, value) => aws.s3.putObject({ Bucket, Key, Body: JSON.stringify(value) }),

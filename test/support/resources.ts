@@ -25,7 +25,9 @@ export const testStack = {
   bucket: 'slipway-test',
   keyArn: `arn:aws:kms:us-east-1:${ACCOUNT}:key/11111111-2222-3333-4444-555555555555`,
   commandDocument: 'slipway-test',
-  stateMachines: Object.fromEntries(['apply', 'delete', 'restore', 'sweep', 'retire'].map((n) => [n, machine(n)])),
+  stateMachines: Object.fromEntries(
+    ['apply', 'delete', 'restore', 'stop', 'sweep', 'retire', 'rollout'].map((n) => [n, machine(n)]),
+  ),
   rolePath: '/slipway/Slipway/',
   boundaryArn: `arn:aws:iam::${ACCOUNT}:policy/slipway-boundary`,
   cleanupRoleArn: `arn:aws:iam::${ACCOUNT}:role/slipway-cleanup`,

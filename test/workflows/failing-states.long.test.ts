@@ -6,6 +6,7 @@ import { applyWorkflow } from '../../statemachines/apply';
 import { deleteWorkflow } from '../../statemachines/delete';
 import { restoreWorkflow } from '../../statemachines/restore';
 import { retireWorkflow } from '../../statemachines/retire';
+import { stopWorkflow } from '../../statemachines/stop';
 import { hostedZone } from '../resources/network/fixtures';
 import { type Fleet, startFleet } from '../support/fleet';
 import { historyOf } from '../support/history';
@@ -74,6 +75,11 @@ const CALLS = {
   'Release backups': 's3:ListObjectsV2',
   'Delete network': 'ec2:DescribeSubnets',
   'Nothing left': 'ec2:DescribeVpcs',
+
+  'Check stop': COMMAND,
+  'End workers': 'autoscaling:UpdateAutoScalingGroup',
+  'End members': 'autoscaling:UpdateAutoScalingGroup',
+  'Remove gateways': 'ec2:DeleteNatGateway',
 
   Drain: 'ec2:DescribeInstances',
   'Release instance': GROUPS,
@@ -202,6 +208,12 @@ test.concurrent(
 test.concurrent(
   'Delete fails in the state whose call was refused',
   withCluster((fleet) => expectBlamed(fleet, statesOf(deleteWorkflow), () => operate(fleet, 'DELETE', '/clusters/a'))),
+  LONG,
+);
+
+test.concurrent(
+  'Stop fails in the state whose call was refused',
+  withCluster((fleet) => expectBlamed(fleet, statesOf(stopWorkflow), () => operate(fleet, 'POST', '/clusters/a/stop'))),
   LONG,
 );
 

@@ -1,7 +1,7 @@
 // What outlives a machine or a cluster.
 import type { Verbs } from '../../protocol/commands';
 import type { AgentContext } from '../base/context';
-import { deleteNodes, instanceIdOf, listNodes, listObjects } from './objects';
+import { deleteNodes, instanceIdOf, listNodes, listObjects, REQUEST_TIMEOUT } from './objects';
 
 const EBS_DRIVER = 'ebs.csi.aws.com';
 
@@ -15,11 +15,16 @@ interface PersistentVolume {
 
 export async function removeNodes(
   agent: AgentContext,
-  { instanceIds }: { instanceIds: string[] },
+  { instanceIds, withPods }: Verbs['remove-nodes']['args'],
 ): Promise<{ removed: string[] }> {
   const gone = (await listNodes(agent)).filter((node) =>
     instanceIds.includes(instanceIdOf(node) ?? node.metadata.name),
   );
+  // Kubernetes would do so a minute after the nodes have gone. Until then, Services would still lead to these pods.
+  for (const { metadata } of withPods ? gone : []) {
+    const pods = ['pods', '--all-namespaces', `--field-selector=spec.nodeName=${metadata.name}`];
+    await agent.kubectl(['delete', ...pods, '--force', '--grace-period=0', '--wait=false', REQUEST_TIMEOUT]);
+  }
   return { removed: await deleteNodes(agent, gone) };
 }
 

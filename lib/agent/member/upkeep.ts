@@ -1,8 +1,10 @@
 import { messageOf } from '../../failure';
+import type { Verbs } from '../../protocol/commands';
 import type { Revisions } from '../../protocol/component-settings';
 import { instanceArn, keys } from '../../protocol/layout';
-import type { MemberStatus } from '../../protocol/reports';
+import type { MemberStatus, Usage } from '../../protocol/reports';
 import { redact } from '../../redact';
+import { readRecord } from '../../store/bucket/records';
 import { followAuditSetting, shippingProblem } from '../audit';
 import { backupProblems } from '../backup/schedule';
 import type { AgentContext } from '../base/context';
@@ -27,12 +29,14 @@ import { followStreamSetting } from '../stream/tools';
 import { applyFence } from './fence';
 import { ensureJoinToken } from './join-token';
 import { nodeStatus, unreadyWorkloads } from './status';
+import { isUsageDue, readUsage } from './usage';
 
 /** A member's chores, then its status. One that fails stops no other, and is named in the status. */
-export function upkeep(agent: AgentContext): Promise<MemberStatus> {
+export function upkeep(agent: AgentContext, { withUsage }: Verbs['status']['args'] = {}): Promise<MemberStatus> {
   // One at a time, so that an older status never replaces a newer one.
   return agent.alone('upkeep', async () => {
     const status = await readStatus(agent);
+    status.usage = await usageOf(agent, status, withUsage);
     await agent.bucket.writeJson(keys.status(agent.config.cluster.id, status.member), status);
     const isAiling = status.components?.some(({ healthy }) => !healthy);
     if (isAiling || !status.apiReady || !status.etcd?.quorum || status.problems.length > 0) {
@@ -41,6 +45,20 @@ export function upkeep(agent: AgentContext): Promise<MemberStatus> {
       await sendLogs(host, { bucket, clusterId: config.cluster.id, instanceArn: arn });
     }
     return status;
+  });
+}
+
+/** A reading that fails leaves the last one, whose time then shows its age. A boot does not wait for one. */
+async function usageOf(
+  agent: AgentContext,
+  { member, apiReady }: MemberStatus,
+  now = false,
+): Promise<Usage | undefined> {
+  const last = (await readRecord<MemberStatus>(agent.bucket, keys.status(agent.config.cluster.id, member)))?.usage;
+  if (!apiReady || !(now || (isUsageDue(last) && agent.files.exists(paths.booted)))) return last;
+  return readUsage(agent, last).catch((error: unknown) => {
+    agent.log(`Could not read which deprecated APIs are in use: ${messageOf(error)}`);
+    return last;
   });
 }
 

@@ -3,6 +3,7 @@ import { requireCluster } from '../../inspect/record/refusal';
 import { findsBackupFault } from '../../operations/lifecycle/store-check';
 import * as requests from '../../operations/requests';
 import { keys } from '../../protocol/layout';
+import { selects } from '../../spec/selector';
 import { stackSettings } from '../../stack-settings';
 import { Bucket } from '../../store/bucket/bucket';
 import * as table from '../../store/table/clusters';
@@ -11,12 +12,14 @@ import { requireOwnBackup } from '../own-backups';
 import { pageAnswer, pageRequest } from '../paging';
 import type { Handler } from '../request';
 import type { ClusterView } from '../schemas';
-import { clusterView, operationView } from '../views';
+import { clusterView, operationView, upcomingOf } from '../views';
 import { requireUploads } from './uploads';
 
 export const listClusters: Handler<'listClusters'> = async ({ query }) => {
   const list = query.deleted ? table.listDeletedClusters : table.listClusters;
-  return pageAnswer(await list(pageRequest(query)), clusterView, ({ name }) => name);
+  const page = await list(pageRequest(query));
+  const items = page.items.filter(({ labels }) => query.labels === undefined || selects(query.labels, labels));
+  return pageAnswer({ ...page, items }, clusterView, ({ name }) => name);
 };
 
 async function liveCluster(name: string): Promise<ClusterView> {
@@ -25,7 +28,7 @@ async function liveCluster(name: string): Promise<ClusterView> {
   const { health, validation } = view;
   const isUntold = health.state !== 'changing' && !(validation && findsBackupFault(validation));
   if (isUntold) health.newestBackupAt ??= await newestBackupTime(record);
-  return { ...view, restorable: await restorableOf(record) };
+  return { ...view, restorable: await restorableOf(record), upcoming: upcomingOf(record) };
 }
 
 export const getCluster: Handler<'getCluster'> = async ({ params: { name }, query }) => {

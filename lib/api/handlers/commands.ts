@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Cause, Refusal } from '../../failure';
 import { requireCluster } from '../../inspect/record/refusal';
+import { refuseIfAsleep } from '../../inspect/record/sleep';
 import type { Requester } from '../../operations/requests';
 import { readContextOf } from '../../resources/shared/blueprint';
 import { sha256 } from '../../sha256';
@@ -23,8 +24,13 @@ async function start(
   verb: Verb,
   { idempotencyKey = randomUUID() }: Requester,
 ): Promise<Command> {
+  if (record.phase === 'stopped') refuseIfAsleep(record);
   const id = `${verb}-${sha256(idempotencyKey).slice(0, 16)}`;
-  const delivery = await sendCommand(readContextOf(record), { id, verb, args: {} });
+  const delivery = await sendCommand(readContextOf(record), {
+    id,
+    verb,
+    args: verb === 'status' ? { withUsage: true } : {},
+  });
   if (delivery) return { id: `${id}-${delivery.instanceId}-${delivery.ssmCommandId}`, status: 'running' };
   const message = `No control-plane member of ${record.name} can be reached.`;
   throw new Refusal(409, 'NoMember', message, `See \`slipway validate ${record.name}\`.`);

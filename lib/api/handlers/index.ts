@@ -7,6 +7,7 @@ import { diagnoseCluster } from './diagnosis';
 import { exportTerraform } from './exports';
 import * as operations from './operations';
 import * as plans from './plans';
+import * as rollouts from './rollouts';
 import * as stack from './stack';
 import * as status from './status';
 import { putUpload } from './uploads';
@@ -20,6 +21,7 @@ export const handlers: { [Name in Served]: Handler<Name> } = {
   ...commands,
   ...operations,
   ...plans,
+  ...rollouts,
   ...stack,
   ...status,
   exportTerraform,

@@ -33,3 +33,9 @@ export const rotateKeys: Handler<'rotateKeys'> = async ({ params, body: { keys: 
   const keys = asked && KEY_NAMES.filter((name) => asked.includes(name) || asked.includes('all'));
   return operationView(await requests.startOperation(params.name, 'rotate', requester, { keys, force }));
 };
+
+export const stopCluster: Handler<'stopCluster'> = async ({ params, body, requester }) =>
+  operationView(await requests.startOperation(params.name, 'stop', requester, body));
+
+export const startCluster: Handler<'startCluster'> = async ({ params, requester }) =>
+  operationView(await requests.startOperation(params.name, 'start', requester));

@@ -11,11 +11,12 @@ import { missingUploads } from './uploads';
 export const planCluster: Handler<'planCluster'> = async ({ params: { name }, query, body, requester: { caller } }) => {
   const stack = stackSettings();
   const [record, missing] = await Promise.all([getCluster(name), missingUploads(body)]);
-  const { ttl, updateImage } = query;
+  const { ttl, updateImage, force } = query;
+  const { labels } = body.metadata;
   const spec = completeSpec(body, stack, record, ttl);
   const ttlFromRequest = chooseTtl(body.spec, record, ttl).fromRequest;
   const bucket = new Bucket(stack.bucket);
-  const plan = await planOf({ name, spec, record, stack, bucket, caller, updateImage, ttlFromRequest });
+  const plan = await planOf({ name, spec, labels, record, stack, bucket, caller, updateImage, force, ttlFromRequest });
   const others = plan.problems.filter(({ path }) => !missing.some((each) => each.path === path));
   return { ...plan, problems: [...missing, ...others] };
 };

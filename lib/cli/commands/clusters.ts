@@ -4,9 +4,11 @@ import { ApiError } from '../../client/errors';
 import { healthIn, healthWords } from '../../client/health';
 import { versionText } from '../../client/versions';
 import { type Place, withCommands } from '../../hints';
+import { labelsInWords } from '../../spec/selector';
 import { confirm } from '../confirm';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import { ago, causesText, etcdText, findingsText, healthFacts, lastFailureText, nextText } from '../health-text';
+import { repeated } from '../options';
 import { placeOf } from '../place';
 import type { Session } from '../session';
 import { elapsed, table } from '../text';
@@ -29,7 +31,8 @@ export function clusterCommands(program: Command, session: Session): void {
       if (!options.spec) await session.labelModelled();
       if (!options.spec) return session.output.result(cluster, clusterText(cluster, placeOf(session, name)));
       const [{ API_VERSION }, { specYaml }] = await Promise.all([import('../../spec/schema'), import('../spec-file')]);
-      const spec = { apiVersion: API_VERSION, kind: 'Cluster', metadata: { name }, spec: cluster.spec };
+      const metadata = labelsInWords(cluster.labels).length > 0 ? { name, labels: cluster.labels } : { name };
+      const spec = { apiVersion: API_VERSION, kind: 'Cluster', metadata, spec: cluster.spec };
       session.output.document(spec, specYaml(spec));
     });
 
@@ -37,8 +40,9 @@ export function clusterCommands(program: Command, session: Session): void {
     .command('list')
     .description('list clusters')
     .option('--deleted', 'those that were deleted, and whose specs and backups are still kept')
-    .action(async ({ deleted }: { deleted?: boolean }) => {
-      const clusters = await (await session.client()).list({ deleted });
+    .option('-l, --selector <selector>', 'only those with these labels, such as env=dev', repeated)
+    .action(async ({ deleted, selector }: { deleted?: boolean; selector?: string[] }) => {
+      const clusters = await (await session.client()).list({ deleted, labels: selector?.join() });
       await session.labelModelled();
       session.output.result(clusters, deleted ? deletedText(clusters) : listText(clusters));
       // Standard output keeps one line for each cluster.
@@ -74,11 +78,21 @@ function listText(clusters: ClusterView[]): string {
   const rows = clusters.map((each) => {
     const health = healthIn(each);
     const checked = health.checkedAt ? ago(health.checkedAt) : '-';
-    const { name, phase, createdAt, endpoint } = each;
-    return [name, phase, versionText(each), elapsed(createdAt), endpoint ?? '-', healthWords(health), checked];
+    const { name, phase, createdAt, endpoint, labels, risks = [] } = each;
+    const fleet = [labelsInWords(labels), risks.map(({ summary }) => summary)].map((words) => words.join() || '-');
+    return [
+      name,
+      phase,
+      versionText(each),
+      elapsed(createdAt),
+      endpoint ?? '-',
+      healthWords(health),
+      checked,
+      ...fleet,
+    ];
   });
   // Scripts count columns, so new ones go last.
-  const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'ENDPOINT', 'HEALTH', 'CHECKED'];
+  const header = ['NAME', 'PHASE', 'VERSION', 'AGE', 'ENDPOINT', 'HEALTH', 'CHECKED', 'LABELS', 'RISKS'];
   return rows.length > 0 ? table([header, ...rows]) : 'No clusters.';
 }
 
@@ -89,7 +103,7 @@ function deletedText(clusters: ClusterView[]): string {
 
 function clusterText(cluster: ClusterView, place: Place): string {
   const health = healthIn(cluster);
-  const { spec, validation, pending = [] } = cluster;
+  const { spec, validation, pending = [], risks = [] } = cluster;
   const facts = table([
     ['Name', cluster.name],
     ['Id', cluster.id],
@@ -104,10 +118,15 @@ function clusterText(cluster: ClusterView, place: Place): string {
     ]),
     ['Created', `${cluster.createdAt} by ${cluster.createdBy.arn}`],
     ...Object.entries({
+      Labels: labelsInWords(cluster.labels).join(', '),
+      'Next stop': cluster.upcoming?.stop,
+      'Next start': cluster.upcoming?.start,
+      'Next window': cluster.upcoming?.maintenance,
       Expires: cluster.expiresAt,
       Deleted: cluster.deletedAt,
       'Kept until': cluster.keptUntil,
     }).flatMap(([fact, time]) => (time ? [[fact, time]] : [])),
+    ...risks.filter(({ kind }) => kind !== 'Expiry').map(({ message }) => ['Risk', withCommands(message, place)]),
     ...pending.map(({ message }) => ['Pending', withCommands(message, place)]),
   ]);
   const isCurrent = validation && health.checkedAt !== undefined && health.state !== 'unknown';

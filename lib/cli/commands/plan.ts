@@ -20,13 +20,14 @@ export function planCommands(program: Command, session: Session): void {
     .addOption(ttlOption())
     .addOption(onFailureOption())
     .addOption(updateImageOption())
+    .option('--force', 'plan an `apply --force`')
     .option('--detailed-exitcode', 'exit with 3 if an apply would do anything')
-    .action(async (options: SpecFlags & { updateImage?: boolean; detailedExitcode?: boolean }) => {
-      const { updateImage, ttl } = options;
+    .action(async (options: SpecFlags & { updateImage?: boolean; force?: boolean; detailedExitcode?: boolean }) => {
+      const { updateImage, force, ttl } = options;
       const { sendSpec } = await import('../send-spec');
       const file = await readSpecWithFlags(session, options);
       const answer = await sendSpec(session, file, (client, name, body) =>
-        client.call('planCluster', { params: { name }, query: { updateImage, ttl }, body }),
+        client.call('planCluster', { params: { name }, query: { updateImage, force, ttl }, body }),
       );
       if (answer.hasChanges === undefined) {
         const message = 'The stack is of an earlier release, whose plans leave out machines, access and add-ons.';
@@ -48,7 +49,7 @@ export function planCommands(program: Command, session: Session): void {
     .addOption(new Option('--role <role>', 'whose').choices(['control-plane', 'worker']).makeOptionMandatory())
     .action(async ({ file: path, name, role }: SpecOptions & Query<'getIamPolicy'>) => {
       const { cluster } = await (await import('../spec-file')).readSpecFile(path, session.output, name);
-      const call = { params: cluster.metadata, query: { role }, body: cluster };
+      const call = { params: { name: cluster.metadata.name }, query: { role }, body: cluster };
       const { policy, notes } = await (await session.client()).call('getIamPolicy', call);
       for (const text of notes) session.output.say(`Note: ${text}`);
       session.output.result(policy, JSON.stringify(policy, null, 2));

@@ -24,15 +24,17 @@ import { initCommand } from './init';
 import { localCommands } from './local';
 import { operationCommands } from './operations';
 import { planCommands } from './plan';
+import { rolloutCommands } from './rollout';
 import { rotateCommand } from './rotate';
 import { shellCommand } from './shell';
+import { sleepCommands } from './sleep';
 import { uiCommand } from './ui';
 import { validateCommand } from './validate';
 
 // Every run loads these files, so each imports what is heavy only inside its action.
 const GROUPS: Record<string, ((program: Command, session: Session) => void)[]> = {
   'Specs:': [initCommand, importCommand, checkCommand, planCommands, exportCommands],
-  'Clusters:': [applyCommands, clusterCommands, validateCommand, operationCommands],
+  'Clusters:': [applyCommands, clusterCommands, validateCommand, operationCommands, sleepCommands, rolloutCommands],
   'Debugging:': [uiCommand, diagnoseCommand],
   'Access:': [accessCommands, shellCommand, rotateCommand],
   'Backups:': [backupCommands],

@@ -9,8 +9,6 @@ import { chooseTtl, expiryProblems } from '../record/safeguards';
 import { placementProblems } from './placement';
 import { specToCompare, versionProblems } from './version';
 
-export { onlyLiftsSafeguards } from '../record/safeguards';
-
 /**
  * Fills in what the stack and the request decide. A cluster keeps its version when the stack's default moves on.
  * `ttl` is the request's own: a duration, or `none`.

@@ -1,13 +1,11 @@
 // What a request may ask of a cluster whose upgrade has not finished. Preflight then looks at the machines themselves.
 import type { Refusal } from '../../failure';
 import type { ClusterSpec } from '../../spec/schema';
-import { minorNumber, minorOf } from '../../spec/versions';
+import { KUBELET_SKEW, minorNumber, minorOf } from '../../spec/versions';
 import type { ClusterRecord } from '../../store/table/records';
 import { allows, isTakingBack, noWayBack, runningVersionsOf, upgradeOf } from '../record/versions';
 
 const PATH = 'spec.kubernetesVersion';
-/** By how many minor versions Kubernetes lets a kubelet trail the API server. */
-const KUBELET_SKEW = 3;
 
 /** The spec that a new one is compared with. Asking for the version that an upgrade left is judged below instead. */
 export function specToCompare(record: ClusterRecord, wanted: string): ClusterSpec {
@@ -29,6 +27,12 @@ function skewProblems(record: ClusterRecord, wanted: string): Refusal['problems'
 /** Why a cluster cannot move to this version now. */
 export function versionProblems(record: ClusterRecord, wanted: string): Refusal['problems'] {
   const upgrade = upgradeOf(record);
+  const current = record.resolved?.kubernetesVersion;
+  // Its members would all start in the new version at once.
+  if (record.lifecycle.sleep && current && !allows(wanted, current)) {
+    const message = `is ${wanted}, but the cluster was stopped at ${current}, and must run again before it is upgraded.`;
+    return [{ path: PATH, message }];
+  }
   if (!upgrade) return skewProblems(record, wanted);
   if (allows(wanted, upgrade.to)) return [];
   const { from, to, startedOn } = upgrade;

@@ -16,8 +16,11 @@ import type { Findings, PreflightInput } from '../preflight/types';
 import { awaitingAgent } from '../validation/components';
 import type { Asker } from './machines';
 import { decideMachines, type MachineDecision, NO_MACHINES } from './machines';
+import { checkUpgrade, type UpgradeCheck } from './upgrade-checks';
 
-export interface Question extends Pick<PreflightInput, 'updateImage' | 'imagePools'> {
+export interface Question extends Pick<PreflightInput, 'updateImage' | 'updatePatch' | 'patch' | 'imagePools'> {
+  /** Upgrade even if a removed API is in use. */
+  force?: boolean;
   /** The cluster as it is. */
   now: ReadContext;
   /** Whether it has passed preflight before, and so may have machines. */
@@ -32,9 +35,10 @@ export interface Decision extends Findings, MachineDecision {
   network: ResolvedNetwork;
   /** The cluster as it is asked for, with its state as it is. Absent if a problem keeps it from being worked out. */
   next?: ReadContext;
+  upgradeChecks: UpgradeCheck[];
 }
 
-export async function decide({ now, isBuilt, spec, asker, ...images }: Question): Promise<Decision> {
+export async function decide({ now, isBuilt, spec, asker, force = false, ...images }: Question): Promise<Decision> {
   const { cluster, state, lifecycle, bucket } = now;
   const { name, id, stack } = cluster;
   const stored = isBuilt ? cluster.resolved : undefined;
@@ -53,7 +57,8 @@ export async function decide({ now, isBuilt, spec, asker, ...images }: Question)
   const machines = next && isBuilt ? await decideMachines(next, found, asker) : NO_MACHINES;
   for (const { message } of next ? awaitingAgent(next.cluster) : []) found.notes.push(`Note that ${message}.`);
   found.notes.push(...creatorWarnings({ ...cluster, spec }));
-  return { ...found, ...machines, next };
+  const upgradeChecks = next && isBuilt ? await checkUpgrade(now, next, force, found) : [];
+  return { ...found, ...machines, next, upgradeChecks };
 }
 
 /** Besides those of validation. */

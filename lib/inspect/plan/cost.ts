@@ -3,6 +3,7 @@ import { loadBalancerSubnets } from '../../resources/load-balancer/load-balancer
 import { natHosts } from '../../resources/network/layout';
 import { schemesOf } from '../../resources/shared/endpoints';
 import { chunks } from '../../resources/shared/pages';
+import { awakeShare } from '../../spec/calendar';
 import { machineGroups, subnetsOfGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
 import type { ResolvedNetwork } from '../../store/table/records';
@@ -23,6 +24,8 @@ export interface CostItem {
 export interface Cost {
   /** The sum of the items whose price is known. */
   monthlyCostUsd: number;
+  /** For a month in which the cluster stays stopped. */
+  asleepUsd: number;
   items: CostItem[];
   /** Where the prices come from, and what the sum leaves out. */
   notes: string[];
@@ -32,6 +35,8 @@ interface Usage {
   item: string;
   product: Product;
   quantity: number;
+  /** How much of that is still there while the cluster is stopped. */
+  kept: number;
 }
 
 export function cents(usd: number): number {
@@ -40,12 +45,13 @@ export function cents(usd: number): number {
 
 function usageOf(spec: ClusterSpec, network: ResolvedNetwork): Usage[] {
   const byItem = new Map<string, Usage>();
-  const add = (item: string, product: Product, quantity: number): void => {
-    if (quantity > 0) byItem.set(item, { item, product, quantity: quantity + (byItem.get(item)?.quantity ?? 0) });
+  const add = (item: string, product: Product, quantity: number, kept = 0): void => {
+    if (quantity > 0) byItem.set(item, { item, product, kept, quantity: quantity + (byItem.get(item)?.quantity ?? 0) });
   };
   const nats = natHosts({ spec, resolved: network }).length;
   const schemes = schemesOf(spec);
-  let addresses = nats + (schemes.includes('public') ? loadBalancerSubnets(network.subnets, 'public').length : 0);
+  const keptAddresses = nats + (schemes.includes('public') ? loadBalancerSubnets(network.subnets, 'public').length : 0);
+  let addresses = keptAddresses;
 
   for (const group of machineGroups(spec)) {
     const [type] = group.instanceTypes;
@@ -55,10 +61,11 @@ function usageOf(spec: ClusterSpec, network: ResolvedNetwork): Usage[] {
     }
     if (subnetsOfGroup(spec, group, network.subnets).some((subnet) => subnet.type === 'public')) addresses += group.min;
   }
-  add('etcd volumes (gp3, GiB)', 'volume/gp3', spec.controlPlane.count * spec.controlPlane.etcdVolume.size);
+  const etcdGiB = spec.controlPlane.count * spec.controlPlane.etcdVolume.size;
+  add('etcd volumes (gp3, GiB)', 'volume/gp3', etcdGiB, etcdGiB);
   add('NAT gateways', 'nat-gateway', nats);
-  add('network load balancers', 'load-balancer', schemes.length);
-  add('public IPv4 addresses', 'public-address', addresses);
+  add('network load balancers', 'load-balancer', schemes.length, schemes.length);
+  add('public IPv4 addresses', 'public-address', addresses, keptAddresses);
   const { enabled, continuous, copyTo } = spec.backup;
   if (enabled && continuous) {
     // A piece reads the settings and the keys, and is read again to be copied. Each member checks the chain every minute.
@@ -94,18 +101,28 @@ function notesOn(spec: ClusterSpec, items: CostItem[], region: string): string[]
   ].filter((note) => note !== false);
 }
 
+const sumOf = (items: CostItem[]): number => cents(items.reduce((sum, { monthlyUsd }) => sum + (monthlyUsd ?? 0), 0));
+
 export async function monthlyCost(spec: ClusterSpec, network: ResolvedNetwork, region: string): Promise<Cost> {
   const usage = usageOf(spec, network);
   const prices = new Map<Product, Price | undefined>();
   for (const batch of chunks([...new Set(usage.map(({ product }) => product))], PRICES_AT_ONCE)) {
     await Promise.all(batch.map(async (product) => prices.set(product, await priceOf(product, region))));
   }
-  const items = usage.map(({ item, product, quantity }): CostItem => {
-    const price = prices.get(product);
-    if (!price) return { item, quantity, monthlyUsd: null, source: 'unknown' };
-    const periods = /^(volume|request)\//.test(product) ? 1 : HOURS_A_MONTH;
-    return { item, quantity, monthlyUsd: cents(price.usd * quantity * periods), source: price.source };
-  });
-  const monthlyCostUsd = cents(items.reduce((sum, { monthlyUsd }) => sum + (monthlyUsd ?? 0), 0));
-  return { monthlyCostUsd, items, notes: notesOn(spec, items, region) };
+  const itemsAt = (awake: number): CostItem[] =>
+    usage.map(({ item, product, quantity, kept }) => {
+      const price = prices.get(product);
+      if (!price) return { item, quantity, monthlyUsd: null, source: 'unknown' };
+      const periods = /^(volume|request)\//.test(product) ? 1 : HOURS_A_MONTH;
+      const mean = kept + awake * (quantity - kept);
+      return { item, quantity, monthlyUsd: cents(price.usd * mean * periods), source: price.source };
+    });
+  const awake = spec.schedule && awakeShare(spec.schedule, new Date(new Date().toISOString().slice(0, 10)));
+  const items = itemsAt(awake ?? 1);
+  const scheduled =
+    awake === undefined
+      ? spec.schedule && 'The schedule lacks a stop or a start, so the estimate is for a cluster that always runs.'
+      : `By its schedule the cluster runs ${Math.round(awake * HOURS_A_MONTH)} hours a month, and the estimate counts that. Always running, it would cost $${sumOf(itemsAt(1)).toFixed(2)}.`;
+  const notes = [...notesOn(spec, items, region), ...(scheduled ? [scheduled] : [])];
+  return { monthlyCostUsd: sumOf(items), asleepUsd: sumOf(itemsAt(0)), items, notes };
 }

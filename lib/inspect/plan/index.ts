@@ -10,17 +10,21 @@ import type { ReadContext } from '../../resources/shared/resource';
 import { isMemberName } from '../../spec/groups';
 import { newClusterId } from '../../spec/names';
 import type { ClusterSpec } from '../../spec/schema';
+import type { Labels } from '../../spec/selector';
 import type { StackSettings } from '../../stack-settings';
 import type { Bucket } from '../../store/bucket/bucket';
 import type { Caller, ClusterRecord } from '../../store/table/records';
 import { problemsOf } from '../accept';
 import { type Decision, decide, decisionPermissions } from '../decision';
+import type { UpgradeCheck } from '../decision/upgrade-checks';
 import { afterUndo } from '../machines/unfinished-restore';
 import { noFindings } from '../preflight/findings';
 import type { Findings, Problem } from '../preflight/types';
 import { etagOf } from '../record/etag';
 import { isRestorePending } from '../record/restore';
-import { expiryNote, isExpired, liftedWords, onlyLiftsSafeguards } from '../record/safeguards';
+import { expiryNote, isExpired } from '../record/safeguards';
+import { asleepWords, isAsleep } from '../record/sleep';
+import { needsOnlyStoring, storedWords } from '../record/store-only';
 import { type Change, changesOf, creationsAmong } from '../validation/changes';
 import { type AddonChange, addonChanges } from './addons';
 import { type CostItem, cents, monthlyCost } from './cost';
@@ -35,11 +39,13 @@ export interface PlanInput {
   name: string;
   /** With the stack's region and version filled in. */
   spec: ClusterSpec;
+  labels?: Labels;
   /** The cluster, if it exists. */
   record?: ClusterRecord;
   stack: StackSettings;
   bucket: Bucket;
   updateImage?: boolean;
+  force?: boolean;
   /** Whether the spec's `ttl` was given beside it. */
   ttlFromRequest?: boolean;
   caller?: Caller;
@@ -61,6 +67,8 @@ export interface Plan extends Findings, Effects {
   specChanges: Difference[];
   monthlyCostUsd: number;
   monthlyCostChangeUsd: number;
+  monthlyCostAsleepUsd: number;
+  upgradeChecks: UpgradeCheck[];
   cost: CostItem[];
   etag: string;
 }
@@ -75,8 +83,11 @@ const NO_EFFECTS: Effects = {
   pending: [],
 };
 
-function refusalsOf({ spec, stack, record }: PlanInput): Problem[] {
+function refusalsOf(input: PlanInput): Problem[] {
+  const { spec, stack, record, updateImage } = input;
   const problems = problemsOf(spec, stack, record);
+  if (record && isAsleep(record) && !record.doomed && (updateImage || !needsOnlyStoring(record, input)))
+    return [{ path: 'metadata.name', message: asleepWords(record) }, ...problems];
   if (!record?.doomed) return problems;
   const message = `is partly deleted, and cannot be used again. Finish with \`slipway delete ${record.name} --yes\``;
   return [{ path: 'metadata.name', message }, ...problems];
@@ -114,16 +125,17 @@ async function effectsOn(
 }
 
 /** The rule by which the Apply workflow stores a spec and does nothing else. */
-function isOnlyStored({ record, spec, updateImage }: PlanInput, { problems }: Decision): boolean {
-  if (!record || updateImage || !onlyLiftsSafeguards(record, spec)) return false;
-  return record.phase !== 'failed' || problems.length > 0;
+function isOnlyStored(input: PlanInput, { problems }: Decision): boolean {
+  const { record, updateImage } = input;
+  if (!record || updateImage || !needsOnlyStoring(record, input)) return false;
+  return record.phase !== 'failed' || isAsleep(record) || problems.length > 0;
 }
 
 async function judge(input: PlanInput, now: ReadContext, decision: Decision): Promise<Effects & Findings> {
-  const { record, spec } = input;
+  const { record } = input;
   const refused = refusalsOf(input);
   if (record && refused.length === 0 && isOnlyStored(input, decision)) {
-    const notes = [`Only ${liftedWords(record, spec)} changes, so an apply checks and touches nothing else.`];
+    const notes = [`Only ${storedWords(record, input)} changes, so an apply checks and touches nothing else.`];
     return { ...NO_EFFECTS, ...noFindings(), notes };
   }
   const { next, problems, unchecked, notes } = decision;
@@ -155,15 +167,17 @@ async function contextOf({ name, spec, record, stack, bucket, caller = { arn: ''
 
 /** Writes nothing. */
 export async function planCluster(input: PlanInput): Promise<Plan> {
-  const { spec, record, stack, updateImage, ttlFromRequest } = input;
+  const { spec, labels = {}, record, stack, updateImage, force, ttlFromRequest } = input;
   const now = await contextOf(input);
-  const decision = await decide({ now, isBuilt: record?.resolved !== undefined, spec, updateImage });
+  const decision = await decide({ now, isBuilt: record?.resolved !== undefined, spec, updateImage, force });
   const [{ problems, unchecked, notes, apiOutage, ...lists }, cost] = await Promise.all([
     judge(input, now, decision),
     monthlyCost(spec, decision.network, stack.region),
   ]);
   const costBefore = record?.resolved && (await monthlyCost(record.spec, record.resolved, stack.region));
-  const specChanges = record ? differences('spec', record.spec, spec) : [];
+  const specChanges = record
+    ? [...differences('metadata.labels', record.labels ?? {}, labels), ...differences('spec', record.spec, spec)]
+    : [];
   const expiry = record && problems.length === 0 && expiryNote(record, spec);
   // Notes go to standard error, which a reviewer may never see.
   if (expiry && isExpired({ ...record, spec })) {
@@ -179,7 +193,9 @@ export async function planCluster(input: PlanInput): Promise<Plan> {
     apiOutage,
     monthlyCostUsd: cost.monthlyCostUsd,
     monthlyCostChangeUsd: cents(cost.monthlyCostUsd - (costBefore?.monthlyCostUsd ?? 0)),
+    monthlyCostAsleepUsd: cost.asleepUsd,
     cost: cost.items,
+    upgradeChecks: decision.upgradeChecks,
     problems,
     unchecked: [...new Set(unchecked)],
     notes: [...(expiry ? [expiry] : []), ...notes, ...cost.notes],

@@ -2,9 +2,11 @@ import { DescribeImagesCommand, type Image } from '@aws-sdk/client-ec2';
 import { GetParameterCommand } from '@aws-sdk/client-ssm';
 import { ec2 } from '../../aws/ec2';
 import { isThrottling, isTransient, unless } from '../../aws/errors';
+import type { Permission } from '../../aws/permission';
 import { ssm } from '../../aws/ssm';
 import { messageOf } from '../../failure';
 import type { MachineGroup } from '../../spec/groups';
+import type { StackSettings } from '../../stack-settings';
 import type { ResolvedImage } from '../../store/table/records';
 import type { Architecture } from './machines-types';
 import type { Findings, PreflightInput } from './types';
@@ -15,6 +17,14 @@ function parameterOf(source: string, architecture: Architecture): string {
   const release = source.replace('ubuntu-', '');
   const debianName = architecture === 'x86_64' ? 'amd64' : 'arm64';
   return `/aws/service/canonical/ubuntu/server/${release}/stable/current/${debianName}/hvm/ebs-gp3/ami-id`;
+}
+
+export function imageParameterPermission({ partition, region }: StackSettings): Permission {
+  const parameters = `arn:${partition}:ssm:${region}::parameter/aws/service`;
+  return {
+    actions: ['ssm:GetParameter'],
+    resources: [`${parameters}/ami-amazon-linux-latest/*`, `${parameters}/canonical/*`],
+  };
 }
 
 async function describeImage(id: string): Promise<Image | undefined> {
@@ -31,7 +41,7 @@ export async function launchProblem(imageId: string): Promise<string | undefined
   return image.State === 'available' ? undefined : `is ${image.State}, not available`;
 }
 
-async function findImage(source: string, architecture: Architecture): Promise<Image | undefined> {
+export async function findImage(source: string, architecture: Architecture): Promise<Image | undefined> {
   const id = source.startsWith('ami-')
     ? source
     : (

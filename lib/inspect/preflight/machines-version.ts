@@ -1,6 +1,9 @@
 import { messageOf } from '../../failure';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
-import { compareVersions, isExactVersion, minorOf } from '../../spec/versions';
+import { versionOfGroup } from '../../resources/compute/placement';
+import { workerGroups } from '../../spec/groups';
+import { compareVersions, isExactVersion, minorOf, skewProblem } from '../../spec/versions';
+import type { StackSettings } from '../../stack-settings';
 import type { Upgrade } from '../../store/table/lifecycle';
 import type { ResolvedMachines } from '../../store/table/records';
 import { newcomersOf } from '../machines/newcomers';
@@ -30,26 +33,73 @@ export async function exactVersion(input: PreflightInput, findings: Findings): P
     }
     if (!fits(upgrade.to)) return refuse(noWayBack({ ...upgrade, startedOn }));
   }
-  if (current && fits(current)) return current;
+  if (current && input.patch && fits(input.patch) && compareVersions(input.patch, current) > 0) return input.patch;
+  // An unfinished upgrade is finished as it was begun.
+  if (current && fits(current)) return upgrade ? current : keptOrPatched(input, asked, current, findings);
   if (current && compareVersions(asked, current) < 0)
     return refuse(`the cluster runs ${current}, and cannot go back to ${asked}`);
-  if (stack.kubernetesVersions) {
-    const newest = stack.kubernetesVersions.filter(fits).sort(compareVersions).at(-1);
-    return (
-      newest ?? refuse(`this stack cannot run Kubernetes ${asked}. It runs ${stack.kubernetesVersions.join(', ')}`)
-    );
-  }
-  if (isExactVersion(asked)) return asked;
+  return chooseVersion(stack, asked, PATH, findings);
+}
 
+async function keptOrPatched(
+  input: PreflightInput,
+  asked: string,
+  current: string,
+  findings: Findings,
+): Promise<string> {
+  if (!input.updatePatch || isExactVersion(asked)) return current;
+  const newest = await newestPatch(input.stack, asked).catch((error: unknown) => {
+    findings.unchecked.push(`${unread(asked, error)}, so ${current} stays`);
+  });
+  return newest && compareVersions(newest, current) > 0 ? newest : current;
+}
+
+const unread = (minor: string, error: unknown): string =>
+  `The newest patch of ${minor} could not be read from dl.k8s.io (${messageOf(error)})`;
+
+async function chooseVersion(
+  stack: StackSettings,
+  asked: string,
+  path: string,
+  findings: Findings,
+): Promise<string | undefined> {
+  const refuse = (message: string): undefined => void findings.problems.push({ path, message });
+  if (isExactVersion(asked) && !stack.kubernetesVersions) return asked;
   try {
-    return await newestPatch(asked);
+    const newest = await newestPatch(stack, asked);
+    return (
+      newest ?? refuse(`this stack cannot run Kubernetes ${asked}. It runs ${stack.kubernetesVersions?.join(', ')}`)
+    );
   } catch (error) {
-    const known = KNOWN_PATCHES.find(fits);
-    const reason = `The newest patch of ${asked} could not be read from dl.k8s.io (${messageOf(error)})`;
-    if (!known) return refuse(`${reason}. Give an exact version`);
-    findings.unchecked.push(`${reason}, so the cluster gets ${known}`);
+    const known = KNOWN_PATCHES.find((version) => allows(asked, version));
+    if (!known) return refuse(`${unread(asked, error)}. Give an exact version`);
+    findings.unchecked.push(`${unread(asked, error)}, so the cluster gets ${known}`);
     return known;
   }
+}
+
+/** The exact version of each worker group that is not to run the control plane's. Nothing if there is none. */
+export async function heldVersionsOf(
+  input: PreflightInput,
+  controlPlane: string,
+  findings: Findings,
+): Promise<Record<string, string> | undefined> {
+  const { spec, stack, resolved } = input;
+  const held: [string, string][] = [];
+  for (const group of workerGroups(spec)) {
+    const { name, kubernetesVersion: asked } = group;
+    if (!asked || allows(asked, controlPlane)) continue;
+    const path = `${group.path}.kubernetesVersion`;
+    const message = skewProblem(asked, controlPlane);
+    if (message) findings.problems.push({ path, message });
+    const current = resolved && versionOfGroup(resolved, name);
+    const version =
+      current && allows(asked, current)
+        ? await keptOrPatched(input, asked, current, findings)
+        : !message && (await chooseVersion(stack, asked, path, findings));
+    if (version) held.push([name, version]);
+  }
+  return held.length > 0 ? Object.fromEntries(held) : undefined;
 }
 
 async function firstToStart(
@@ -70,7 +120,13 @@ export function agentTakenBack(input: PreflightInput, version: string): Agent | 
   return agentSha256 ? { agentSha256, agentFeatures } : input.resolved;
 }
 
-async function newestPatch(minor: string): Promise<string> {
+/** Among the stack's versions, if it has a list, which may have none. Otherwise it asks dl.k8s.io, and may throw. */
+export async function newestPatch({ kubernetesVersions }: StackSettings, minor: string): Promise<string | undefined> {
+  if (kubernetesVersions)
+    return kubernetesVersions
+      .filter((each) => allows(minor, each))
+      .sort(compareVersions)
+      .at(-1);
   const reply = await fetch(`https://dl.k8s.io/release/stable-${minor}.txt`, {
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });

@@ -13,12 +13,12 @@ import type { ResolvedMachines, ResolvedNetwork, ResolvedSubnet } from '../../st
 import { noFindings, tryCheck } from './findings';
 import { hasAgent } from './launchable';
 import { checkSecurityGroups, checkVolumeKeys } from './machines-borrowed';
-import { resolveImages } from './machines-images';
+import { imageParameterPermission, resolveImages } from './machines-images';
 import { checkProfiles } from './machines-profiles';
 import { checkVcpuQuotas } from './machines-quotas';
 import { checkBuckets, checkPolicies } from './machines-rules';
 import { checkOfferings, checkTypes, describeTypes, type TypeFacts } from './machines-types';
-import { type Agent, agentTakenBack, exactVersion } from './machines-version';
+import { type Agent, agentTakenBack, exactVersion, heldVersionsOf } from './machines-version';
 import type { Findings, PreflightInput } from './types';
 
 export interface MachinesResult extends Findings {
@@ -79,12 +79,15 @@ export async function resolveMachines(input: PreflightInput, network?: ResolvedN
   ]);
 
   const kubernetesVersion = await version;
+  const heldVersions = kubernetesVersion ? await heldVersionsOf(input, kubernetesVersion, findings) : undefined;
   if (!kubernetesVersion || findings.problems.length > 0) return findings;
   return {
     ...findings,
     machines: {
       kubernetesVersion,
+      ...(heldVersions && { heldVersions }),
       ...(await agentOf(input, kubernetesVersion)),
+      ...((spec.api.auditLogs?.cloudWatch || resolved?.hasShippedAuditLog) && { hasShippedAuditLog: true }),
       issuerUrl: resolved?.issuerUrl || `${stack.issuerBaseUrl}/${input.id}`,
       images: await images,
       memberSubnets,
@@ -126,7 +129,6 @@ async function agentOf(input: PreflightInput, kubernetesVersion: string): Promis
 }
 
 export function machinePreflightPermissions(stack: StackSettings): Permission[] {
-  const parameters = `arn:${stack.partition}:ssm:${stack.region}::parameter/aws/service`;
   const table = regionalArn(stack, 'dynamodb', `table/${stack.table}`);
   return [
     anywhere(
@@ -138,10 +140,7 @@ export function machinePreflightPermissions(stack: StackSettings): Permission[] 
       ...actions('iam', 'GetInstanceProfile GetPolicy'),
       'kms:DescribeKey',
     ),
-    {
-      actions: ['ssm:GetParameter'],
-      resources: [`${parameters}/ami-amazon-linux-latest/*`, `${parameters}/canonical/*`],
-    },
+    imageParameterPermission(stack),
     { actions: actions('dynamodb', 'BatchGetItem GetItem Query'), resources: [table, `${table}/index/*`] },
     listBucket(stack),
   ];

@@ -7,6 +7,10 @@ export interface PreflightInput
   stack: StackSettings;
   bucket: Bucket;
   updateImage?: boolean;
+  /** Moves each version that the spec gives without a patch number to its newest patch release. */
+  updatePatch?: boolean;
+  /** Moves the control plane to this patch release, if the spec allows it. */
+  patch?: string;
   /** The pools whose image `updateImage` moves. Default: all. */
   imagePools?: string[];
 }

@@ -1,9 +1,10 @@
 // Ties an apply to the plan that was approved.
 import { Refusal } from '../../failure';
 import { sha256 } from '../../sha256';
+import { labelsInWords } from '../../spec/selector';
 import type { ClusterRecord } from '../../store/table/records';
 
-type Tagged = Pick<ClusterRecord, 'id' | 'spec' | 'changedBy' | 'leaseHolder'>;
+type Tagged = Pick<ClusterRecord, 'id' | 'spec' | 'labels' | 'changedBy' | 'leaseHolder'>;
 
 /** DynamoDB returns a map's keys in any order. */
 const sortedKeys = (_key: string, value: unknown): unknown =>
@@ -19,7 +20,7 @@ export function etagOf(cluster: Tagged | undefined): string {
   const by = cluster?.changedBy;
   // A plan made in the middle of an operation cannot know how it ends. A repair gives way to an apply, whose tag must hold.
   const isChanging = by !== undefined && by.id === cluster?.leaseHolder && !by.givesWay;
-  const facts = cluster ? [cluster.id, by?.id, isChanging, cluster.spec] : [];
+  const facts = cluster ? [cluster.id, by?.id, isChanging, cluster.spec, ...labelsInWords(cluster.labels)] : [];
   return `"${sha256(JSON.stringify(facts, sortedKeys)).slice(0, 32)}"`;
 }
 

@@ -1,14 +1,14 @@
 // A cluster's health, from its record alone: a list of clusters needs no other read.
 import { assessHealth, type Health, type HealthFacts, standingCheck } from '../../health';
 import { stackSettings } from '../../stack-settings';
-import type { ClusterRecord } from '../../store/table/records';
+import { type ClusterRecord, isPassing } from '../../store/table/records';
 import { pendingOf } from './pending';
 
 export type StoredCheck = NonNullable<ClusterRecord['validation']>;
 
 /** A drill or a defrag holds the lease too, but changes no machine and no data. An auto repair leaves `changedBy` alone. */
 export function isChanging({ phase, leaseHolder, leaseNumber, changedBy, lifecycle }: ClusterRecord): boolean {
-  if (phase === 'creating' || phase === 'updating' || phase === 'deleting') return true;
+  if (isPassing(phase)) return true;
   if (leaseHolder === undefined) return false;
   return changedBy?.id === leaseHolder || lifecycle.autoRepair?.repairs?.at(-1)?.lease === leaseNumber;
 }

@@ -1,6 +1,6 @@
 // What an operation that was cancelled, or failed, has left for a later one. Pure.
 
-import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
+import { type ClusterRecord, isPassing, type ValidationFailure } from '../../store/table/records';
 import { isRestorePending } from './restore';
 import { openRotation, rotationLeft } from './rotation';
 
@@ -20,12 +20,18 @@ function restoreLeft(record: ClusterRecord): string | undefined {
 /** Nothing while an operation is at work on it. */
 export function pendingOf(record: ClusterRecord): ValidationFailure[] {
   const { name, phase, doomed, changedBy } = record;
-  if (phase === 'creating' || phase === 'updating' || phase === 'deleting' || phase === 'deleted') return [];
+  if (isPassing(phase) || phase === 'deleted') return [];
   const left = (what: string, message: string): ValidationFailure[] => [{ kind: 'Pending', name: what, message }];
   if (doomed) return left('delete', `the delete has not finished; \`slipway delete ${name} --yes\` goes on with it`);
   const restore = restoreLeft(record);
   if (restore) return left('restore', restore);
   if (phase !== 'failed') return [];
+  if (changedBy?.kind === 'stop') {
+    const ways = `\`slipway stop ${name} --yes\` goes on with it, and \`slipway start ${name}\` brings the cluster back`;
+    return left('stop', `the stop has not finished; ${ways}`);
+  }
+  if (changedBy?.kind === 'start')
+    return left('start', `the start has not finished; \`slipway start ${name}\` goes on with it`);
   if (changedBy?.kind === 'rotate') {
     const ended =
       'the rotate stopped with no keys half changed; run it again, or `slipway apply` to leave them as they are';

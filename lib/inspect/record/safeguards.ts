@@ -1,5 +1,4 @@
 // Deletion protection and expiry: when a cluster may be deleted, and when it will be. Pure.
-import { isDeepStrictEqual } from 'node:util';
 import type { Refusal } from '../../failure';
 import type { ClusterSpec } from '../../spec/schema';
 import { seconds } from '../../spec/values/durations';
@@ -7,7 +6,7 @@ import type { ClusterRecord } from '../../store/table/records';
 
 type Dated = Pick<ClusterRecord, 'spec' | 'createdAt'>;
 
-const lifetime = ({ lifecycle: { ttl } }: ClusterSpec): number => (ttl ? seconds(ttl) : Infinity);
+export const lifetime = ({ lifecycle: { ttl } }: ClusterSpec): number => (ttl ? seconds(ttl) : Infinity);
 const endOf = ({ spec, createdAt }: Dated): number => Date.parse(createdAt) + lifetime(spec) * 1000;
 
 /** When the sweep deletes the cluster, if it ever does. */
@@ -44,35 +43,6 @@ export function expiryProblems(existing: ClusterRecord, spec: ClusterSpec): Refu
     `is ${spec.lifecycle.ttl}, counted from the cluster's creation at ${existing.createdAt}, and so has passed ` +
     `already, at ${new Date(end).toISOString()}. Give a longer one, or run \`slipway delete ${existing.name}\``;
   return [{ path: 'spec.lifecycle.ttl', message }];
-}
-
-const changesAutoRepair = (before: ClusterSpec, after: ClusterSpec): boolean =>
-  !isDeepStrictEqual(before.autoRepair, after.autoRepair);
-
-/** What such a spec may change, for people. */
-export function liftedWords({ spec: before }: Pick<ClusterRecord, 'spec'>, after: ClusterSpec): string {
-  return `${changesAutoRepair(before, after) ? 'auto repair, ' : ''}deletion protection or the expiry`;
-}
-
-/**
- * Whether the spec lifts deletion protection, puts off the expiry or changes auto repair, and is otherwise the
- * cluster's own. Each of those must be possible on a cluster that is sick.
- */
-export function onlyLiftsSafeguards({ spec: before }: Pick<ClusterRecord, 'spec'>, after: ClusterSpec): boolean {
-  const lifts =
-    (before.lifecycle.deletionProtection && !after.lifecycle.deletionProtection) ||
-    lifetime(after) > lifetime(before) ||
-    changesAutoRepair(before, after);
-  // Through JSON, because the table drops what is undefined.
-  const rest = (spec: ClusterSpec): unknown =>
-    JSON.parse(
-      JSON.stringify({
-        ...spec,
-        autoRepair: null,
-        lifecycle: { ...spec.lifecycle, deletionProtection: false, ttl: null },
-      }),
-    );
-  return lifts && isDeepStrictEqual(rest(before), rest(after));
 }
 
 /** What to tell whoever changes the spec, if the cluster's expiry moves with it. */

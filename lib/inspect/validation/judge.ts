@@ -104,8 +104,19 @@ function outsiderWarnings({ outsiders = [] }: Facts): ValidationFailure[] {
   }));
 }
 
+export function groupsTable({ spec, resolved }: ClusterRecord): Validation['instanceGroups'] {
+  return machineGroups(spec).map((group) => ({
+    name: group.name,
+    role: group.role,
+    machineType: group.instanceTypes.join(','),
+    min: group.min,
+    max: group.max,
+    subnets: resolved ? subnetsOf({ spec, resolved }, group).map(({ name }) => name) : [],
+  }));
+}
+
 export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date()): Validation {
-  const { spec, resolved } = record;
+  const { spec } = record;
   const { groups, due = [] } = facts;
   const current = believable(facts, now);
   const view = current.find(({ nodes }) => nodes) ?? current[0];
@@ -137,14 +148,7 @@ export function judge(record: ClusterRecord, facts: Facts, now: Date = new Date(
     valid: failures.length === 0,
     checkedAt: now.toISOString(),
     statusAt: (current.at(-1) ?? facts.statuses?.[0])?.takenAt,
-    instanceGroups: machineGroups(spec).map((group) => ({
-      name: group.name,
-      role: group.role,
-      machineType: group.instanceTypes.join(','),
-      min: group.min,
-      max: group.max,
-      subnets: resolved ? subnetsOf({ spec, resolved }, group).map(({ name }) => name) : [],
-    })),
+    instanceGroups: groupsTable(record),
     nodes: (view?.nodes ?? []).map(({ name, role, ready, instanceId, kubeletVersion }) => ({
       name,
       role,

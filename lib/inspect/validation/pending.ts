@@ -3,6 +3,7 @@
 import { few } from '../../phrases';
 import type { NodeStatus } from '../../protocol/reports';
 import type { Group } from '../../resources/compute/instances';
+import { versionOfGroup } from '../../resources/compute/placement';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import type { DueMachine } from '../machines/due';
 import { isLeaving } from '../machines/instances';
@@ -41,22 +42,23 @@ export function upgradeFailures(record: ClusterRecord): ValidationFailure[] {
   return [{ kind: 'Pending', name: 'upgrade', message }];
 }
 
-/** Nodes of these groups that run another version than the cluster's, and that no apply is going to replace. */
+/** Nodes of these groups that run another version than their group's, and that no apply is going to replace. */
 export function versionFailures(
   { name: cluster, resolved }: Pick<ClusterRecord, 'name' | 'resolved'>,
   groups: Group[],
   nodes: NodeStatus[],
   due: DueMachine[] = [],
 ): ValidationFailure[] {
-  const wanted = resolved?.kubernetesVersion;
-  const staying = new Set(
-    groups.flatMap(({ instances }) => instances.filter((each) => !isLeaving(each)).map(({ id }) => id)),
+  const staying = new Map(
+    groups.flatMap(({ name, instances }) => instances.filter((each) => !isLeaving(each)).map(({ id }) => [id, name])),
   );
   for (const { id } of due) staying.delete(id);
   return nodes.flatMap((node) => {
     const { name, instanceId = '' } = node;
     const version = versionOfNode(node);
-    if (!wanted || !version || version === wanted || !staying.has(instanceId)) return [];
+    const group = staying.get(instanceId);
+    const wanted = resolved && group && versionOfGroup(resolved, group);
+    if (!wanted || !version || version === wanted) return [];
     const message = `node ${name} runs ${version}, not ${wanted}; \`slipway roll ${cluster} --node ${instanceId}\` replaces it`;
     return [{ kind: 'NodeVersion', name, message }];
   });

@@ -1,21 +1,15 @@
 // What goes wrong with time: backups, drills, certificates, images and versions. Pure.
 
 import type { DrillReport, MemberStatus } from '../../protocol/reports';
-import { seconds } from '../../spec/values/durations';
 import { endOfLifeWarning } from '../../spec/versions';
 import type { ClusterRecord, ValidationFailure } from '../../store/table/records';
 import { ageInSeconds } from '../machines/reports';
+import { IMAGE_WARNING_DAYS, isOverdue } from '../record/risks';
 
 const DAY = 86_400;
-/** On top of one missed turn, for the members' timers and the work itself. */
-const GRACE_SECONDS = 120;
 /** Twice the time by which even the last member has stored a change. */
 const STALLED_SECONDS = 60;
 const CERTIFICATE_WARNING_DAYS = 30;
-const IMAGE_WARNING_DAYS = 90;
-
-const isOverdue = (last: string, every: string, now: Date): boolean =>
-  ageInSeconds(last, now) > 2 * seconds(every) + GRACE_SECONDS;
 
 export function backupFailures({ spec }: ClusterRecord, { newestBackup, takenAt }: MemberStatus): ValidationFailure[] {
   if (!spec.backup.enabled) return [];
@@ -40,7 +34,7 @@ export function streamFailures({ spec }: ClusterRecord, current: MemberStatus[])
 }
 
 export function drillFailures(
-  { spec, readyAt }: ClusterRecord,
+  { spec, readyAt, lifecycle }: ClusterRecord,
   drill: DrillReport | undefined,
   now: Date,
 ): ValidationFailure[] {
@@ -50,7 +44,8 @@ export function drillFailures(
     return [{ kind: 'Drill', name: drill.backupId, message }];
   }
   const last = drill?.ranAt ?? readyAt;
-  if (!last || !isOverdue(last, spec.backup.drillEvery, now)) return [];
+  const times = [last, lifecycle.kubernetes?.wokeAt ?? last];
+  if (!times.every((time) => time && isOverdue(time, spec.backup.drillEvery, now))) return [];
   const message = `a drill is overdue: none has run since ${last}, and one is due every ${spec.backup.drillEvery}`;
   return [{ kind: 'Drill', name: 'etcd', message }];
 }
@@ -84,6 +79,10 @@ export function ageWarnings({ name: cluster, resolved }: ClusterRecord, now: Dat
     const message = `image ${id} of ${name} is ${days} days old; \`slipway roll ${cluster} --update-image\` takes the newest`;
     return days > IMAGE_WARNING_DAYS ? [{ kind: 'Image', name, message }] : [];
   });
-  const ended = endOfLifeWarning(resolved.kubernetesVersion, now);
-  return [...images, ...(ended ? [{ kind: 'Version', name: resolved.kubernetesVersion, message: ended }] : [])];
+  const versions = new Set([resolved.kubernetesVersion, ...Object.values(resolved.heldVersions ?? {})]);
+  const ended = [...versions].flatMap((name) => {
+    const message = endOfLifeWarning(name, now);
+    return message ? [{ kind: 'Version', name, message }] : [];
+  });
+  return [...images, ...ended];
 }

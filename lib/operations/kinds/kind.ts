@@ -11,11 +11,17 @@ export interface Kind {
   startedBy: Starter[];
   /** Throws a `Refusal` if the cluster, as it is, cannot have this operation. */
   admit?(cluster: ClusterRecord, options: OperationOptions): void | Promise<void>;
+  /** It may be asked of a stopped cluster. */
+  takesStopped?: boolean;
+  /** Slipway starts it, but ended halfway it would leave the cluster unfinished, so a user's request waits for it. */
+  neverGivesWay?: boolean;
   workflow: Workflow;
   work: Work;
   phases: {
     /** The cluster's phase while it runs. Without one, the cluster keeps its own. */
     during?: Phase;
+    /** What its success leaves. Default: `ready` or `degraded`, by its validation. */
+    finished?: Phase;
     /** What a cancel or a failure leaves, once the operation has passed its checks. Before that, the earlier phase. */
     unfinished: Phase;
     /** It does not finish an earlier operation's work, so a `failed` cluster stays so however it ends. */
@@ -28,7 +34,7 @@ export interface Kind {
 }
 
 /** What no user can ask for must not stand in a user's way. */
-export const givesWay = ({ startedBy }: Kind): boolean => !startedBy.includes('user');
+export const givesWay = ({ startedBy, neverGivesWay }: Kind): boolean => !startedBy.includes('user') && !neverGivesWay;
 
 export function requireOnceReady({ name, readyAt }: ClusterRecord, kind: OperationKind): void {
   if (readyAt) return;

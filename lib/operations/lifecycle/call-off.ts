@@ -16,7 +16,7 @@ export async function callOffCommands(operation: OperationRecord, succeeded: boo
   const { workflow } = currentExecution(operation);
   const hasChanged = workflow === 'apply' && committed && (succeeded || phaseBefore !== undefined);
   // An auto repair commands a member before it commits, and nobody may be there to follow it with another operation.
-  if (!hasChanged && workflow !== 'restore' && !kindOf(operation).work.repairsMachine) return;
+  if (!hasChanged && workflow !== 'restore' && workflow !== 'stop' && !kindOf(operation).work.repairsMachine) return;
   const mark: LeaseMark = { number: lease + 1 };
   await new Bucket(stackSettings().bucket)
     .writeJson(keys.lease(clusterId), mark)

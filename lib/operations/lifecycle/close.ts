@@ -37,6 +37,8 @@ function phaseAfter(operation: OperationRecord, { phase, validation }: ClusterRe
     return validation.valid ? 'ready' : 'degraded';
   }
   if (operation.phaseBefore === 'failed' && kindOf(operation).phases.keepsFailed) return 'failed';
+  const { finished } = kindOf(operation).phases;
+  if (status === 'succeeded' && finished) return finished;
   // A validation from before the operation says nothing of what that has done.
   if (status === 'succeeded')
     return validation?.valid && validation.checkedAt >= operation.startedAt ? 'ready' : 'degraded';

@@ -41,7 +41,7 @@ export async function stopExecution(arn: string, cause: string): Promise<void> {
 }
 
 /** The state machines that run operations. */
-export const WORKFLOWS: Workflow[] = ['apply', 'delete', 'restore'];
+export const WORKFLOWS: Workflow[] = ['apply', 'delete', 'restore', 'stop'];
 
 export function starts({ stateMachines }: StackSettings, ...machines: Machine[]): Permission {
   return { actions: ['states:StartExecution'], resources: machines.map((name) => stateMachines[name]) };

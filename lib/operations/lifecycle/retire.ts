@@ -6,6 +6,7 @@ import type { Permission } from '../../aws/permission';
 import { outcomeOfError } from '../../engine/causes';
 import { nameForRetry, StageFailed } from '../../engine/errors';
 import { backoff } from '../../engine/pace';
+import { isAsleep } from '../../inspect/record/sleep';
 import { log } from '../../log';
 import { clusterGroups } from '../../resources/compute/cluster-groups';
 import { readContextOf } from '../../resources/shared/blueprint';
@@ -54,7 +55,7 @@ async function runStage(stage: RetireStage, input: RetireState): Promise<RetireS
   const base = { cluster, clusterId, instanceId, occasion };
   log.appendKeys({ cluster, clusterId, instanceId, step: stage.name });
   const record = await getCluster(cluster);
-  if (record?.id !== clusterId || record.doomed) return { ...base, status: 'done' };
+  if (record?.id !== clusterId || record.doomed || isAsleep(record)) return { ...base, status: 'done' };
 
   const context = readContextOf(record);
   const outcome = await stage

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isThrottling, isTransient } from '../../aws/errors';
 import { messageOf, Refusal } from '../../failure';
+import { refuseIfAsleep } from '../../inspect/record/sleep';
 import { log } from '../../log';
 import { sha256 } from '../../sha256';
 import { getLastCluster } from '../../store/table/clusters';
@@ -39,6 +40,8 @@ export interface Intent {
   isNew?: boolean;
   spec?: ClusterRecord['spec'];
   reason?: string;
+  /** Stored in the cluster's record together with the lease. */
+  marks?: Pick<ClusterRecord, 'scheduledUpTo' | 'maintainedWindow'>;
 }
 
 /** Judges a request against the name's last cluster: what to start, an operation that will do, or to look again. */
@@ -46,10 +49,13 @@ export type Decide = (last: ClusterRecord | undefined) => Promise<Intent | { run
 
 const hash = (value: unknown): string => sha256(JSON.stringify(value));
 
+/** Such ids sort by time. */
+export const newId = (startedAt: string): string =>
+  `${startedAt.replace(/[-:.Z]/g, '').toLowerCase()}-${randomBytes(3).toString('hex')}`;
+
 function newOperation({ kind, options, cluster, spec, isNew, reason }: Intent, caller: Caller): OperationRecord {
   const startedAt = new Date().toISOString();
-  const id = `${startedAt.replace(/[-:.Z]/g, '').toLowerCase()}-${randomBytes(3).toString('hex')}`;
-  const named = { id, kind, clusterId: cluster.id, executions: [] };
+  const named = { id: newId(startedAt), kind, clusterId: cluster.id, executions: [] };
   return {
     ...named,
     schemaVersion: SCHEMA_VERSION,
@@ -78,6 +84,12 @@ async function replay(name: string, request: Omit<RequestRecord, 'operationId'>)
   }
   const operation = earlier && (await getOperation(name, earlier.operationId));
   return operation?.status === 'running' ? launch(operation) : operation;
+}
+
+/** The operation that a request with this Idempotency-Key has started, if one has. */
+export async function operationOfKey(name: string, idempotencyKey: string): Promise<OperationRecord | undefined> {
+  const request = await getRequest(name, hash(idempotencyKey));
+  return request && getOperation(name, request.operationId);
 }
 
 async function launch(operation: OperationRecord): Promise<OperationRecord> {
@@ -116,12 +128,13 @@ export async function beginOperation(
     if ('running' in intent) return intent.running;
 
     const { cluster, isNew, options } = intent;
-    const { startedBy, admit, phases } = KINDS[intent.kind];
+    const { startedBy, takesStopped, admit, phases } = KINDS[intent.kind];
     if (!startedBy.includes(starter)) throw new Error(`A ${intent.kind} cannot be started by ${starter}.`);
+    if (!takesStopped) refuseIfAsleep(cluster);
     await admit?.(cluster, options);
     const phase = phases.during ?? cluster.phase;
     // Only an operation that sets a phase writes one: a sweep may have changed it since it was read.
-    const changes = { ...(phases.during && { phase }), ...(phase === 'deleting' && { doomed: true }) };
+    const changes = { ...intent.marks, ...(phases.during && { phase }), ...(phase === 'deleting' && { doomed: true }) };
     const operation = newOperation(intent, caller);
     const stored = request ? { ...request, operationId: operation.id } : undefined;
     if (await takeLease(operation, isNew ? { create: cluster } : { update: changes }, stored)) {

@@ -7,7 +7,9 @@ import type { Moment } from '../../inspect/backups/moment';
 import { checkMomentCompatible, findMoment, minorAt } from '../../inspect/backups/moment';
 import { placeOfBackup } from '../../inspect/backups/place';
 import { requireMatch } from '../../inspect/record/etag';
-import { chooseTtl, onlyLiftsSafeguards } from '../../inspect/record/safeguards';
+import { chooseTtl } from '../../inspect/record/safeguards';
+import { refuseIfAsleep } from '../../inspect/record/sleep';
+import { needsOnlyStoring } from '../../inspect/record/store-only';
 import { withoutLaterDefaults } from '../../spec/later-fields';
 import { newClusterId } from '../../spec/names';
 import type { Cluster } from '../../spec/schema';
@@ -30,9 +32,16 @@ interface ApplyOptions extends Pick<OperationOptions, 'backup' | 'at' | 'force' 
   ifMatch?: string;
 }
 
-function operationOptions({ spec }: Cluster, asked: ApplyOptions, existing?: ClusterRecord): OperationOptions {
+const WHILE_STOPPED =
+  'Until then, an apply may only change labels, `schedule`, `maintenance` or `autoRepair`, lift deletion protection or put off the expiry.';
+
+function operationOptions(
+  { spec, metadata: { labels } }: Cluster,
+  asked: ApplyOptions,
+  existing?: ClusterRecord,
+): OperationOptions {
   const { backup, at, force, updateImage, ttl } = asked;
-  return { backup, at, force, updateImage, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
+  return { backup, at, force, updateImage, labels, ttlFromRequest: chooseTtl(spec, existing, ttl).fromRequest };
 }
 
 /** What an Idempotency-Key stands for. Stored keys were hashed from a spec with the first release's defaults, in this order. */
@@ -73,6 +82,7 @@ async function creation(cluster: Cluster, caller: Caller, asked: ApplyOptions, l
     name,
     id: newClusterId(name),
     phase: 'creating',
+    labels: options.labels,
     spec,
     state: {},
     lifecycle: {},
@@ -114,7 +124,9 @@ export function updateCluster(
     if (last.leaseHolder) return clearLease(last, 'update');
     refuseIfDoomed(last);
     const spec = acceptSpec(cluster, stackSettings(), last, options.ttl);
-    const resumes = !last.readyAt && !onlyLiftsSafeguards(last, spec);
+    const onlyStores = needsOnlyStoring(last, { spec, labels: cluster.metadata.labels });
+    if (!onlyStores || options.updateImage) refuseIfAsleep(last, WHILE_STOPPED);
+    const resumes = !last.readyAt && !onlyStores;
     return {
       kind: resumes ? 'create' : 'update',
       options: operationOptions(cluster, options, last),

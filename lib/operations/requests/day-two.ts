@@ -15,6 +15,8 @@ export function startOperation(
     const cluster = exists(last) ? last : await requireCluster(name);
     if (cluster.leaseHolder) return clearLease(cluster, kind);
     refuseIfDoomed(cluster);
-    return { kind, options, cluster };
+    // What a person has asked for stands until the schedule's next trigger.
+    const marks = kind === 'stop' || kind === 'start' ? { scheduledUpTo: new Date().toISOString() } : undefined;
+    return { kind, options, cluster, marks };
   });
 }

@@ -3,8 +3,10 @@
 import { Refusal } from '../../failure';
 import { goneInstances, isHeld } from '../../inspect/machines/instances';
 import { ageInSeconds } from '../../inspect/machines/reports';
+import type { Releases } from '../../inspect/preflight/newer';
 import { isRestorePending } from '../../inspect/record/restore';
 import { isExpired } from '../../inspect/record/safeguards';
+import { isAsleep } from '../../inspect/record/sleep';
 import { needsThoroughCheck, validateCluster } from '../../inspect/validation';
 import { log } from '../../log';
 import { keys, replaysPrefix } from '../../protocol/layout';
@@ -19,8 +21,10 @@ import { reconcileLease } from '../lifecycle/reconcile';
 import { startRetiring } from '../lifecycle/retire';
 import type { Requester } from '../lifecycle/start';
 import { storeCheck } from '../lifecycle/store-check';
-import { deleteCluster, startAutoRepair, startOperation, undoRestore } from '../requests';
+import { deleteCluster, startOperation, startUnlessChanged, undoRestore } from '../requests';
 import { type Watch, watchMachines } from './auto-repair';
+import { maintenanceDue } from './maintenance';
+import { followSchedule } from './schedule';
 
 const COMMAND_LIFETIME_SECONDS = 86_400;
 /** Between two deletes or repairs that the sweep starts on one cluster, if the first did not help. */
@@ -30,6 +34,7 @@ export interface Turn {
   /** The sweep's execution, which is recorded as having asked for what it starts. */
   execution: string;
   groups: Promise<Group[]>;
+  releases: Releases;
   /** Whether every resource is looked at this time. */
   thorough: boolean;
 }
@@ -91,9 +96,18 @@ async function validateAndAct(record: ClusterRecord, turn: Turn): Promise<Valida
   const drift = validation.failures.filter(({ kind }) => kind === 'Drift');
   const mendsDrift = settled && record.spec.lifecycle.drift === 'repair' && drift.length > 0;
   if (repair) {
-    await unlessRefused(startAutoRepair(record, requesterOf(turn), repair));
+    await unlessRefused(
+      startUnlessChanged(record, requesterOf(turn), {
+        kind: 'auto-repair',
+        options: { node: repair.node },
+        reason: repair.reason,
+      }),
+    );
   } else if (mendsDrift && (await mayRetry(record, 'repair'))) {
     await unlessRefused(startOperation(record.name, 'repair', requesterOf(turn)));
+  } else {
+    const maintenance = await maintenanceDue(record, validation, turn.releases);
+    if (maintenance) await unlessRefused(startUnlessChanged(record, requesterOf(turn), maintenance));
   }
   if (thorough) await removeOldObjects(record);
   return validation;
@@ -106,7 +120,7 @@ async function mayRetry({ name }: ClusterRecord, kind: OperationKind): Promise<b
   );
 }
 
-/** Gives the new validation, or nothing for a cluster that is busy, leaving, or was never ready. */
+/** Gives the new validation, or nothing for a cluster that is busy, stopped, leaving, or was never ready. */
 export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<Validation | undefined> {
   const running = await reconcileLease(record);
   // An update that lifts the ttl counts from its request, and not only once it has passed preflight.
@@ -117,6 +131,7 @@ export async function sweepCluster(record: ClusterRecord, turn: Turn): Promise<V
     return undefined;
   }
   if (record.leaseHolder || record.doomed || !record.readyAt) return undefined;
+  if ((await followSchedule(record, requesterOf(turn))) || isAsleep(record)) return undefined;
   if (await releaseLaunch(record)) await updateIdleCluster(record, { launchHeld: undefined });
   const restoring = record.stoppedForRestore || isRestorePending(record);
   if (restoring && (await mayRetry(record, 'repair')) && (await undoRestore(record.name, { arn: turn.execution })))

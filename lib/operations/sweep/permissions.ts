@@ -1,5 +1,6 @@
 import type { Permission } from '../../aws/permission';
 import { onExecutions } from '../../aws/sfn';
+import { newerPermissions } from '../../inspect/preflight/newer';
 import { validationPermissions } from '../../inspect/validation';
 import { keys, replaysPrefix } from '../../protocol/layout';
 import { onLogGroups } from '../../resources/audit/log-groups';
@@ -25,6 +26,7 @@ export function sweepPermissions(stack: StackSettings): Permission[] {
     ...validationPermissions(stack),
     onExecutions(stack, 'DescribeExecution', 'sweep'),
     starts(stack, 'retire'),
+    ...newerPermissions(stack),
     releaseLaunchPermission(stack),
     anywhere('ec2:DescribeTags', 'autoscaling:DescribeTags'),
     // To let that expire which deletes, plans and commands have left.

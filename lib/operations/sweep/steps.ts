@@ -7,7 +7,9 @@ import { outcomeOfError } from '../../engine/causes';
 import { nameForRetry, StageFailed } from '../../engine/errors';
 import { messageOf } from '../../failure';
 import { ageInSeconds } from '../../inspect/machines/reports';
+import { Releases } from '../../inspect/preflight/newer';
 import { countsAsInvalid } from '../../inspect/record/health';
+import { isAsleep } from '../../inspect/record/sleep';
 import { log } from '../../log';
 import { listGroups } from '../../resources/compute/instances';
 import { allEntries, getClusters, listEntries, updateIdleCluster } from '../../store/table/clusters';
@@ -80,6 +82,8 @@ async function guarded(record: ClusterRecord, turn: Turn): Promise<ClusterRecord
     return (await sweepCluster(record, turn)) ?? record.validation;
   } catch (error) {
     log.error('The cluster could not be swept', { cluster: record.name, clusterId: record.id, error });
+    // No later sweep would check a stopped cluster, and so clear this.
+    if (isAsleep(record)) return record.validation;
     const failures = [{ kind: 'Unchecked', name: 'sweep', message: `the sweep failed: ${messageOf(error)}` }];
     const { newestBackupAt } = record.validation ?? {};
     const validation = { valid: false, checkedAt: new Date().toISOString(), newestBackupAt, failures, warnings: [] };
@@ -107,9 +111,10 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
   // Each cluster that awaits it reports the failure.
   groups.catch(() => undefined);
   const checkedAt = ({ validation }: ClusterRecord): string => validation?.driftCheckedAt ?? '';
-  const idle = records.filter(({ readyAt, leaseHolder, doomed }) => readyAt && !leaseHolder && !doomed);
+  const idle = records.filter((each) => each.readyAt && !each.leaseHolder && !each.doomed && !isAsleep(each));
   const due = new Set(idle.sort((a, b) => checkedAt(a).localeCompare(checkedAt(b))).slice(0, thorough));
 
+  const releases = new Releases();
   const queue = records.values();
   const work = async (): Promise<void> => {
     for (const record of queue) {
@@ -119,7 +124,7 @@ async function checkPage({ after, through, thorough }: Page, execution: string):
           result.unexpired++;
         },
       );
-      const validation = await guarded(record, { execution, groups, thorough: due.has(record) });
+      const validation = await guarded(record, { execution, groups, releases, thorough: due.has(record) });
       if (countsAsInvalid({ ...record, validation })) result.invalid++;
       if (validation?.failures.some(({ kind }) => kind === 'Backup' || kind === 'Drill')) result.staleBackups++;
       if (validation) verdicts.push(validation);

@@ -113,6 +113,14 @@ export async function suspend(AutoScalingGroupName: string, ScalingProcesses: st
   await autoScaling().send(new SuspendProcessesCommand({ AutoScalingGroupName, ScalingProcesses }));
 }
 
+export async function resize(
+  name: string,
+  { min, max, desired }: Pick<Group, 'min' | 'max' | 'desired'>,
+): Promise<void> {
+  const input = { AutoScalingGroupName: name, MinSize: min, MaxSize: max, DesiredCapacity: desired };
+  await autoScaling().send(new UpdateAutoScalingGroupCommand(input));
+}
+
 export async function resumeLaunches(AutoScalingGroupName: string): Promise<void> {
   await autoScaling().send(new ResumeProcessesCommand({ AutoScalingGroupName, ScalingProcesses: ['Launch'] }));
 }

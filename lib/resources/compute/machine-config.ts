@@ -12,7 +12,7 @@ import { schemesOf } from '../shared/endpoints';
 import { storedIds } from '../shared/keys';
 import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource } from '../shared/resource';
 import { COMPONENT_SETTINGS, settingValuesOf } from './component-settings';
-import { memberNeeds, memberOf, placed } from './placement';
+import { memberNeeds, memberOf, placed, versionOfGroup } from './placement';
 import { readUpload } from './uploads';
 import { type WithRefs, withValues } from './with-refs';
 
@@ -44,7 +44,7 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
       partition: stack.partition,
       accountId: stack.accountId,
       region: stack.region,
-      kubernetesVersion: resolved.kubernetesVersion,
+      kubernetesVersion: versionOfGroup(resolved, group.name),
       podCidr: spec.network.podCidr,
       serviceCidr: spec.network.serviceCidr,
       cni: spec.network.cni,

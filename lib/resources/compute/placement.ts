@@ -1,4 +1,4 @@
-// Where a group's machines run, and what they are tagged with. Pure.
+// Where a group's machines run, in which version, and what they are tagged with. Pure.
 
 import type { Member } from '../../protocol/machine-config';
 import { type MachineGroup, subnetsOfGroup } from '../../spec/groups';
@@ -18,6 +18,11 @@ export interface Placed {
 export function subnetsOf({ spec, resolved }: Placed, group: MachineGroup): ResolvedSubnet[] {
   const kept = resolved.subnets.find(({ name }) => name === resolved.memberSubnets?.[group.name]);
   return kept ? [kept] : subnetsOfGroup(spec, group, resolved.subnets);
+}
+
+/** The exact version of Kubernetes that the machines of this group or pool are to run. */
+export function versionOfGroup({ kubernetesVersion, heldVersions = {} }: Resolved, name: string): string {
+  return (Object.hasOwn(heldVersions, name) && heldVersions[name]) || kubernetesVersion;
 }
 
 export function memberSubnet(cluster: Placed, member: MachineGroup): ResolvedSubnet {

@@ -7,7 +7,9 @@ import { DEFAULT_ETCD_QUOTA_MIB } from '../values/limits';
 import { endOfLifeWarning, isAcceptedVersion, NEWEST_VERSION, OLDEST_VERSION } from '../versions';
 import { accessFindings } from './access';
 import { addonFindings, addonWarnings } from './addons';
+import { calendarFindings, calendarWarnings } from './calendar';
 import { flagFindings, flagWarnings } from './flags';
+import { heldVersionFindings, heldVersionWarnings } from './held-versions';
 import { machineFindings } from './machines';
 import { networkFindings } from './network';
 import { rangeFindings } from './ranges';
@@ -59,6 +61,8 @@ export function specFindings(spec: ClusterSpec): Finding[] {
     auditFindings,
     accessFindings,
     addonFindings,
+    calendarFindings,
+    heldVersionFindings,
   ];
   return checks.flatMap((check) => [...check(spec)]);
 }
@@ -108,6 +112,8 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
         ['controlPlane', 'etcd', 'quotaMiB'],
         'is over half of etcdVolume.size, and defragmenting needs room for a second copy',
       ),
+    ...heldVersionWarnings(spec, now),
+    ...calendarWarnings(spec, now),
     ...flagWarnings(spec),
     ...kubeletTrustWarnings(spec),
     ...addonWarnings(spec),

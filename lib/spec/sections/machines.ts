@@ -6,6 +6,7 @@ import {
   flagName,
   instanceType,
   kmsKey,
+  kubernetesVersion,
   line,
   mapOf,
   matching,
@@ -20,8 +21,8 @@ const LABEL_PREFIX = '[a-z0-9](?:(?:[a-z0-9-]|(?<=[a-z0-9])\\.(?=[a-z0-9])){0,25
 const LABEL_KEY = `(?:${LABEL_PREFIX}/)?${NAME}`;
 const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'] as const;
 
-const labelKey = matching(new RegExp(`^${LABEL_KEY}$`), 'a Kubernetes label key such as example.com/team');
-const labelValue = matching(
+export const labelKey = matching(new RegExp(`^${LABEL_KEY}$`), 'a Kubernetes label key such as example.com/team');
+export const labelValue = matching(
   new RegExp(`^(?:${NAME})?$`),
   'a Kubernetes label value: up to 63 letters, digits and inner "-", "_" or "."',
 );
@@ -166,6 +167,9 @@ export const workerGroupSchema = z
     min: machineCount.optional().describe('The fewest machines. Default: 2, or `max` if that is less.'),
     max: machineCount.optional().describe('The most machines. Default: 2, or `min` if that is more.'),
     spot: z.boolean().default(false).describe('Use Spot Instances.'),
+    kubernetesVersion: kubernetesVersion
+      .optional()
+      .describe("Holds the group back, by up to three minor versions. Default: the cluster's."),
     ...placement,
     rollingUpdate: z
       .strictObject({

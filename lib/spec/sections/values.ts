@@ -50,6 +50,11 @@ const iamArn = (kind: string, example: string): z.ZodString =>
 export const policyArn = iamArn('policy', 'arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess');
 export const roleArn = iamArn('role', 'arn:aws:iam::123456789012:role/app');
 
+export const kubernetesVersion = matching(
+  /^v?\d{1,2}\.(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2}))?$/,
+  'a version such as "1.37" or "1.37.1"',
+).overwrite((text) => text.replace(/^v/, ''));
+
 export const kmsKey = matching(/^[\w:/-]{1,300}$/, "a KMS key's id, ARN or alias");
 
 export const HTTPS_URL = /^https:\/\/[A-Za-z0-9.-]+(?::\d{1,5})?(?:[/?][\w.~%+=&?:@,/-]*)?$/;

@@ -13,6 +13,7 @@ import { runCommandPermissions } from '../shared/command';
 import { groupsBeforeRoll } from '../shared/held-workers';
 import { BOOT_LIMITS } from '../shared/limits';
 import { replaceNow, replacePermissions } from '../shared/replace';
+import { afterStopTasks } from './after-stop';
 import { attachPermission, attachTasks } from './attach-volumes';
 import { onlyMemberTasks } from './only-member';
 import { takeBackTasks } from './take-back';
@@ -41,7 +42,7 @@ function launchTasks(run: Run): Task[] {
     },
   }));
   if (!mends) return [...launches, ...attachTasks(run)];
-  const first = takeBackTasks(run);
+  const first = [...takeBackTasks(run), ...afterStopTasks(run)];
   const needs = first.map(({ key }) => key);
   return [
     ...first,

@@ -6,7 +6,7 @@ import { agentCan } from '../../protocol/agent-features';
 import { endpointsOf } from '../../resources/shared/endpoints';
 import { done, failed, type Outcome } from '../../resources/shared/resource';
 import { afterRotation, beginRotation } from '../rotation/begin';
-import { noteDeparting, noteUpgrade } from './intentions';
+import { besideSpec, noteDeparting, noteUpgrade } from './intentions';
 
 /** Nothing is stored unless the decision finds no problem, so a refused operation leaves the cluster as it was. */
 export async function check(context: TaskContext): Promise<Outcome> {
@@ -16,15 +16,20 @@ export async function check(context: TaskContext): Promise<Outcome> {
   const choice = work.choosesMachines ? await chooseForRoll(context) : undefined;
   const marks = choice?.status === 'done' ? choice.marks : undefined;
   const marked = { ...lifecycle, ...(marks && { roll: marks }) };
-  const { next, problems, unchecked, notes } = await decide({
+  const { next, problems, unchecked, notes, upgradeChecks } = await decide({
     now: { cluster: afterRotation(context), bucket, state, lifecycle: marked },
     isBuilt: record.resolved !== undefined,
     spec,
     asker: { operation, work },
     updateImage: operation.options.updateImage,
+    updatePatch: operation.options.updatePatch,
+    patch: operation.options.patch,
+    force: operation.options.force,
     imagePools: choice && (await poolsInScope(context)),
   });
   for (const note of [...notes, ...unchecked]) context.note(note);
+  for (const { kind, name, detail } of upgradeChecks)
+    context.note(`Before the upgrade, the ${kind} ${name}: ${detail}.`);
   if (!next || problems.length > 0) {
     const list = problems.map(({ path, message }) => `${path}: ${message}`).join('\n');
     const hint = record.resolved
@@ -49,12 +54,6 @@ export async function check(context: TaskContext): Promise<Outcome> {
   await noteUpgrade(context, resolved);
   await noteDeparting(context, spec);
   const nodesProve = record.resolved ? record.nodesProve : agentCan({ resolved }, 'node-proof');
-  // A roll and a repair bring no spec, and leave the expiry as it was given.
-  await context.update({
-    spec,
-    resolved,
-    nodesProve,
-    ...(operation.spec && { ttlFromRequest: operation.options.ttlFromRequest }),
-  });
+  await context.update({ spec, resolved, nodesProve, ...besideSpec(context) });
   return done;
 }

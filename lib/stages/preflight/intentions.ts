@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Run } from '../../engine/task';
 import type { Contents } from '../../inspect/record/addons';
 import { contentsOf, possibleContents } from '../../inspect/record/addons';
+import { changesSchedule } from '../../inspect/record/store-only';
 import { upgradeOf } from '../../inspect/record/versions';
 import { canonicalJson } from '../../resources/identity/documents';
 import type { ClusterSpec } from '../../spec/schema';
-import type { Resolved } from '../../store/table/records';
+import type { ClusterRecord, Resolved } from '../../store/table/records';
 
 // What is stored just before a spec becomes the cluster's, for an operation that then stops early.
 
@@ -39,4 +40,12 @@ export async function noteUpgrade(run: Run, next: Resolved): Promise<void> {
     from,
     to,
   });
+}
+
+/** What is stored with a request's spec. A roll and a repair bring none, and leave all this as it was given. */
+export function besideSpec({ record, operation: { spec, options, startedAt } }: Run): Partial<ClusterRecord> {
+  if (!spec) return {};
+  // A new schedule begins with its next trigger.
+  const schedule = changesSchedule(record.spec, spec) && { scheduledUpTo: startedAt };
+  return { labels: options.labels, ttlFromRequest: options.ttlFromRequest, ...schedule };
 }

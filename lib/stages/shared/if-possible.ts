@@ -1,4 +1,4 @@
-// Commands that are worth a try on a cluster that may be broken, and that must not hold up its restore or delete.
+// Commands that are worth a try on a cluster that may be broken, and that must not hold up its restore, stop or delete.
 
 import type { TaskContext } from '../../engine/task';
 import { groupsOf } from '../../inspect/machines/instances';
@@ -16,10 +16,11 @@ const UNREACHED_SECONDS = 45;
 const EMPTY_SECONDS = 6;
 
 /** Fails after each member has had its turn, where `runCommand` would keep trying. */
-export async function attempt<V extends 'snapshot' | 'retained-volumes'>(
+export async function attempt<V extends Verb>(
   context: TaskContext<CommandsMemo>,
   verb: V,
   purpose: string,
+  args = {} as Verbs[V]['args'],
 ): Promise<Answer<Verbs[V]['result']>> {
   const giveUp = (message: string): Answer<never> => ({
     status: 'failed',
@@ -32,7 +33,7 @@ export async function attempt<V extends 'snapshot' | 'retained-volumes'>(
   }
   delete context.memo.noMemberSince;
   const triedFor = secondsSince(context, `triedSince/${verb}`);
-  const answer = await runCommand(context, verb, () => ({}) as Verbs[V]['args'], purpose);
+  const answer = await runCommand(context, verb, () => args, purpose);
   if (answer.status !== 'pending') return answer;
   const { attempt: tries = 0, delivery, lastProblem } = context.memo[`command/${verb as Verb}`] ?? {};
   if (tries > members.length) return giveUp(lastProblem ?? 'it kept failing');

@@ -20,7 +20,7 @@ export function mayHaveRun(run: Run): boolean {
   return run.record.readyAt !== undefined || memberKeys(run).some((key) => run.state[key]?.id);
 }
 
-/** The delete that got the answer also ended the control plane, so no reclaim policy can have changed since. */
+/** The delete or the stop that got the answer also ended the control plane, so no reclaim policy can have changed since. */
 export function isAnswerFinal(run: Run): boolean {
   const { endedGroups = [], outdated } = verdictOf(run);
   return !outdated && memberKeys(run).every((key) => endedGroups.includes(key));
@@ -42,29 +42,39 @@ export function recordingEnds(context: TaskContext, resource: Resource): Resourc
   };
 }
 
+/** The same for a stop, which ends the members' machines and keeps their groups. */
+export async function recordMembersEnded(context: TaskContext): Promise<void> {
+  if (verdictOf(context).operationId !== context.operation.id) return;
+  await context.saveLifecycle('volumes', { endedGroups: memberKeys(context) });
+}
+
 function noteKept(context: TaskContext, which: string, ids: string[]): void {
   for (const some of chunks(ids.toSorted(), IDS_IN_A_NOTE)) context.note(`Kept ${which}: ${some.join(', ')}.`);
+}
+
+export async function recordVolumeVerdict(context: TaskContext): Promise<Outcome> {
+  const answer = await attempt(context, 'retained-volumes', 'the list of volumes marked Retain');
+  if (answer.status === 'pending') return answer;
+  const verdict: VolumeVerdict =
+    answer.status === 'failed'
+      ? { outdated: true }
+      : {
+          retainedIds: answer.result.volumeIds,
+          deletableIds: answer.result.deletableIds,
+          operationId: context.operation.id,
+          endedGroups: undefined,
+          outdated: undefined,
+        };
+  await context.saveLifecycle('volumes', verdict);
+  return done;
 }
 
 export async function askAboutVolumes(context: TaskContext<Memo & { needed?: boolean }>): Promise<Outcome> {
   // A purge needs an answer only for what it would otherwise leave.
   if (context.purge && !context.memo.needed && (await keptVolumes(context)).length === 0) return done;
   context.memo.needed = true;
-  if (!isAnswerFinal(context)) {
-    const answer = await attempt(context, 'retained-volumes', 'the list of volumes marked Retain');
-    if (answer.status === 'pending') return answer;
-    const verdict: VolumeVerdict =
-      answer.status === 'failed'
-        ? { outdated: true }
-        : {
-            retainedIds: answer.result.volumeIds,
-            deletableIds: answer.result.deletableIds,
-            operationId: context.operation.id,
-            endedGroups: undefined,
-            outdated: undefined,
-          };
-    await context.saveLifecycle('volumes', verdict);
-  }
+  const outcome = isAnswerFinal(context) ? done : await recordVolumeVerdict(context);
+  if (outcome.status !== 'done') return outcome;
   if (!context.purge) noteKept(context, 'the persistent volumes marked Retain', verdictOf(context).retainedIds ?? []);
   return done;
 }

@@ -1,9 +1,9 @@
 // What a cluster's machines would fetch from the makers. Pure.
 import { type Architecture, nodeArchive } from '../../protocol/artifacts';
-import type { MachineRole } from '../../protocol/machine-config';
 import { imagesOf, kubernetesSet, nodeSet, programsOf, stagedKeys } from '../../protocol/staged';
+import { versionOfGroup } from '../../resources/compute/placement';
 import type { Blueprint } from '../../resources/shared/resource';
-import { machineGroups } from '../../spec/groups';
+import { type MachineGroup, machineGroups } from '../../spec/groups';
 import { imageOf } from './images';
 import { type Content, programOf } from './makers';
 
@@ -16,8 +16,9 @@ export interface Wanted {
 /** It comes from a machine's report, and goes into addresses and keys. */
 const ETCD_TAG = /^v?(\d+\.\d+\.\d+)(-\d+)?$/;
 
-function wantedBy({ spec, resolved }: Blueprint, role: MachineRole, arch: Architecture, etcdTag = ''): Wanted[] {
-  const { kubernetesVersion } = resolved;
+function wantedBy({ spec, resolved }: Blueprint, { role, pool }: MachineGroup, etcdTag = ''): Wanted[] {
+  const kubernetesVersion = versionOfGroup(resolved, pool);
+  const arch: Architecture = resolved.images[pool]?.architecture === 'arm64' ? 'arm64' : 'amd64';
   const set = kubernetesSet(kubernetesVersion, arch);
   const etcdVersion = role === 'worker' ? undefined : ETCD_TAG.exec(etcdTag)?.[1];
   const programs = programsOf({ role, cluster: { kubernetesVersion, ecrPull: spec.iam.ecrPull } }, arch, etcdVersion);
@@ -38,8 +39,6 @@ function wantedBy({ spec, resolved }: Blueprint, role: MachineRole, arch: Archit
 
 /** Without `etcdTag`, all but etcd. */
 export function wantedFiles(cluster: Blueprint, etcdTag?: string): Wanted[] {
-  const all = machineGroups(cluster.spec).flatMap(({ role, pool }) =>
-    wantedBy(cluster, role, cluster.resolved.images[pool]?.architecture === 'arm64' ? 'arm64' : 'amd64', etcdTag),
-  );
+  const all = machineGroups(cluster.spec).flatMap((group) => wantedBy(cluster, group, etcdTag));
   return [...new Map(all.map((file) => [file.key, file])).values()];
 }

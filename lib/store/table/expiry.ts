@@ -27,6 +27,7 @@ const historyExpiry = (): number => Math.floor(Date.now() / 1000) + HISTORY_SECO
 export function withoutSpec(): Partial<ClusterRecord> {
   return {
     spec: undefined,
+    labels: undefined,
     resolved: undefined,
     cost: undefined,
     restoreFrom: undefined,

@@ -51,6 +51,15 @@ export interface RotationState extends Rotation {
   completedAt?: string;
 }
 
+/** From the moment that a stop has passed its checks until the cluster has been seen to run again. */
+export interface Sleep {
+  since?: string;
+  /** Each worker group's size before the stop, until the group has it again. */
+  sizes?: Record<string, number>;
+  /** A start has begun. Any operation may now go on with it. */
+  waking?: boolean;
+}
+
 /** Each part is written whole, so stages that run side by side must not write different values to the same one. */
 export interface Lifecycle {
   kubernetes?: {
@@ -62,6 +71,8 @@ export interface Lifecycle {
     startedGeneration?: number;
     /** When an unfinished restore raised the generation. */
     restoredAt?: string;
+    /** When its last start began. No drill is overdue for the time before. */
+    wokeAt?: string;
     /** The endpoint from before an unfinished repair. */
     endpoint?: string;
     /** Worker groups keep their old version until the control plane has been upgraded. */
@@ -89,6 +100,7 @@ export interface Lifecycle {
     departingAddons?: string[];
   };
   rotation?: RotationState;
+  sleep?: Sleep;
   volumes?: VolumeVerdict;
   autoRepair?: AutoRepairState;
   excused?: Excused;
@@ -110,6 +122,7 @@ export const STORED_KEYS: Record<LifecyclePart, string> = {
   restore: 'restore',
   addons: 'addons',
   rotation: 'rotation',
+  sleep: 'sleep',
   volumes: 'persistent-volumes',
   autoRepair: 'auto-repair',
   excused: 'excused',

@@ -5,13 +5,30 @@ import type { LastFailure } from '../../health';
 import type { RestoreSource } from '../../protocol/machine-config';
 import type { KeyName } from '../../protocol/rotation';
 import type { Cluster } from '../../spec/schema';
+import type { Labels } from '../../spec/selector';
 import type { Workflow } from '../../stack-settings';
 import type { Lifecycle } from './lifecycle';
 import type { Remains } from './remains';
 
 export const SCHEMA_VERSION = 1;
 
-export type Phase = 'creating' | 'ready' | 'degraded' | 'updating' | 'failed' | 'deleting' | 'deleted';
+export const PHASES = [
+  'creating',
+  'ready',
+  'degraded',
+  'updating',
+  'failed',
+  'deleting',
+  'deleted',
+  'stopping',
+  'stopped',
+  'starting',
+] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** Whether only a running operation gives a cluster this phase. */
+export const isPassing = (phase: Phase): boolean =>
+  ['creating', 'updating', 'deleting', 'stopping', 'starting'].includes(phase);
 
 export interface ResolvedSubnet {
   /** Unique in the cluster. */
@@ -50,9 +67,13 @@ export interface ResolvedImage {
 export interface ResolvedMachines {
   /** Exact, with no leading v. */
   kubernetesVersion: string;
+  /** Likewise, of the worker groups that the spec holds back, by name. */
+  heldVersions?: Record<string, string>;
   agentSha256: string;
   /** What that agent can do. The first release's has none of `AGENT_FEATURES`. */
   agentFeatures?: string[];
+  /** Its members keep that right, since they ship until they restart without the setting, long after their role has changed. */
+  hasShippedAuditLog?: boolean;
   issuerUrl: string;
   /** By worker group's name, and `control-plane`. */
   images: Record<string, ResolvedImage>;
@@ -121,6 +142,7 @@ export interface ClusterRecord extends Remains {
   name: string;
   id: string;
   phase: Phase;
+  labels?: Labels;
   /** The spec that was last accepted, with its defaults and the stack's region and version filled in. */
   spec: Cluster['spec'];
   resolved?: Resolved;
@@ -152,6 +174,10 @@ export interface ClusterRecord extends Remains {
   runningVersions?: string[];
   /** The last operation that passed its checks, and so may have changed the cluster. A user's request ends one that `givesWay`. */
   changedBy?: { id: string; kind: OperationKind; givesWay?: boolean };
+  /** Triggers of its schedule up to then are not acted on: the time of its last stop, start or change of schedule. */
+  scheduledUpTo?: string;
+  /** When the last maintenance window in which an update was started had opened. */
+  maintainedWindow?: string;
   /** Its `ttl` was given beside the spec, and so stays when a later spec has none. */
   ttlFromRequest?: boolean;
   /** Rises with each operation, also across clusters of one name. */
@@ -185,6 +211,9 @@ export const OPERATION_KINDS = [
   'auto-repair',
   'defrag',
   'rotate',
+  'stop',
+  'start',
+  'maintenance',
 ] as const;
 export type OperationKind = (typeof OPERATION_KINDS)[number];
 export type OperationStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';
@@ -202,9 +231,16 @@ export interface OperationOptions {
   /** Rotate: the keys to replace. Without them, it completes the rotation. */
   keys?: KeyName[];
   updateImage?: boolean;
+  /** Maintenance: also move to the newest patch release that the spec allows. */
+  updatePatch?: boolean;
   force?: boolean;
   /** Create and update: becomes the cluster's `ttlFromRequest`, with the spec. */
   ttlFromRequest?: boolean;
+  /** Likewise its labels. */
+  labels?: Labels;
+  /** Update: the id of the rollout that started it, and the patch release to take where the spec names only a minor version. */
+  rollout?: string;
+  patch?: string;
 }
 
 /** A stage as users see it. */
@@ -297,3 +333,17 @@ export interface OperationRecord {
   notes: string[];
   error?: Cause;
 }
+
+/** Of a rollout, and of each cluster in it. */
+export const ROLLOUT_STATUSES = ['running', 'succeeded', 'halted', 'cancelled'] as const;
+export const TURN_STATUSES = [
+  'waiting',
+  'running',
+  'succeeded',
+  'current',
+  'failed',
+  'invalid',
+  'stopped',
+  'busy',
+  'deleted',
+] as const;

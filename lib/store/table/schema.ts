@@ -22,4 +22,11 @@ export const clusterKey = (name: string): Key => ({ pk: `CLUSTER#${name}`, sk: '
 export const operationKey = (name: string, id: string): Key => ({ ...clusterKey(name), sk: OPERATION_PREFIX + id });
 export const requestKey = (name: string, hash: string): Key => ({ ...clusterKey(name), sk: `REQUEST#${hash}` });
 export const captureKey = (name: string, id: string): Key => ({ ...clusterKey(name), sk: `CAPTURE#${id}` });
+export const ROLLOUTS = 'ROLLOUTS';
+export const rolloutKey = (id: string): Key => ({ pk: ROLLOUTS, sk: id });
+/** A rollout's clusters sort by wave, and then by name. */
+export const turnKey = (rollout: string, wave: number, name: string): Key => ({
+  pk: `ROLLOUT#${rollout}`,
+  sk: `WAVE#${String(wave).padStart(2, '0')}#${name}`,
+});
 export const sweepKey: Key = { pk: 'SWEEP', sk: 'LOCK' };

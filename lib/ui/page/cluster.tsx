@@ -6,9 +6,10 @@ import { type Live, read, useLive } from './api';
 import { Etcd } from './etcd';
 import { monthlyCost, operationLink } from './format';
 import { Ages, BackupAge, Findings, HealthWords, Lead, needsAttention, PhaseBadge } from './health';
+import { Labels } from './labels';
 import { Machines } from './machines';
 import { Operations } from './operations';
-import { Ago, Facts, Heading, Loaded } from './parts';
+import { Ago, Facts, Heading, Loaded, Prose } from './parts';
 
 /** A validation reads every resource, so it is asked for far less often than the record, and when that changes. */
 function useValidation(name: string, cluster?: ClusterView): Live<Validation> {
@@ -64,6 +65,12 @@ function Details({ cluster, checks }: { cluster: ClusterView; checks: Live<Valid
           </>
         )}
       </p>
+      <Labels cluster={cluster} />
+      {cluster.risks?.map(({ kind, message }) => (
+        <p key={kind} class="quiet">
+          Risk: <Prose cluster={name} text={message} />
+        </p>
+      ))}
       {restorable && (
         <p class="quiet">
           Restorable from <code>{restorable.from}</code> to <code>{restorable.to}</code>

@@ -6,7 +6,9 @@ import { versionText } from '../../client/versions';
 import { readFleet, useLive } from './api';
 import { clusterLink, monthlyCost, operationLink, secondsBetween } from './format';
 import { Ages, BackupAge, HealthWords, Lead, needsAttention, PhaseBadge } from './health';
+import { Labels, Risks } from './labels';
 import { Ago, Command, Facts, Heading, Loaded, Prose, Table } from './parts';
+import { Rollouts } from './rollouts';
 
 const FIRST_LEADS = 3;
 /** For this long, a create that was rolled back is among what the page leads with. */
@@ -122,12 +124,18 @@ function Clusters({ clusters }: { clusters: ClusterView[] }): VNode {
         rows={clusters}
         keyOf={({ name }) => name}
         columns={{
-          Name: ({ name }) => <Name name={name} />,
+          Name: (cluster) => (
+            <>
+              <Name name={cluster.name} />
+              <Labels cluster={cluster} />
+            </>
+          ),
           Phase: (cluster) => <PhaseBadge phase={cluster.phase} health={healthIn(cluster)} />,
           Health: (cluster) => <HealthCell cluster={cluster} />,
           Kubernetes: versionText,
           'Monthly cost': (cluster) => monthlyCost([cluster]),
           'Last backup': (cluster) => <BackupAge cluster={cluster} health={healthIn(cluster)} />,
+          Risks: (cluster) => <Risks cluster={cluster} />,
         }}
         empty={
           <>
@@ -138,6 +146,7 @@ function Clusters({ clusters }: { clusters: ClusterView[] }): VNode {
           </>
         }
       />
+      <Rollouts />
       <RolledBack clusters={rolledBack} />
     </>
   );

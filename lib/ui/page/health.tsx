@@ -28,6 +28,7 @@ export function HealthWords({ health: { state, failures, warnings } }: { health:
     valid: <span>Valid</span>,
     invalid: <span class="bad">{counted(failures, 'failure')}</span>,
     changing: <span class="quiet">Changing</span>,
+    stopped: <span class="quiet">Stopped</span>,
     unknown: <span class="warn">Unknown</span>,
   };
   return (

@@ -6,11 +6,14 @@ import { Cluster } from './cluster';
 import { Fleet } from './fleet';
 import { Operation } from './operation';
 import { Heading, SiteContext, Took } from './parts';
+import { Rollout } from './rollouts';
 
 const never = (): undefined => undefined;
 
 function View({ hash }: { hash: string }): VNode {
   if (/^#?\/?$/.test(hash)) return <Fleet />;
+  const [, rollout] = /^#\/rollouts\/([\w-]+)$/.exec(hash) ?? [];
+  if (rollout) return <Rollout id={rollout} />;
   const [, name, id] = /^#\/clusters\/([\w.-]+)(?:\/operations\/([\w-]+))?$/.exec(hash) ?? [];
   if (!name) return <Heading title="There is no such page" trail={[['Clusters', '#/']]} />;
   return id ? <Operation name={name} id={id} /> : <Cluster name={name} />;

@@ -13,10 +13,10 @@ export const SiteContext = createContext<Site | undefined>(undefined);
 type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'quiet';
 
 const WORDS: Record<Tone, string[]> = {
-  good: ['ready', 'succeeded'],
-  busy: ['creating', 'updating', 'deleting', 'running'],
+  good: ['ready', 'succeeded', 'current'],
+  busy: ['creating', 'updating', 'deleting', 'stopping', 'starting', 'running'],
   warn: ['degraded'],
-  bad: ['failed', 'not ready'],
+  bad: ['failed', 'not ready', 'halted', 'invalid'],
   quiet: [],
 };
 

@@ -72,7 +72,7 @@ const drain: Table['drain'] = async (self, { instanceIds, timeoutSeconds, force 
 };
 
 const verbs: Table = {
-  status: publishStatus,
+  status: (self) => publishStatus(self),
   snapshot: (self) => snapshotNow(backupMachineOf(self)),
   drill: (self, args) => (hasOlderAgent(self) ? olderDrill(self, args) : drill(backupMachineOf(self), args)),
   defrag,
@@ -97,6 +97,7 @@ const verbs: Table = {
   reencrypt: async (self) => api(self) && { moved: 0 },
   'restart-pods': async (self) => api(self) && { restarted: 0, unowned: [] },
   'follow-keys': async (self) => api(self) && { old: [], renewed: [], refused: [] },
+  'blocking-webhooks': async (self) => api(self) && { webhooks: [] },
   async 'prepare-upgrade'(self) {
     api(self).contents.revision++;
     return {};

@@ -92,6 +92,12 @@ export class Observer {
       this.leave = { may: wasReady ? (begins ? workers : []) : all, must: this.rotating?.workers ?? [] };
     } else if (request.send === 'sweep' && request.sick) {
       this.leave = { may: [request.sick], must: [] };
+    } else if (request.send === 'sweep' && request.maintains) {
+      const workers = this.machines.filter(({ pool }) => pool === 'default').map(({ id }) => id);
+      this.leave = { may: workers, must: [] };
+    } else if (request.send === 'stop') {
+      // Auto Scaling goes on ending them after a cancel.
+      for (const id of all) this.ended.add(id);
     } else if (request.send === 'restore') {
       this.writes.restoreBegins(request.backup.holds);
       this.leave = { may: all, must: [] };
@@ -117,6 +123,7 @@ export class Observer {
     await this.look();
     if (succeeded && request.send === 'apply') this.expectMachines(request.document.spec);
     if (succeeded && request.send === 'rotate') this.expectKeys('complete' in request.body);
+    if (succeeded && request.send === 'stop') await this.expectStopped();
     if (succeeded && request.send === 'delete') await this.expectDeleted();
   }
 
@@ -165,6 +172,17 @@ export class Observer {
       ...unnamed.map(({ id, pool }) => `${id} of ${pool} has gone, and was not named`),
       ...must.filter(runs).map((id) => `${id} was named, and still runs`),
     ]);
+  }
+
+  private async expectStopped(): Promise<void> {
+    const Filter = [{ Name: 'tag:slipway:cluster-name', Values: [this.name] }];
+    const { NatGateways = [] } = await this.site.aws.ec2.describeNatGateways({ Filter });
+    const gateways = NatGateways.filter(({ State }) => State !== 'deleted').map(({ NatGatewayId }) => NatGatewayId);
+    const left = [...this.machines.map(({ id }) => id), ...gateways];
+    this.report(
+      'leaked',
+      left.map((id) => `${id} still runs in a stopped cluster`),
+    );
   }
 
   private async expectDeleted(): Promise<void> {

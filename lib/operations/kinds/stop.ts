@@ -1,0 +1,36 @@
+import { Refusal } from '../../failure';
+import { pendingOf } from '../../inspect/record/pending';
+import { nextRotateCommand, openRotation } from '../../inspect/record/rotation';
+import { upgradeFailures } from '../../inspect/validation/pending';
+import type { ClusterRecord } from '../../store/table/records';
+import { type Kind, requireOnceReady } from './kind';
+
+/** A start launches every member at once, with the stored settings, which would skip the rest of any other work. */
+export function stopRefusal(cluster: ClusterRecord): Refusal | undefined {
+  const { name } = cluster;
+  const rotation = openRotation(cluster);
+  if (rotation) {
+    const hint = `Finish it first, with \`${nextRotateCommand(name, rotation)}\`.`;
+    return new Refusal(409, 'RotationUnderWay', `${name} cannot be stopped during a rotation of keys.`, hint);
+  }
+  const others = pendingOf(cluster).filter((left) => left.name !== 'stop' && left.name !== 'start');
+  const [left] = [...others, ...upgradeFailures(cluster)];
+  return (
+    left && new Refusal(409, 'WorkPending', `${name} cannot be stopped, since ${left.message}.`, 'Finish that first.')
+  );
+}
+
+/** Ends every machine and NAT gateway, and keeps all else. */
+export const stop: Kind = {
+  startedBy: ['user', 'slipway'],
+  admit(cluster) {
+    requireOnceReady(cluster, 'stop');
+    const refusal = stopRefusal(cluster);
+    if (refusal) throw refusal;
+  },
+  takesStopped: true,
+  workflow: 'stop',
+  work: {},
+  phases: { during: 'stopping', finished: 'stopped', unfinished: 'failed' },
+  afterCancel: 'resumable',
+};

@@ -1,0 +1,21 @@
+import type { VNode } from 'preact';
+import type { ClusterView } from '../../client';
+import { labelsInWords } from '../../spec/selector';
+
+export function Labels({ cluster }: { cluster: ClusterView }): VNode | null {
+  const words = labelsInWords(cluster.labels);
+  return words.length > 0 ? <span class="quiet labels">{words.join(' ')}</span> : null;
+}
+
+export function Risks({ cluster: { risks = [] } }: { cluster: ClusterView }): VNode {
+  if (risks.length === 0) return <span class="quiet">None</span>;
+  return (
+    <span class="phrases">
+      {risks.map(({ kind, summary, message }) => (
+        <span key={kind} class="warn" title={message}>
+          {summary}{' '}
+        </span>
+      ))}
+    </span>
+  );
+}
