@@ -27,6 +27,7 @@ import {
 import { bucketArn, s3Folder } from './names';
 
 export interface PolicySubject {
+  resolved?: { hasShippedAuditLog?: boolean };
   name: string;
   /** Absent before the cluster is created. */
   id?: string;
@@ -65,7 +66,7 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition
       : [
           ...etcdVolumeStatements(stack, id),
           ...(spec.backup.enabled && spec.backup.copyTo ? copyStatements(stack, id, spec.backup.copyTo) : []),
-          ...(shipsAuditLog(spec) ? [auditStatement(stack, id)] : []),
+          ...(shipsAuditLog(spec) || cluster.resolved?.hasShippedAuditLog ? [auditStatement(stack, id)] : []),
           ...cloudControllerStatements(stack, cluster.id, edition),
           ...storageStatements(stack, id, edition),
           ...autoscalerStatements(id),
