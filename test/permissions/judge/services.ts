@@ -30,6 +30,9 @@ const logGroupArn = ({ logGroupName, resourceArn }, ledger: Ledger) =>
 const onLogGroup = on(logGroupArn);
 const onLogStream = on((params, ledger) => `${logGroupArn(params, ledger)}:log-stream:${params.logStreamName}`);
 
+const onTables: Translate = ({ RequestItems }, ledger, action) =>
+  Object.keys(RequestItems).flatMap((TableName) => onTable({ TableName }, ledger, action));
+
 const CALLS: Record<string, Translate> = {
   'dynamodb:GetItem': onTable,
   'dynamodb:PutItem': onTable,
@@ -37,8 +40,8 @@ const CALLS: Record<string, Translate> = {
   'dynamodb:DeleteItem': onTable,
   'dynamodb:Query': onTable,
   'dynamodb:Scan': onTable,
-  'dynamodb:BatchGetItem': ({ RequestItems }, ledger, action) =>
-    Object.keys(RequestItems).flatMap((TableName) => onTable({ TableName }, ledger, action)),
+  'dynamodb:BatchGetItem': onTables,
+  'dynamodb:BatchWriteItem': onTables,
   // A transaction has no action of its own.
   'dynamodb:TransactWriteItems': ({ TransactItems }, ledger) =>
     TransactItems.flatMap(Object.entries).map(([kind, item]) => onTable(item, ledger, `dynamodb:${kind}Item`)),
