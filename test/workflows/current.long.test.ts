@@ -73,11 +73,18 @@ test('a start that fails is finished by an apply, which may not upgrade, and a s
 
   await fleet.resize('late', 'default', { DesiredCapacity: 2 });
   await succeed(fleet, 'POST', '/clusters/late/stop');
-  await fleet.faults([{ service: 'autoscaling', action: 'UpdateAutoScalingGroup', error: 'AccessDenied', times: 1 }]);
+  expect((await post('diagnosis')).body).toMatchObject({ cause: { code: 'Stopped' } });
+  await fleet.machineFaults('late', [{ kind: 'phase-fails', phase: 'install', group: 'default' }]);
   expect(await ended(fleet, (await post('start')).body)).toMatchObject({ status: 'failed' });
   expect(await clusterNow(fleet, 'late')).toMatchObject({ phase: 'failed', pending: [{ name: 'start' }] });
   const upgrade = await http(fleet, 'PUT', '/clusters/late', specOf('late', { ...spec, kubernetesVersion: '1.34' }));
   expect(upgrade.body.errors).toMatchObject([{ message: expect.stringContaining('must run again before') }]);
+  const relabelled = { metadata: { name: 'late', labels: { a: 'b' } }, spec };
+  expect((await ended(fleet, (await http(fleet, 'PUT', '/clusters/late', relabelled)).body)).status).toBe('failed');
+  expect((await post('stop')).body.code).toBe('WorkPending');
+  await succeed(fleet, 'POST', '/clusters/late/stop', { force: true });
+  expect(await ended(fleet, (await post('start')).body)).toMatchObject({ status: 'failed' });
+  await fleet.machineFaults('late');
   await apply(fleet, 'late', spec);
   expect(await fleet.ids('late', 'default')).toHaveLength(2);
   await expectSettled(fleet, 'late', spec);
@@ -128,6 +135,11 @@ test('a cluster updates itself only in its window, only if something is newer, a
       { 'control-plane-1': '1.34.0', default: '1.34.0' },
     ]);
     await apply(fleet, 'kept', spec(windowOpened(0.5, 'patch')));
+    // The next window goes on with a patch that has failed, and does not take it back.
+    await fleet.machineFaults('kept', [{ kind: 'phase-fails', phase: 'install' }]);
+    expect(await swept('kept')).toMatchObject({ kind: 'maintenance', status: 'failed' });
+    await fleet.machineFaults('kept');
+    await fleet.setInRecord('kept', 'maintainedWindow', '2020');
     expect(await swept('kept')).toMatchObject({ kind: 'maintenance', status: 'succeeded' });
     expect(await versionsOf('kept')).toEqual({ 'control-plane-1': '1.34.3', default: '1.34.3' });
     await expectSettled(fleet, 'kept', spec(windowOpened(0.5, 'patch')));

@@ -188,6 +188,26 @@ test('a rollout halts when a cluster turns invalid in the soak, can be cancelled
       expect.stringContaining('none has tried'),
       { 'ci-a': 'stopped', 'ci-b': 'waiting' },
     ]);
+
+    await succeed(fleet, 'POST', '/clusters/ci-a/start');
+  });
+
+  await step('a canary that is starting at the end of the soak is waited for', async () => {
+    const { id } = await client.startRollout(request);
+    await soaking({ id });
+    await succeed(fleet, 'POST', '/clusters/ci-a/stop');
+    await fleet.machineFaults('slow', [{ kind: 'never-joins', group: 'dev' }]);
+    await start(fleet, 'POST', '/clusters/ci-a/start');
+    await amend(id, 'request', { soak: '0s' });
+    const execution = executionOf(await client.rollout(id));
+    await until(async () => JSON.stringify(await fleet.history(execution)).includes('wave 1 to be validated'));
+    await http(fleet, 'POST', '/clusters/ci-a/cancel');
+    expect(statuses(await client.followRollout(await client.rollout(id)))).toEqual({
+      'ci-a': 'invalid',
+      'ci-b': 'waiting',
+    });
+    await fleet.machineFaults('slow');
+    await succeed(fleet, 'POST', '/clusters/ci-a/stop');
     await succeed(fleet, 'POST', '/clusters/ci-a/start');
   });
 

@@ -15,7 +15,9 @@ import type { StackSettings } from '../../stack-settings';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
 import { isServing } from '../machines/instances';
 import { readStatuses, statusPermissions } from '../machines/reports';
+import { isAsleep } from '../record/sleep';
 import { validateCluster } from '../validation';
+import { validateStopped } from '../validation/stopped';
 import { Collector } from './collector';
 import type { Evidence } from './evidence';
 import { chooseMachines, readMachine } from './machines';
@@ -65,7 +67,9 @@ async function readCluster(
   const context = readContextOf(record);
   const listing = listGroups([record.id]);
   const targets = collector.attempt('Target health', () => targetHealth(context));
-  const validation = collector.attempt('Validation', () => validateCluster(record, { groups: listing, drift: false }));
+  const validation = collector.attempt('Validation', () =>
+    isAsleep(record) ? validateStopped(record) : validateCluster(record, { groups: listing, drift: false }),
+  );
   const [groups, statuses, files] = await Promise.all([
     collector.attempt('The instance groups', () => listing, 0.5),
     collector.attempt("The members' status", () => readStatuses(context), 0.5),
@@ -97,7 +101,7 @@ export async function gather(
 }
 
 export function diagnosisPermissions(stack: StackSettings): Permission[] {
-  const { apply, delete: deletion, restore } = stack.stateMachines;
+  const { apply, delete: deletion, restore, stop } = stack.stateMachines;
   return [
     ...statusPermissions(stack),
     targetHealthPermission,
@@ -105,7 +109,7 @@ export function diagnosisPermissions(stack: StackSettings): Permission[] {
     onOwned(stack, 'ec2:GetConsoleOutput'),
     {
       actions: ['states:GetExecutionHistory'],
-      resources: [apply, deletion, restore].map((machine) => executionArn(machine, '*')),
+      resources: [apply, deletion, restore, stop].map((machine) => executionArn(machine, '*')),
     },
   ];
 }

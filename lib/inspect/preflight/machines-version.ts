@@ -25,7 +25,9 @@ export async function exactVersion(input: PreflightInput, findings: Findings): P
   const refuse = (message: string): undefined => void findings.problems.push({ path: PATH, message });
 
   const upgrade = upgradeOf(input);
-  if (upgrade && upgrade.from !== current && fits(upgrade.from)) {
+  // A minor version fits both ends of an upgrade to a patch release, and whoever asks for the patch goes on with it.
+  const goesOn = upgrade && (input.patch || input.updatePatch) && fits(upgrade.to);
+  if (upgrade && upgrade.from !== current && fits(upgrade.from) && !goesOn) {
     const startedOn = upgrade.startedOn ?? (await firstToStart(input, upgrade));
     if (!startedOn) {
       findings.notes.push(`No API server of ${upgrade.to} has started, so the cluster goes back to ${upgrade.from}.`);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClusterSpec } from '../../spec/schema';
 import type { ClusterRecord } from '../../store/table/records';
 import { lifetime } from './safeguards';
+import { isAsleep } from './sleep';
 
 export type Wishes = Pick<ClusterRecord, 'spec' | 'labels'>;
 
@@ -29,7 +30,7 @@ export function storedWords(before: Wishes, after: Wishes): string {
 }
 
 /** Whether it lifts deletion protection, puts off the expiry or changes one of the parts above, and nothing else. */
-export function needsOnlyStoring(before: Wishes & Pick<ClusterRecord, 'readyAt'>, after: Wishes): boolean {
+export function needsOnlyStoring(before: ClusterRecord, after: Wishes): boolean {
   const lifts =
     (before.spec.lifecycle.deletionProtection && !after.spec.lifecycle.deletionProtection) ||
     lifetime(after.spec) > lifetime(before.spec);
@@ -37,9 +38,10 @@ export function needsOnlyStoring(before: Wishes & Pick<ClusterRecord, 'readyAt'>
     ...others,
     lifecycle: { ...lifecycle, deletionProtection: false, ttl: null },
   });
-  // A create that has not finished goes on, whatever its labels and its schedule have become.
+  // Unfinished work goes on, whatever its labels have become, and a create also whatever its schedule has.
+  const isUnfinished = before.phase === 'failed' && !isAsleep(before);
   const changes = before.readyAt
-    ? changedParts(before, after).length > 0
+    ? changedParts(before, isUnfinished ? { ...after, labels: before.labels } : after).length > 0
     : !isSame(before.spec.autoRepair, after.spec.autoRepair);
   return (lifts || changes) && isSame(rest(before), rest(after));
 }

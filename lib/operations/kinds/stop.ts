@@ -6,14 +6,18 @@ import type { ClusterRecord } from '../../store/table/records';
 import { type Kind, requireOnceReady } from './kind';
 
 /** A start launches every member at once, with the stored settings, which would skip the rest of any other work. */
-export function stopRefusal(cluster: ClusterRecord): Refusal | undefined {
+function stopRefusal(cluster: ClusterRecord, force = false): Refusal | undefined {
   const { name } = cluster;
   const rotation = openRotation(cluster);
   if (rotation) {
     const hint = `Finish it first, with \`${nextRotateCommand(name, rotation)}\`.`;
     return new Refusal(409, 'RotationUnderWay', `${name} cannot be stopped during a rotation of keys.`, hint);
   }
-  const others = pendingOf(cluster).filter((left) => left.name !== 'stop' && left.name !== 'start');
+  // A cluster that does not come back must not be bound to cost money.
+  const goesBack = force && cluster.lifecycle.sleep !== undefined;
+  const others = pendingOf(cluster).filter((left) =>
+    goesBack ? left.name === 'restore' : left.name !== 'stop' && left.name !== 'start',
+  );
   const [left] = [...others, ...upgradeFailures(cluster)];
   return (
     left && new Refusal(409, 'WorkPending', `${name} cannot be stopped, since ${left.message}.`, 'Finish that first.')
@@ -23,9 +27,9 @@ export function stopRefusal(cluster: ClusterRecord): Refusal | undefined {
 /** Ends every machine and NAT gateway, and keeps all else. */
 export const stop: Kind = {
   startedBy: ['user', 'slipway'],
-  admit(cluster) {
+  admit(cluster, { force }) {
     requireOnceReady(cluster, 'stop');
-    const refusal = stopRefusal(cluster);
+    const refusal = stopRefusal(cluster, force);
     if (refusal) throw refusal;
   },
   takesStopped: true,

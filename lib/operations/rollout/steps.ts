@@ -115,7 +115,8 @@ async function soak(poll: Poll): Promise<Answer> {
   for (const turn of unchecked())
     if (inTime() && troubled(turns).length === 0) await checkTurns(rollout, [turn], false);
   if (troubled(turns).length > 0) return haltFor(poll);
-  if (unchecked().length > 0) return { status: 'waiting', waitSeconds: 1, waitingFor: `wave ${wave} to be validated` };
+  if (unchecked().length > 0)
+    return { status: 'waiting', waitSeconds: inTime() ? POLL_SECONDS : 1, waitingFor: `wave ${wave} to be validated` };
   if (!turns.some(({ soaked }) => soaked)) {
     const message =
       'Each cluster so far was passed over, or did not run at the end of the soak, so none has tried the change';

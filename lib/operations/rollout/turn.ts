@@ -6,6 +6,7 @@ import { countsAsInvalid, isChanging } from '../../inspect/record/health';
 import { isAsleep } from '../../inspect/record/sleep';
 import { validateCluster } from '../../inspect/validation';
 import { shortened } from '../../phrases';
+import { compareVersions } from '../../spec/versions';
 import { getCluster, getClusters } from '../../store/table/clusters';
 import { getOperation, listOperations } from '../../store/table/operations';
 import type { ClusterRecord, OperationRecord } from '../../store/table/records';
@@ -37,7 +38,8 @@ export async function checkTurns({ id }: RolloutRecord, turns: Turn[], suspectsO
     const record = records.find((each) => each.id === turn.clusterId);
     const detail = record && (!suspectsOnly || countsAsInvalid(record)) && (await faultOf(record));
     if (detail) return updateTurn(id, turn, { status: 'invalid', detail });
-    if (suspectsOnly) continue;
+    // One that is being changed is checked once that has ended.
+    if (suspectsOnly || (record && !record.doomed && isChanging(record))) continue;
     const soaked = record !== undefined && !record.doomed && !isAsleep(record);
     await updateTurn(
       id,
@@ -127,11 +129,16 @@ export async function progressOf(rollout: RolloutRecord, { name, operation: id }
   return operation ? endOf(operation) : { status: 'waiting' };
 }
 
+function shortOf({ target }: RolloutRecord, { resolved }: ClusterRecord): string | undefined {
+  const [wanted, reached] = [target.kubernetesVersion, resolved?.kubernetesVersion];
+  return wanted && reached && compareVersions(reached, wanted) < 0 ? `it runs ${reached}, not ${wanted}` : undefined;
+}
+
 export async function followTurn(rollout: RolloutRecord, turn: Turn): Promise<void> {
   const progress = await progressOf(rollout, turn);
   const record = progress.status === 'succeeded' ? await getCluster(turn.name) : undefined;
   // An update that leaves its cluster degraded has succeeded all the same.
-  const detail = record && countsAsInvalid(record) && (await faultOf(record));
+  const detail = record && (shortOf(rollout, record) ?? (countsAsInvalid(record) && (await faultOf(record))));
   if (detail) await updateTurn(rollout.id, turn, { ...progress, status: 'invalid', detail });
   else if (progress.status || !turn.operation) await updateTurn(rollout.id, turn, progress);
 }

@@ -14,6 +14,7 @@ import {
   type UpdateAutoScalingGroupCommandInput,
 } from '@aws-sdk/client-auto-scaling';
 import { autoScaling } from '../../aws/auto-scaling';
+import { unless } from '../../aws/errors';
 import { isMemberName } from '../../spec/groups';
 import { DRAIN_HOOK } from '../../spec/values/terms';
 import { changes } from '../shared/differences';
@@ -113,12 +114,13 @@ export async function suspend(AutoScalingGroupName: string, ScalingProcesses: st
   await autoScaling().send(new SuspendProcessesCommand({ AutoScalingGroupName, ScalingProcesses }));
 }
 
+/** A group that is busy may not take it, so the caller asks until a listing shows the size. */
 export async function resize(
   name: string,
   { min, max, desired }: Pick<Group, 'min' | 'max' | 'desired'>,
 ): Promise<void> {
   const input = { AutoScalingGroupName: name, MinSize: min, MaxSize: max, DesiredCapacity: desired };
-  await autoScaling().send(new UpdateAutoScalingGroupCommand(input));
+  await unless(autoScaling().send(new UpdateAutoScalingGroupCommand(input)), 'ScalingActivityInProgress');
 }
 
 export async function resumeLaunches(AutoScalingGroupName: string): Promise<void> {

@@ -40,7 +40,7 @@ async function checkOrLift(context: TaskContext<PreflightMemo>): Promise<Outcome
   // Noted before the spec is stored, since a repeated poll could not tell afterwards.
   if (context.memo.lifts === undefined) {
     Object.assign(context.memo, {
-      lifts: !options.updateImage && needsOnlyStoring(record, wishes),
+      lifts: !options.updateImage && needsOnlyStoring({ ...record, phase: phaseBefore ?? record.phase }, wishes),
       expiry: expiryNote(record, spec),
     });
     if (context.memo.lifts || context.memo.expiry) await context.remember();
