@@ -34,6 +34,17 @@ function pendingView(record: ClusterRecord): ClusterView['pending'] {
   return isMoot || pending.some(({ name }) => name === 'rotation') ? pending : [...pending, ...rotationLeft(record)];
 }
 
+function costView({ cost, phase, spec }: ClusterRecord): ClusterView['cost'] {
+  if (!cost) return undefined;
+  const { asleepUsd, ...estimate } = cost;
+  if (phase !== 'stopped' || spec.schedule?.start || asleepUsd === undefined) return estimate;
+  return {
+    ...estimate,
+    monthlyUsd: asleepUsd,
+    notes: ['This is for a month in which it stays stopped.', ...cost.notes],
+  };
+}
+
 export function clusterView(record: ClusterRecord): ClusterView {
   const { rotation } = record.lifecycle;
   const { name, id, phase, createdAt, createdBy, readyAt, spec } = record;
@@ -64,7 +75,7 @@ export function clusterView(record: ClusterRecord): ClusterView {
       movedAt: rotation.movedAt,
       completedAt: rotation.completedAt,
     },
-    cost: record.cost,
+    cost: costView(record),
     validation: standingValidation(record),
     spec: { ...spec, lifecycle: { ...spec.lifecycle, ttl: spec.lifecycle.ttl ?? null } },
   };

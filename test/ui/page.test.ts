@@ -162,6 +162,31 @@ if (!chromiumPath) console.warn('Skipping the tests of the page in a browser: th
     await page.keyboard.press('Enter');
   }
 
+  test("it shows labels and risks, a stopped cluster as no fault, and a rollout's progress", async () => {
+    const risks = [{ kind: 'Image', summary: 'image:120d', message: 'its oldest image is 120 days old' }];
+    const health = { state: 'stopped', summary: '', failures: 0, warnings: 0 };
+    const night = { ...demo, name: 'night', phase: 'stopped', labels: { env: 'dev' }, health, risks };
+    const clusters = [
+      { name: 'demo', wave: 1, status: 'running', operation: 'op-1', detail: 'from 1.34.3 to 1.35.6' },
+      { name: 'night', wave: 1, status: 'stopped' },
+      { name: 'shop', wave: 2, status: 'waiting' },
+    ];
+    const asked = { kubernetesVersion: '1.35', waves: ['env=dev', 'env=prod'] };
+    const rollout = { ...asked, id: 'r-1', status: 'running', wave: 1, startedAt: minutesAgo(3), clusters };
+    answers['/clusters'] = [200, { items: [night] }];
+    answers['/rollouts'] = [200, { items: [rollout] }];
+    answers['/rollouts/r-1'] = [200, rollout];
+
+    await page.goto(url);
+    expect(await rows('Clusters')).toEqual([expect.stringMatching(/^night env=dev stopped Stopped .* image:120d$/)]);
+    expect(await rows('Rollouts')).toEqual([expect.stringMatching(/^Kubernetes 1.35 running 1 of 2 /)]);
+    await tabTo('Kubernetes 1.35');
+    await see('1 running, 1 stopped, 1 waiting');
+    const error = { code: 'RolloutHalted', message: 'demo failed: no room', hint: '' };
+    answers['/rollouts/r-1'] = [200, { ...rollout, status: 'halted', error }];
+    await see(error.message);
+  });
+
   test('the keyboard leads from the fleet to a live timeline, and text stays text', async () => {
     await page.goto(url);
     expect(await rows('Clusters')).toEqual([

@@ -68,7 +68,13 @@ test('a cluster sleeps and wakes with its data, addresses and sizes, by hand and
     });
     expect([await gateways(), (await http(fleet, 'GET', '/clusters/night/machines')).body.items]).toEqual([[], []]);
     const health = { state: 'stopped', next: 'slipway start night', newestBackupAt: expect.any(String) };
-    expect(await clusterNow(fleet, 'night')).toMatchObject({ phase: 'stopped', endpoint, health, pending: [] });
+    expect(await clusterNow(fleet, 'night')).toMatchObject({
+      phase: 'stopped',
+      endpoint,
+      health,
+      pending: [],
+      cost: { monthlyUsd: 25.33 },
+    });
   });
 
   await step('asleep it raises no alarm and is not repaired, and requests say to start it', async () => {

@@ -12,6 +12,7 @@ export async function estimateCost({ spec, resolved, stack }: Blueprint): Promis
   return (
     estimate && {
       monthlyUsd: estimate.monthlyCostUsd,
+      asleepUsd: estimate.asleepUsd,
       complete: estimate.items.every(({ monthlyUsd }) => monthlyUsd !== null),
       notes: estimate.notes,
     }

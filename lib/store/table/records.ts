@@ -147,7 +147,7 @@ export interface ClusterRecord extends Remains {
   spec: Cluster['spec'];
   resolved?: Resolved;
   /** Estimated by the last operation that applied the spec. It is `complete` if every item had a price. */
-  cost?: { monthlyUsd: number; complete: boolean; notes: string[] };
+  cost?: { monthlyUsd: number; asleepUsd?: number; complete: boolean; notes: string[] };
   /** By resource key. */
   state: Record<string, ResourceState>;
   lifecycle: Lifecycle;

@@ -7,7 +7,9 @@ export function Labels({ cluster }: { cluster: ClusterView }): VNode | null {
   return words.length > 0 ? <span class="quiet labels">{words.join(' ')}</span> : null;
 }
 
-export function Risks({ cluster: { risks = [] } }: { cluster: ClusterView }): VNode {
+export function Risks({ cluster: { risks } }: { cluster: ClusterView }): VNode | null {
+  // A stack of an earlier release does not say.
+  if (!risks) return null;
   if (risks.length === 0) return <span class="quiet">None</span>;
   return (
     <span class="phrases">
