@@ -247,6 +247,7 @@ test(
       const fleet = { aws, setInRecord: recordSetter(cloud) };
       await ageImage(fleet, 'wide', 'default');
       const maintenance = { start: '0 0 * * *', length: '2d', autoUpdate: 'patch' };
+      await apply(cloud, 'wide', spec);
       await apply(cloud, 'wide', { ...spec, maintenance });
       const maintained = async () => (await visit('listOperations')).items.find(({ kind }) => kind === 'maintenance');
       const operation = await until(async () => (await cloud.cli('sweep')) && maintained());
