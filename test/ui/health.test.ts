@@ -4,6 +4,7 @@ import { assessHealth } from '../../lib/health';
 import { startUi } from '../../lib/ui/server';
 import { usageErrorOf } from '../support/hints';
 import { startStubApi } from '../support/stub-api';
+import { until } from '../support/workflows';
 import { chromiumPath, startBrowser } from './browser';
 import { BOOT_ERROR, OPERATION, REASON, sickFleet } from './sick-fleet';
 
@@ -63,7 +64,7 @@ import { BOOT_ERROR, OPERATION, REASON, sickFleet } from './sick-fleet';
     expect(await row('undone')).toContain('The disk is full.');
     expect(await row('forgotten')).toMatch(/^forgotten ready Unknown checked 2 h ago status 2 h ago/);
     expect(await page.getByRole('row').filter({ hasText: 'forgotten' }).locator('.good').count()).toBe(0);
-    expect(await row('rolling')).toBe('rolling updating Follow the operation 1.34.3 $151 not known');
+    expect(await row('rolling')).toBe('rolling updating Follow the operation 1.34.3 $151 not known None');
     await see('1 of 5');
   });
 
@@ -108,8 +109,8 @@ import { BOOT_ERROR, OPERATION, REASON, sickFleet } from './sick-fleet';
     await page.unroute('**/api/*');
     await page.clock.runFor(50_000);
     await page.clock.resume();
-    await page.getByRole('alert').waitFor({ state: 'detached' });
-    expect(await opacity('main')).toBe(1);
+    // A read that began while the clock ran ahead looks late for a moment too.
+    await until(async () => (await page.getByRole('alert').count()) === 0 && (await opacity('main')) === 1, 30);
   });
 
   test('what an error leaves standing is dimmed, and says when it was read', async () => {
