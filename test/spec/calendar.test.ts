@@ -1,4 +1,5 @@
 import { awakeShare, lastTrigger, openWindow } from '../../lib/spec/calendar';
+import { parseCluster } from '../../lib/spec/read/parse';
 import { validateCluster } from '../../lib/spec/read/validate';
 
 const OFFICE = { stop: '0 20 * * 1-5', start: '0 7 * * 1-5', timeZone: 'Europe/Paris' };
@@ -75,4 +76,9 @@ test('a window that the cluster sleeps through, and a patch that is pinned, are 
   expect(warnings('0 2 * * 6')).toMatch(/only while the schedule has the cluster stopped/);
   expect(warnings('0 4 * * 2')).toBe('');
   expect(warnings('0 12 * * 2', { kubernetesVersion: '1.37.1' })).toMatch(/Write "1.37"/);
+});
+
+test.each(['*/5 * * * *', '* * * * *'])('the unquoted cron line %s is told to be quoted', (line) => {
+  const refusal = () => parseCluster(`metadata: {name: a}\nspec:\n  schedule:\n    stop: ${line}\n`);
+  expect(refusal).toThrow(/quote text that starts with \*/);
 });

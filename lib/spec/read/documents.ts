@@ -205,8 +205,10 @@ function compose(text: string, lines: LineCounter): Document[] {
     const reason = error?.message.replace(/(?:: |(?<=escape sequence) ).*/s, '');
     if (!error) continue;
     const { line } = lines.linePos(error.pos[0]);
-    const hasHardSpace = text.split('\n')[line - 1]?.includes('\u00a0');
-    throw fileError(`this is not valid YAML: ${hasHardSpace ? 'the line holds a no-break space' : reason}`, line);
+    const written = text.split('\n')[line - 1] ?? '';
+    const cause = written.includes('\u00a0') ? 'the line holds a no-break space' : reason;
+    const advice = /: +\*[\s/]/.test(written) ? '; quote text that starts with *, such as a cron line' : '';
+    throw fileError(`this is not valid YAML: ${cause}${advice}`, line);
   }
   return documents;
 }
