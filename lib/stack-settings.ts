@@ -46,7 +46,18 @@ export const STACK_SETTINGS_VARIABLE = 'SLIPWAY_STACK_SETTINGS';
 export function stackSettings(): StackSettings {
   const text = process.env[STACK_SETTINGS_VARIABLE];
   if (!text) throw new Error(`${STACK_SETTINGS_VARIABLE} is not set: this code runs only in a deployed stack.`);
-  return JSON.parse(text) as StackSettings;
+  return settingsFrom(text);
+}
+
+/** An environment has 4 KB, which the allowed lists need. So two ARNs are left out, and worked out from Apply's. */
+export function settingsText({ stateMachines, ...rest }: StackSettings): string {
+  return JSON.stringify({ ...rest, stateMachines: { ...stateMachines, stop: undefined, rollout: undefined } });
+}
+
+export function settingsFrom(text: string): StackSettings {
+  const settings = JSON.parse(text) as StackSettings;
+  const arnOf = (name: string): string => settings.stateMachines.apply.replace(/apply$/, name);
+  return { ...settings, stateMachines: { ...settings.stateMachines, stop: arnOf('stop'), rollout: arnOf('rollout') } };
 }
 
 /** Whether one of the stack's allowed lists has this ARN. As IAM matches: `*` is any text and `?` any one character. */

@@ -2,7 +2,7 @@ import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { outputOf } from '../lib/deploy/find';
 import { DEFAULT_STACK_NAME, type DeploySettings } from '../lib/deploy/settings';
-import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../lib/stack-settings';
+import { STACK_SETTINGS_VARIABLE, type StackSettings, settingsFrom } from '../lib/stack-settings';
 import { type Assembly, QUALIFIER } from './assembly';
 import type { Clients } from './endpoint/clients';
 import { ACCOUNT_ID } from './moto';
@@ -41,5 +41,5 @@ export async function deployInto({ config, s3 }: Clients, { template, zips }: As
   const apiUrl = outputOf(stack, 'apiUrl');
   const settings = anyFunction?.Environment?.Variables?.[STACK_SETTINGS_VARIABLE];
   if (!apiUrl || !settings) throw new Error(`The stack is ${stack?.StackStatus}: ${stack?.StackStatusReason}`);
-  return { apiUrl, stack: JSON.parse(settings) };
+  return { apiUrl, stack: settingsFrom(settings) };
 }

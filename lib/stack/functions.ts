@@ -18,7 +18,7 @@ import { workflowPermissions } from '../operations/lifecycle/step';
 import { rolloutPermissions } from '../operations/rollout/steps';
 import { sweepPermissions } from '../operations/sweep/permissions';
 import { built } from '../package-root';
-import { STACK_SETTINGS_VARIABLE, type StackSettings } from '../stack-settings';
+import { STACK_SETTINGS_VARIABLE, type StackSettings, settingsText } from '../stack-settings';
 import { acknowledge } from './nag';
 import { statementsOf } from './statements';
 
@@ -103,7 +103,7 @@ export function createFunctions(roles: FunctionRoles, settings: StackSettings, r
       architecture: Architecture.ARM_64,
       memorySize: megabytes,
       timeout: Duration.seconds(seconds),
-      environment: { [STACK_SETTINGS_VARIABLE]: JSON.stringify(settings) },
+      environment: { [STACK_SETTINGS_VARIABLE]: settingsText(settings) },
       logGroup,
       role,
     });

@@ -64,7 +64,7 @@ import { BOOT_ERROR, OPERATION, REASON, sickFleet } from './sick-fleet';
     expect(await row('undone')).toContain('The disk is full.');
     expect(await row('forgotten')).toMatch(/^forgotten ready Unknown checked 2 h ago status 2 h ago/);
     expect(await page.getByRole('row').filter({ hasText: 'forgotten' }).locator('.good').count()).toBe(0);
-    expect(await row('rolling')).toBe('rolling updating Follow the operation 1.34.3 $151 not known None');
+    expect(await row('rolling')).toBe('rolling updating Follow the operation 1.34.3 $151 not known');
     await see('1 of 5');
   });
 

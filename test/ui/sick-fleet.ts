@@ -102,6 +102,7 @@ export function sickFleet() {
   return ({ route, query }) => {
     const [, , name, part, id] = route.split('/');
     if (route === 'GET /info') return [200, { stack: 'Slipway', accountId: '1', region: 'us-east-1', caller: {} }];
+    if (route === 'GET /rollouts') return [200, { items: [] }];
     if (!name) return [200, { items: query.deleted ? [undone] : clusters }];
     if (part === 'operations') return [200, id ? operations.find((each) => each.id === id) : { items: operations }];
     const found = (query.deleted ? [undone] : clusters).find((each) => each.name === name);
