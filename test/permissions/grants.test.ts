@@ -20,6 +20,7 @@ const SERVICE_OF_PACKAGE = {
 
 const ACTIONS_OF_CALL = {
   'dynamodb:BatchGet': ['dynamodb:BatchGetItem'],
+  'dynamodb:BatchWrite': ['dynamodb:BatchWriteItem'],
   'dynamodb:Delete': ['dynamodb:DeleteItem'],
   'dynamodb:Get': ['dynamodb:GetItem'],
   'dynamodb:Put': ['dynamodb:PutItem'],

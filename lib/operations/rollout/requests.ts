@@ -96,7 +96,7 @@ export async function reconciled(record: table.RolloutRecord): Promise<table.Rol
   const error: Cause = {
     code: state?.status === 'ABORTED' ? 'Stopped' : 'ExecutionFailed',
     message: `Its execution ${how}`,
-    hint: 'Run the same `slipway rollout start` again: it goes on with the clusters that are left.',
+    hint: 'Start the same rollout again: it goes on with the clusters that are left.',
   };
   const fields = { status: 'halted', endedAt: new Date().toISOString(), soakUntil: undefined, error } as const;
   await table.updateRunningRollout(record.id, fields);
@@ -171,7 +171,7 @@ export async function cancelRollout(id: string, names: string, { arn }: Caller):
   const error: Cause = {
     code: 'Cancelled',
     message: `It was cancelled by ${arn}`,
-    hint: 'Updates that had begun go on. The same `slipway rollout start` goes on with the other clusters.',
+    hint: 'Updates that had begun go on. Started again, it goes on with the other clusters.',
   };
   await table.updateRunningRollout(id, {
     status: 'cancelled',

@@ -27,7 +27,7 @@ const SOAK_POLL_SECONDS = 60;
 const WATCHED_AT_ONCE = 50;
 /** No cluster's turn or check begins after this, so that the last ends before the function does. */
 const BUDGET_MILLISECONDS = 30_000;
-const AGAIN = 'Run the same `slipway rollout start` again: it goes on with the clusters that are left.';
+const AGAIN = 'Start the same rollout again: it goes on with the clusters that are left.';
 
 export interface RolloutState {
   rollout: string;
