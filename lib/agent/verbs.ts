@@ -19,7 +19,7 @@ import { leave, stopForRestore } from './member/stand-down';
 import { upkeep } from './member/upkeep';
 
 export const verbs: VerbTable<AgentContext> = {
-  status: (agent, args) => upkeep(agent, args),
+  status: upkeep,
   snapshot: (agent) => snapshotNow(backupMachineOf(agent)),
   drill: (agent, args) => drill(backupMachineOf(agent), args),
   defrag,

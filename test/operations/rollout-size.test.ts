@@ -7,6 +7,7 @@ const mockStarted = [];
 
 jest.mock('../../lib/store/table/rollouts', () => ({
   getRollout: async () => ({ ...mockRollout }),
+  endRollout: async (_id, status) => Object.assign(mockRollout, { status }),
   listTurns: async (_id, wave) => mockTurns.filter((turn) => turn.wave <= wave),
   updateRunningRollout: async (_id, fields) => Boolean(Object.assign(mockRollout, fields)),
 }));

@@ -8,6 +8,7 @@ import { listBucket, onObjects } from '../../resources/identity/permissions';
 import { anywhere } from '../../resources/shared/permissions';
 import type { Blueprint, ReadContext } from '../../resources/shared/resource';
 import { memberGroups } from '../../spec/groups';
+import { ageInSeconds } from '../../spec/values/durations';
 import type { StackSettings } from '../../stack-settings';
 
 /** Members publish every minute. */
@@ -15,7 +16,7 @@ export const STATUS_LIFETIME_SECONDS = 180;
 
 type Reader = Pick<ReadContext, 'cluster' | 'bucket'>;
 
-export const ageInSeconds = (time: string, now: Date = new Date()): number => (now.getTime() - Date.parse(time)) / 1000;
+export { ageInSeconds };
 
 /** A worker writes its own report, so one that cannot be read is no report, and stops nothing else. */
 export async function readBoot(

@@ -1,5 +1,5 @@
 // What goes wrong with a cluster in time, unless someone acts. From its record alone, so that a list needs no other read.
-import { seconds } from '../../spec/values/durations';
+import { ageInSeconds, seconds } from '../../spec/values/durations';
 import { END_OF_LIFE, minorOf } from '../../spec/versions';
 import { stackSettings } from '../../stack-settings';
 import type { ClusterRecord } from '../../store/table/records';
@@ -20,10 +20,8 @@ const END_OF_LIFE_NOTICE_DAYS = 60;
 /** On top of one missed turn, for the members' timers and the work itself. */
 const GRACE_SECONDS = 120;
 
-const secondsSince = (time: string, now: Date): number => (now.getTime() - Date.parse(time)) / 1000;
-
 export const isOverdue = (last: string, every: string, now: Date): boolean =>
-  secondsSince(last, now) > 2 * seconds(every) + GRACE_SECONDS;
+  ageInSeconds(last, now) > 2 * seconds(every) + GRACE_SECONDS;
 
 function roughly(age: number): string {
   if (age >= DAY) return `${Math.floor(age / DAY)}d`;
@@ -33,7 +31,7 @@ function roughly(age: number): string {
 function endOfLife(record: ClusterRecord, now: Date): Risk | undefined {
   const [oldest] = runningVersionsOf(record);
   const end = oldest && END_OF_LIFE[minorOf(oldest)];
-  if (!end || -secondsSince(end, now) > END_OF_LIFE_NOTICE_DAYS * DAY) return undefined;
+  if (!end || -ageInSeconds(end, now) > END_OF_LIFE_NOTICE_DAYS * DAY) return undefined;
   const isPast = now.toISOString().slice(0, 10) > end;
   const message = `Kubernetes ${minorOf(oldest)} ${isPast ? 'reached' : 'reaches'} its end of life on ${end}`;
   return { kind: 'EndOfLife', summary: isPast ? 'end-of-life' : `end-of-life:${end}`, message };
@@ -41,7 +39,7 @@ function endOfLife(record: ClusterRecord, now: Date): Risk | undefined {
 
 function oldImage({ resolved }: ClusterRecord, now: Date): Risk | undefined {
   const ages = Object.values(resolved?.images ?? {}).map(({ createdAt }) =>
-    createdAt ? secondsSince(createdAt, now) : 0,
+    createdAt ? ageInSeconds(createdAt, now) : 0,
   );
   const days = Math.floor(Math.max(0, ...ages) / DAY);
   if (days <= IMAGE_WARNING_DAYS) return undefined;
@@ -58,7 +56,7 @@ function oldBackup(record: ClusterRecord, now: Date): Risk | undefined {
   if (!newestBackupAt)
     return isStale ? { kind: 'Backup', summary: 'backup:none', message: 'it has no backup' } : undefined;
   const isOld = isOverdue(newestBackupAt, spec.backup.every, new Date(checkedAt));
-  const age = roughly(secondsSince(newestBackupAt, now));
+  const age = roughly(ageInSeconds(newestBackupAt, now));
   return isOld
     ? { kind: 'Backup', summary: `backup:${age}`, message: `its newest backup is from ${newestBackupAt}` }
     : undefined;
@@ -74,7 +72,7 @@ function certificate({ validation }: ClusterRecord): Risk | undefined {
 function expiry(record: ClusterRecord, now: Date): Risk | undefined {
   const at = expiryOf(record)?.toISOString();
   if (!at) return undefined;
-  const summary = `expires:${roughly(-secondsSince(at, now))}`;
+  const summary = `expires:${roughly(-ageInSeconds(at, now))}`;
   return { kind: 'Expiry', summary, message: `its ttl ends at ${at}, and it is then deleted` };
 }
 
@@ -82,7 +80,7 @@ function expiry(record: ClusterRecord, now: Date): Risk | undefined {
 function missedTrigger(record: ClusterRecord, now: Date): Risk | undefined {
   const trigger = dueTrigger(record, now);
   const at = trigger?.at.toISOString();
-  if (!trigger || !at || secondsSince(at, now) < 2 * 60 * (stackSettings().sweepMinutes ?? 5)) return undefined;
+  if (!trigger || !at || ageInSeconds(at, now) < 2 * 60 * (stackSettings().sweepMinutes ?? 5)) return undefined;
   const message = `the ${trigger.action} that was scheduled for ${at} has not begun; \`slipway ${trigger.action} ${record.name}\` says why`;
   return { kind: 'Schedule', summary: `${trigger.action}-overdue`, message };
 }

@@ -6,12 +6,12 @@ import type { ClusterRecord } from '../../store/table/records';
 import { type Kind, requireOnceReady } from './kind';
 
 /** A start launches every member at once, with the stored settings, which would skip the rest of any other work. */
-function stopRefusal(cluster: ClusterRecord, force = false): Refusal | undefined {
+function requireNoOtherWork(cluster: ClusterRecord, force = false): void {
   const { name } = cluster;
   const rotation = openRotation(cluster);
   if (rotation) {
     const hint = `Finish it first, with \`${nextRotateCommand(name, rotation)}\`.`;
-    return new Refusal(409, 'RotationUnderWay', `${name} cannot be stopped during a rotation of keys.`, hint);
+    throw new Refusal(409, 'RotationUnderWay', `${name} cannot be stopped during a rotation of keys.`, hint);
   }
   // A cluster that does not come back must not be bound to cost money.
   const goesBack = force && cluster.lifecycle.sleep !== undefined;
@@ -19,9 +19,8 @@ function stopRefusal(cluster: ClusterRecord, force = false): Refusal | undefined
     goesBack ? left.name === 'restore' : left.name !== 'stop' && left.name !== 'start',
   );
   const [left] = [...others, ...upgradeFailures(cluster)];
-  return (
-    left && new Refusal(409, 'WorkPending', `${name} cannot be stopped, since ${left.message}.`, 'Finish that first.')
-  );
+  if (left)
+    throw new Refusal(409, 'WorkPending', `${name} cannot be stopped, since ${left.message}.`, 'Finish that first.');
 }
 
 /** Ends every machine and NAT gateway, and keeps all else. */
@@ -29,8 +28,7 @@ export const stop: Kind = {
   startedBy: ['user', 'slipway'],
   admit(cluster, { force }) {
     requireOnceReady(cluster, 'stop');
-    const refusal = stopRefusal(cluster, force);
-    if (refusal) throw refusal;
+    requireNoOtherWork(cluster, force);
   },
   takesStopped: true,
   workflow: 'stop',

@@ -98,9 +98,7 @@ export async function reconciled(record: table.RolloutRecord): Promise<table.Rol
     message: `Its execution ${how}`,
     hint: 'Start the same rollout again: it goes on with the clusters that are left.',
   };
-  const fields = { status: 'halted', endedAt: new Date().toISOString(), soakUntil: undefined, error } as const;
-  await table.updateRunningRollout(record.id, fields);
-  return { ...now, ...fields };
+  return { ...now, ...(await table.endRollout(record.id, 'halted', error)) };
 }
 
 async function requireRollout(id: string, names?: string): Promise<table.RolloutRecord> {
@@ -173,12 +171,7 @@ export async function cancelRollout(id: string, names: string, { arn }: Caller):
     message: `It was cancelled by ${arn}`,
     hint: 'Updates that had begun go on. Started again, it goes on with the other clusters.',
   };
-  await table.updateRunningRollout(id, {
-    status: 'cancelled',
-    endedAt: new Date().toISOString(),
-    soakUntil: undefined,
-    error,
-  });
+  await table.endRollout(id, 'cancelled', error);
   return readRollout(id);
 }
 

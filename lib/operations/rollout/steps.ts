@@ -9,7 +9,14 @@ import { log } from '../../log';
 import { few } from '../../phrases';
 import { seconds } from '../../spec/values/durations';
 import type { StackSettings } from '../../stack-settings';
-import { getRollout, listTurns, type RolloutRecord, type Turn, updateRunningRollout } from '../../store/table/rollouts';
+import {
+  endRollout,
+  getRollout,
+  listTurns,
+  type RolloutRecord,
+  type Turn,
+  updateRunningRollout,
+} from '../../store/table/rollouts';
 import { onTable } from '../../store/table/table';
 import { starts } from '../lifecycle/executions';
 import type { StateEvent } from '../lifecycle/payload';
@@ -58,8 +65,7 @@ const withChange = (turns: Turn[]): Turn[] => having(turns, 'succeeded', 'curren
 const troubled = (turns: Turn[]): Turn[] => having(turns, 'failed', 'invalid');
 
 async function end({ id }: RolloutRecord, error?: Cause): Promise<Answer> {
-  const fields = { endedAt: new Date().toISOString(), soakUntil: undefined, error };
-  await updateRunningRollout(id, { ...fields, status: error ? 'halted' : 'succeeded' });
+  await endRollout(id, error ? 'halted' : 'succeeded', error);
   return error ? { status: 'halted', message: error.message } : { status: 'ended' };
 }
 

@@ -12,3 +12,5 @@ export function seconds(duration: string): number {
   const parts = duration.match(/\d+[dhms]/g) ?? [];
   return parts.reduce((sum, part) => sum + Number.parseInt(part, 10) * (UNIT_SECONDS[part.slice(-1)] ?? 0), 0);
 }
+
+export const ageInSeconds = (time: string, now: Date = new Date()): number => (now.getTime() - Date.parse(time)) / 1000;

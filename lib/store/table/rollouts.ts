@@ -126,3 +126,14 @@ export async function updateTurn(id: string, turn: Turn, fields: Partial<Turn>):
   await updateItem(turnKey(id, turn.wave, turn.name), changes(fields), { expression: 'attribute_exists(#wave)' });
   Object.assign(turn, fields);
 }
+
+/** Gives what it has written, or would have if the rollout had not ended already. */
+export async function endRollout(
+  id: string,
+  status: RolloutRecord['status'],
+  error?: Cause,
+): Promise<Partial<RolloutRecord>> {
+  const fields = { status, endedAt: new Date().toISOString(), soakUntil: undefined, error };
+  await updateRunningRollout(id, fields);
+  return fields;
+}
