@@ -136,6 +136,7 @@ const MACHINES = {
   NothingToRestore: 'A new generation of etcd names no backup to start from.',
   NodeRefused: "The members refused a worker's request for its node's certificates.",
   QuotaTooSmall: "etcd's database is already larger than the quota that was asked for.",
+  RegistrySecretUnusable: "A registry's secret cannot be read, or is not JSON with a username and a password.",
   SecretUnreadable: 'A Secret in etcd cannot be decrypted with the key that it names.',
   SettingsTakenBack: 'A component did not start with its new settings, so the member has its earlier ones again.',
   UnknownCommand: "The machine's agent does not know the command or its format.",

@@ -27,6 +27,8 @@ const REQUIRED = new Map([
 const VALUES = new Map([
   ['--allowed-buckets', 'ARN'],
   ['--allowed-zones', 'IDS'],
+  ['--allowed-secrets', 'ARN'],
+  ['--allowed-statement-boundaries', 'ARN'],
   ['--at', 'TIME'],
   ['--from-backup', 'ID'],
 ]);

@@ -36,6 +36,9 @@ export interface StackSettings {
     buckets: string[];
     /** Hosted zones' ids, not their ARNs. If absent, every zone is allowed. */
     zones?: string[];
+    /** If these are absent, none is allowed. */
+    secrets?: string[];
+    statementBoundaries?: string[];
   };
 }
 

@@ -75,6 +75,7 @@ export async function startLocalCloud(
       moto: context.moto,
       awsEndpoint: context.aws.config.endpoint,
       makersUrl,
+      bridgeUrl: control.url,
       folder: paths.functions,
       logs,
     };

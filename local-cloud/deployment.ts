@@ -19,6 +19,8 @@ export const LOCAL_SETTINGS: DeploySettings = {
   allowedRoles: [`arn:aws:iam::${ACCOUNT_ID}:role/*`],
   allowedBoundaries: [`arn:aws:iam::${ACCOUNT_ID}:policy/*`],
   allowedBuckets: ['arn:aws:s3:::*'],
+  allowedSecrets: [`arn:aws:secretsmanager:*:${ACCOUNT_ID}:secret:*`],
+  allowedStatementBoundaries: [`arn:aws:iam::${ACCOUNT_ID}:policy/*`],
 };
 
 export interface Deployment {

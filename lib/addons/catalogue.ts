@@ -1,13 +1,16 @@
 // The add-ons that need only a name.
 
 import type { Addon } from '../protocol/commands';
-import type { Blueprint } from '../resources/shared/resource';
+import type { ReadContext } from '../resources/shared/resource';
+import { CERT_MANAGER_ADDON, EXTERNAL_DNS_ADDON, LOAD_BALANCER_ADDON } from '../spec/catalogue';
 import { EBS_CSI_ADDON } from '../spec/values/terms';
 import { CHARTS, chartAddon, tagFor } from './charts';
+import { companyValues, EXTRA_VOLUMES } from './company-network';
+import { certManager, externalDns, loadBalancerController } from './controllers';
 import { manifestOf, onControlPlane, ownAddon } from './objects';
 
 export interface CatalogueEntry {
-  addons(cluster: Blueprint): Addon[];
+  addons(context: Pick<ReadContext, 'cluster' | 'state'>): Addon[];
   /** That of the release which has the entry's name. */
   namespace: string;
   /**
@@ -39,7 +42,7 @@ const EBS_ON_HOST_NETWORK = {
   spec: { template: { spec: { hostNetwork: true } } },
 };
 
-function ebsCsi(cluster: Blueprint): Addon[] {
+function ebsCsi({ cluster }: Pick<ReadContext, 'cluster'>): Addon[] {
   const controller = {
     ...onControlPlane(cluster),
     replicaCount: Math.min(2, cluster.spec.controlPlane.count),
@@ -47,6 +50,7 @@ function ebsCsi(cluster: Blueprint): Addon[] {
     // The driver's rights, and a delete's search for its volumes, go by this tag.
     k8sTagClusterId: cluster.id,
     serviceAccount: { create: false, name: EBS_ACCOUNT },
+    ...companyValues(cluster, { envList: 'env', volumes: 'volumes', mounts: 'volumeMounts' }),
   };
   // Its pods are off the host's network, and so cannot reach the instance metadata.
   const node = { metadataSources: 'kubernetes' };
@@ -56,7 +60,7 @@ function ebsCsi(cluster: Blueprint): Addon[] {
   ];
 }
 
-function autoscaler(cluster: Blueprint): Addon[] {
+function autoscaler({ cluster }: Pick<ReadContext, 'cluster'>): Addon[] {
   return [
     chartAddon('cluster-autoscaler', CHARTS.autoscaler, {
       ...onControlPlane(cluster),
@@ -69,6 +73,7 @@ function autoscaler(cluster: Blueprint): Addon[] {
       // Two pods on one host's network would want the same port.
       updateStrategy: { type: 'Recreate' },
       rbac: { serviceAccount: { create: false, name: AUTOSCALER_ACCOUNT } },
+      ...companyValues(cluster, { envMap: 'extraEnv', ...EXTRA_VOLUMES }),
     }),
   ];
 }
@@ -90,7 +95,7 @@ export const CATALOGUE: Record<string, CatalogueEntry> = {
   'metrics-server': {
     namespace: CHARTS.metricsServer.namespace,
     // Under an earlier agent, kubelets sign their own serving certificates.
-    addons: ({ nodesProve }) => [
+    addons: ({ cluster: { nodesProve } }) => [
       chartAddon('metrics-server', CHARTS.metricsServer, { args: nodesProve ? [] : ['--kubelet-insecure-tls'] }),
     ],
   },
@@ -108,4 +113,7 @@ export const CATALOGUE: Record<string, CatalogueEntry> = {
     namespace: CHARTS.gateway.namespace,
     addons: () => [chartAddon('gateway', CHARTS.gateway, {}), ownAddon('gateway-class', [GATEWAY_CLASS])],
   },
+  [LOAD_BALANCER_ADDON]: { namespace: CHARTS.loadBalancerController.namespace, addons: loadBalancerController },
+  [CERT_MANAGER_ADDON]: { namespace: CHARTS.certManager.namespace, addons: certManager },
+  [EXTERNAL_DNS_ADDON]: { namespace: CHARTS.externalDns.namespace, addons: externalDns },
 };

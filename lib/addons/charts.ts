@@ -1,5 +1,6 @@
 // The charts that Slipway installs, at the versions that it installs.
 import type { Addon, ChartSource } from '../protocol/commands';
+import { ADDON_ACCOUNTS, CERT_MANAGER_ADDON, EXTERNAL_DNS_ADDON, LOAD_BALANCER_ADDON } from '../spec/catalogue';
 
 export type Chart = Pick<ChartSource, 'repo' | 'name' | 'version' | 'namespace'>;
 
@@ -44,6 +45,24 @@ export const CHARTS = {
     name: 'gateway-helm',
     version: 'v1.9.3',
     namespace: 'envoy-gateway-system',
+  },
+  loadBalancerController: {
+    repo: 'https://aws.github.io/eks-charts',
+    name: 'aws-load-balancer-controller',
+    version: '3.5.0',
+    namespace: ADDON_ACCOUNTS[LOAD_BALANCER_ADDON].namespace,
+  },
+  certManager: {
+    repo: 'oci://quay.io/jetstack/charts',
+    name: 'cert-manager',
+    version: 'v1.21.1',
+    namespace: ADDON_ACCOUNTS[CERT_MANAGER_ADDON].namespace,
+  },
+  externalDns: {
+    repo: 'https://kubernetes-sigs.github.io/external-dns',
+    name: 'external-dns',
+    version: '1.21.1',
+    namespace: ADDON_ACCOUNTS[EXTERNAL_DNS_ADDON].namespace,
   },
 } satisfies Record<string, Chart>;
 

@@ -1,6 +1,8 @@
 import { Failure } from '../failure';
 import type { Addon } from '../protocol/commands';
 import type { ReadContext } from '../resources/shared/resource';
+import { isFromCatalogue } from '../spec/catalogue';
+import { merged } from '../spec/merge';
 import type { AddonSpec, ClusterSpec } from '../spec/schema';
 import { EBS_CSI_ADDON } from '../spec/values/terms';
 import { accessAddon } from './access';
@@ -17,8 +19,15 @@ export function enabledAddons({ addons }: ClusterSpec): AddonSpec[] {
   return [...implied, ...addons].filter(({ enabled }) => enabled);
 }
 
-function catalogueEntry({ name, manifest, chart }: AddonSpec): CatalogueEntry | undefined {
-  return manifest || chart ? undefined : CATALOGUE[name];
+function catalogueEntry(addon: AddonSpec): CatalogueEntry | undefined {
+  return isFromCatalogue(addon) ? CATALOGUE[addon.name] : undefined;
+}
+
+/** As helm merges, but that lists of named things merge by name, so that a user's `env` keeps the proxy's. */
+function withValues(addon: Addon, { name, values }: AddonSpec): Addon {
+  if (!values || addon.name !== name || addon.source.kind !== 'chart') return addon;
+  const byName = { nameIn: (_path: unknown, entry: Record<string, unknown>): unknown => entry.name };
+  return { name, source: { ...addon.source, values: merged(addon.source.values, values, byName) as typeof values } };
 }
 
 async function addonsOf(context: ReadContext, addon: AddonSpec, sourceOf: typeof manifestSource): Promise<Addon[]> {
@@ -26,7 +35,7 @@ async function addonsOf(context: ReadContext, addon: AddonSpec, sourceOf: typeof
   if (manifest) return [{ name, source: await sourceOf(context, name, manifest) }];
   if (chart) return [chartAddon(name, { ...chart, namespace: chart.namespace ?? 'default' }, chart.values)];
   const entry = catalogueEntry(addon);
-  if (entry) return entry.addons(context.cluster);
+  if (entry) return entry.addons(context).map((each) => withValues(each, addon));
   throw new Failure('AddonFailed', `The catalogue has no add-on ${name}.`, 'Give it a manifest or a chart.');
 }
 

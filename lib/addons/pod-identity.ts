@@ -4,6 +4,7 @@ import { keys } from '../protocol/layout';
 import { ROLE_ANNOTATION, WEBHOOK_ADDRESS, WEBHOOK_NAME, WEBHOOK_PORT } from '../protocol/pod-identity';
 import { serviceAccountRoleKey } from '../resources/identity/service-account-role';
 import type { ReadContext } from '../resources/shared/resource';
+import { ADDON_ACCOUNTS, entriesWithRoles, isSameAccount } from '../spec/catalogue';
 import { namespaceObjects, ownAddon } from './objects';
 
 const RESUME = 'Run `slipway apply` again.';
@@ -12,9 +13,10 @@ function serviceAccount(namespace: string, name: string, annotations?: Record<st
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations } };
 }
 
-/** The spec's, and those in kube-system that the catalogue's add-ons run as. */
+/** The spec's, and those in kube-system that the catalogue's add-ons run as. The entries with a role make their own. */
 export function serviceAccountsAddon({ cluster, state }: ReadContext, builtIn: string[]): Addon {
-  const accounts = cluster.spec.iam.serviceAccounts;
+  const ofCharts = entriesWithRoles(cluster.spec).map((entry) => ADDON_ACCOUNTS[entry]);
+  const accounts = cluster.spec.iam.serviceAccounts.filter((each) => !ofCharts.some((one) => isSameAccount(each, one)));
   const annotated = accounts.map((account) => {
     const { namespace, name } = account;
     const arn = account.roleArn ?? state[serviceAccountRoleKey(account)]?.arn;

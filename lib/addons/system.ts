@@ -3,6 +3,7 @@
 import type { Addon } from '../protocol/commands';
 import type { Blueprint, ReadContext } from '../resources/shared/resource';
 import { CHARTS, chartAddon, tagFor } from './charts';
+import { companyValues, EXTRA_VOLUMES } from './company-network';
 import { onControlPlane, tolerationsFor } from './objects';
 
 const CLOUD_CONTROLLER_TAGS = { 33: 'v1.33.0', 34: 'v1.34.3', 35: 'v1.35.2', 36: 'v1.36.1', 37: 'v1.37.0' };
@@ -19,6 +20,7 @@ function cloudController(cluster: Blueprint): Addon {
     nodeSelector: onControlPlane(cluster).nodeSelector,
     // It is a DaemonSet, which a drain leaves alone.
     tolerations: [{ operator: 'Exists' }],
+    ...companyValues(cluster, { envList: 'env', ...EXTRA_VOLUMES }),
   });
 }
 

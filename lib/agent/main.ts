@@ -13,6 +13,7 @@ import { defragmentIfDue } from './etcd/defrag-schedule';
 import { keepFence } from './member/fence';
 import { upkeep } from './member/upkeep';
 import { followEndpoint } from './nodes/follow-endpoint';
+import { provideCredentials, REGISTRY_CREDENTIALS_JOB } from './nodes/registry-credentials';
 import { keepSigning } from './nodes/signer';
 import { keepStreaming } from './stream';
 import { streamMachineOf } from './stream/tools';
@@ -29,6 +30,7 @@ const jobs = new Map<string, (agent: AgentContext) => Promise<unknown>>([
   ['signer', keepSigning],
   ['audit', keepShipping],
   ['stream', (agent) => keepStreaming(streamMachineOf(agent))],
+  [REGISTRY_CREDENTIALS_JOB, provideCredentials],
 ]);
 
 async function contextOf(host: Host): Promise<AgentContext> {

@@ -13,6 +13,13 @@ To limit a caller to some names, allow it only paths such as \`/clusters/ci-*\`,
 \`PUT /clusters/{name}\`. Under that path the spec must have the same name, and uploads and backups are those of that name. \
 Only \`POST /clusters\` starts a cluster from another name's backup. Buckets that the stack allows are open to every spec.`;
 
+const STARTED = {
+  description: 'Started.',
+  headers: {
+    Location: { description: 'The URL to poll until `status` is not `running`.', schema: { type: 'string' } },
+  },
+};
+
 /** `specSchema` is the JSON Schema of a cluster spec. */
 export function openApiDocument(version: string, specSchema: object): Json {
   const { $schema: _dialect, $id: _id, ...spec } = specSchema as Json;
@@ -82,7 +89,7 @@ function operationOf(name: RouteName, jsonSchema: (schema: z.ZodType) => Json): 
       content: body === 'spec' ? { 'application/json': spec, 'application/yaml': spec } : json(body),
     },
     responses: {
-      [status]: { description: status === 202 ? 'Started.' : 'Done.', content: json(answer) },
+      [status]: { ...(status === 202 ? STARTED : { description: 'Done.' }), content: json(answer) },
       default: { description: 'An error.', content: { 'application/problem+json': { schema: jsonSchema(problem) } } },
     },
   };

@@ -66,6 +66,7 @@ export const cluster = z
       .describe("The schedule's next triggers, and when the next maintenance window opens. Absent in a list."),
     endpoint: z.string().nullable().describe('The Kubernetes API, by its DNS name if it has one.'),
     loadBalancerEndpoint: z.string().nullable(),
+    issuerUrl: z.string().optional().describe("The issuer of its service accounts' tokens, once preflight has passed."),
     kubernetesVersion: z.string().optional().describe('The one that is wanted. Exact, once preflight has resolved it.'),
     runningVersions: z.array(z.string()).describe('Those that its nodes were last seen to run, oldest first.'),
     etag: z.string().describe('For `If-Match`. It moves with each operation that may have changed the cluster.'),

@@ -58,6 +58,7 @@ export function clusterView(record: ClusterRecord): ClusterView {
     risks: risksOf(record),
     endpoint,
     loadBalancerEndpoint,
+    issuerUrl: record.resolved?.issuerUrl,
     kubernetesVersion: record.resolved?.kubernetesVersion,
     runningVersions: phase === 'deleted' ? [] : runningVersionsOf(record),
     etag: etagOf(record),

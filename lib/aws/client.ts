@@ -1,3 +1,5 @@
+import { Agent as HttpAgent } from 'node:http';
+import { Agent as HttpsAgent } from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isThrottling, isTransient } from './errors';
 import { countThrottled, userAgentSuffix } from './invocation';
@@ -5,10 +7,17 @@ import { countThrottled, userAgentSuffix } from './invocation';
 const MAX_ATTEMPTS = 8;
 const READ = /^(BatchGet|Describe|Get|Head|List|Query)/;
 
+/** Only on a machine behind a proxy. `proxyEnv` needs Node.js 24.5, which machines have. */
+function proxyAgents(): object {
+  if (!process.env.SLIPWAY_PROXIED) return {};
+  const options = { keepAlive: true, proxyEnv: process.env };
+  return { httpAgent: new HttpAgent(options), httpsAgent: new HttpsAgent(options) };
+}
+
 const BASE_CONFIG = {
   // The SDK would repeat a create whose reply was lost, and so make a duplicate. `retrying` decides instead.
   maxAttempts: 1,
-  requestHandler: { connectionTimeout: 5_000, requestTimeout: 20_000, throwOnRequestTimeout: true },
+  requestHandler: { connectionTimeout: 5_000, requestTimeout: 20_000, throwOnRequestTimeout: true, ...proxyAgents() },
 };
 
 export type ClientConfig = typeof BASE_CONFIG;

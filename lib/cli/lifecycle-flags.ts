@@ -1,13 +1,11 @@
 // The flags with which `create`, `apply` and `plan` override a spec's `lifecycle`.
 import { Option } from 'commander';
 import type { ClusterSpec } from '../spec/schema';
-import { duration } from './options';
+import { duration, type SpecSource } from './options';
 import type { Session } from './session';
 import type { SpecFile } from './spec-file';
 
-export interface SpecFlags {
-  file: string;
-  name?: string;
+export interface SpecFlags extends SpecSource {
   /** Send it as the query's `ttl` too, so that it outlasts a later spec that has none. */
   ttl?: string;
   onFailure?: ClusterSpec['lifecycle']['onFailure'];
@@ -23,9 +21,9 @@ export const onFailureOption = (): Option =>
   new Option('--on-failure <action>', 'if it fails before it is ever ready').choices(['keep', 'delete']);
 
 export async function readSpecWithFlags(session: Session, flags: SpecFlags): Promise<SpecFile> {
-  const { file: path, name, ttl, onFailure } = flags;
+  const { ttl, onFailure } = flags;
   const { checkedSpec, readSpecFile } = await import('./spec-file');
-  const file = await readSpecFile(path, session.output, name);
+  const file = await readSpecFile(flags, session.output);
   if (!ttl && !onFailure) return file;
   Object.assign(file.cluster.spec.lifecycle, ttl && { ttl: ttl === 'none' ? null : ttl }, onFailure && { onFailure });
   return { ...file, cluster: checkedSpec(JSON.stringify(file.cluster), 'With its options, the spec') };

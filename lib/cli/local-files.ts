@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { MAX_UPLOAD_BYTES } from '../api/limits';
 import { messageOf } from '../failure';
+import { contentToUpload } from '../spec/certificates';
 import { fileReferences, uploadUrl } from '../spec/files';
 import type { Cluster } from '../spec/schema';
 import type { FieldProblem } from './errors';
@@ -21,7 +22,8 @@ export async function packLocalFiles(file: SpecFile): Promise<Packed> {
   const problems: FieldProblem[] = [];
   for (const reference of fileReferences(cluster.spec).filter(({ kind }) => kind === 'local')) {
     try {
-      const content = await readInput(resolve(file.folder, reference.value), MAX_UPLOAD_BYTES);
+      const read = await readInput(resolve(file.folderOf(reference.path), reference.value), MAX_UPLOAD_BYTES);
+      const content = contentToUpload(reference, read);
       const sha256 = createHash('sha256').update(content).digest('hex');
       uploads.set(sha256, content);
       reference.set(uploadUrl(sha256));

@@ -1,11 +1,19 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { isDuration } from '../spec/values/durations';
 import { restoreTime } from '../spec/values/times';
 
-export const fileOption = (): Option =>
-  new Option('-f, --file <file>', 'the spec, in YAML or JSON; - reads standard input').makeOptionMandatory();
+export interface SpecSource {
+  file: string;
+  overlay?: string[];
+  name?: string;
+}
 
-export const nameOption = (): Option => new Option('--name <name>', 'instead of metadata.name');
+/** Gives a command the options of `SpecSource`. */
+export const takingSpec = (command: Command): Command =>
+  command
+    .requiredOption('-f, --file <file>', 'the spec, in YAML or JSON; - reads standard input')
+    .option('--overlay <file>', 'merge this over the spec; may be given again', repeated)
+    .option('--name <name>', 'instead of metadata.name');
 
 export const updateImageOption = (): Option => new Option('--update-image', "move to each image's newest release");
 

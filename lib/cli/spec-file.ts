@@ -2,20 +2,19 @@ import { dirname, resolve } from 'node:path';
 import { Document } from 'yaml';
 import { counted } from '../counted';
 import { quoteForGo } from '../spec/go-yaml';
-import { readDocuments } from '../spec/read/documents';
-import { type ParsedCluster, parseCluster, SpecError } from '../spec/read/parse';
+import { type Overlay, type ParsedCluster, parseCluster, SpecError } from '../spec/read/parse';
 import type { Cluster } from '../spec/schema';
-import { cleanText } from '../spec/text';
 import { LIMITS } from '../spec/values/limits';
 import { BadInput, type FieldProblem, problemLine } from './errors';
 import { nameOfInput, readInput } from './files';
+import type { SpecSource } from './options';
 import type { Output } from './output';
 
 export interface SpecFile {
   cluster: Cluster;
-  /** What its local files are relative to. */
-  folder: string;
-  /** Adds this file's name and lines to problems that were found elsewhere. */
+  /** What the local file at this path of the spec is relative to: the folder of the file that names it. */
+  folderOf(path: string): string;
+  /** Adds the files' names and lines to problems that were found elsewhere. */
   locate(problems: FieldProblem[]): FieldProblem[];
 }
 
@@ -42,23 +41,31 @@ export function checkedSpec(text: string, title: string): Cluster {
   }
 }
 
-export async function readSpecFile(path: string, output: Output, name?: string): Promise<SpecFile> {
+export async function readSpecFile({ file: path, overlay = [], name }: SpecSource, output: Output): Promise<SpecFile> {
+  const paths = [path, ...overlay];
+  if (paths.filter((each) => each === '-').length > 1) {
+    throw new BadInput('UnreadableFile', 'Only one of the spec and its overlays can come from standard input.');
+  }
   const bytes = await readInput(path, LIMITS.fileBytes);
-  const file = nameOfInput(path);
-  const inFile = (problems: FieldProblem[]): FieldProblem[] => problems.map((problem) => ({ ...problem, file }));
+  const overlays: Overlay[] = [];
+  for (const each of overlay)
+    overlays.push({ input: await readInput(each, LIMITS.fileBytes), file: nameOfInput(each) });
+  const inFiles = (problems: FieldProblem[]): FieldProblem[] =>
+    problems.map((problem) => ({ ...problem, file: problem.file ?? nameOfInput(path) }));
   let parsed: ParsedCluster;
   try {
-    parsed = parseCluster(bytes, { fileName: path, name });
+    parsed = parseCluster(bytes, { fileName: path, name, overlays });
   } catch (error) {
-    throw error instanceof SpecError ? invalid(file, inFile(error.problems)) : error;
+    throw error instanceof SpecError ? invalid(paths.map(nameOfInput).join(' with '), inFiles(error.problems)) : error;
   }
-  for (const warning of inFile(parsed.warnings)) output.say(`Warning: ${problemLine(warning).trim()}`);
+  for (const warning of inFiles(parsed.warnings)) output.say(`Warning: ${problemLine(warning).trim()}`);
+  const placeOf = (at: string): ReturnType<ParsedCluster['placeOf']> => parsed.placeOf(at.match(/[^.[\]]+/g) ?? []);
   return {
     cluster: parsed.cluster,
-    folder: path === '-' ? process.cwd() : dirname(resolve(path)),
-    locate: (problems) => {
-      const [document] = readDocuments(cleanText(bytes));
-      return inFile(problems.map((each) => ({ ...each, line: document?.lineOf(each.path.match(/[^.[\]]+/g) ?? []) })));
+    folderOf: (at) => {
+      const source = overlay.find((each) => nameOfInput(each) === placeOf(at).file) ?? path;
+      return source === '-' ? process.cwd() : dirname(resolve(source));
     },
+    locate: (problems) => inFiles(problems.map((each) => ({ ...each, ...placeOf(each.path) }))),
   };
 }

@@ -13,6 +13,8 @@ export interface DeploySettings {
   allowedBuckets?: string[];
   /** Hosted zones' ids or ARNs. If unset, every zone is allowed. */
   allowedZones?: string[];
+  allowedSecrets?: string[];
+  allowedStatementBoundaries?: string[];
   sweepMinutes?: number;
   defaultKubernetesVersion?: string;
   kubernetesVersions?: string[];
@@ -32,6 +34,8 @@ const READERS: { [Key in keyof Required<DeploySettings>]: (value: unknown) => De
   allowedBoundaries: list,
   allowedBuckets: list,
   allowedZones: (value) => (text(value) ? list(value) : undefined),
+  allowedSecrets: list,
+  allowedStatementBoundaries: list,
   sweepMinutes: Number,
   defaultKubernetesVersion: text,
   kubernetesVersions: list,

@@ -43,12 +43,28 @@ function read(format: ForeignFormat, documents: Field[]): Draft {
   return SINGLE_DOCUMENT_READERS[format](first);
 }
 
+/** These look like objects, but the API server has none of them, so an add-on with one would fail. */
+const COMPONENT_FILES = new Map([
+  [
+    'KubeSchedulerConfiguration',
+    'put it in spec.controlPlane.files with clientConnection.kubeconfig set to /etc/kubernetes/scheduler.conf, and give its path as spec.controlPlane.scheduler.extraArgs.config',
+  ],
+  ['KubeletConfiguration', "set what has a flag in a group's kubelet.extraArgs"],
+  ['Policy', 'save it beside the spec, and name it in spec.api.auditPolicy'],
+]);
+
+function adviceFor(apiVersion: string, kind: string): string {
+  if (!/^(?:(?:[a-z-]+\.config|kubeadm|audit|apiserver)\.k8s\.io)\//.test(apiVersion))
+    return 'a Kubernetes object is not part of a spec: put it in a manifest under spec.addons';
+  return `it configures a component, and is no object of the cluster: ${COMPONENT_FILES.get(kind) ?? 'Slipway writes this file itself'}`;
+}
+
 /** A Kubernetes object beside the cluster gets a note. Anything else is a mistake. */
 function setAside(source: Source, format: ForeignFormat, conversion: Conversion): void {
   const { value, file, position } = source;
   if (!formatOf(source) && isMapping(value) && value.apiVersion && value.kind && value.kind !== 'InstanceGroup') {
     const field = new Field(conversion, { ...source, label: `${file}, document ${position}` }, value);
-    field.drop('a Kubernetes object is not part of a spec: put it in a manifest under spec.addons');
+    field.drop(adviceFor(String(value.apiVersion), String(value.kind)));
   } else conversion.problems.push(documentProblem(source, `it is not ${FORMAT_NAMES[format]}, as the rest is`));
 }
 
@@ -60,9 +76,13 @@ function problemOf({ path, message }: Finding, draft: unknown, { origins }: Conv
   return origin ? { ...origin, message: `as ${target}: ${message}` } : { path: `${target} (as converted)`, message };
 }
 
-function failOn(problems: Problem[]): void {
+function errorOf(problems: Problem[]): SpecError {
   const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]));
-  if (distinct.size > 0) throw new SpecError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+  return new SpecError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+}
+
+function failOn(problems: Problem[]): void {
+  if (problems.length > 0) throw errorOf(problems);
 }
 
 /** Converts the files of one cluster. Bad input throws a `SpecError`. */
@@ -82,12 +102,16 @@ export async function importFiles(files: InputFile[], options: ImportOptions = {
   documents.forEach(noteLeftovers);
   // A value that is missing from a template causes other problems, which would only distract.
   failOn(conversion.placeholders);
-  failOn(conversion.problems);
 
   const draft = compact({ apiVersion: API_VERSION, kind: 'Cluster', metadata: { name }, spec });
   const { cluster, findings } = validateCluster(draft);
-  if (!cluster) throw new SpecError(findings.map((finding) => problemOf(finding, draft, conversion)));
-  if (options.strict) failOn(conversion.losses);
+  const { problems, losses } = conversion;
+  // Beside a problem of the input, one that points at no value of it most likely follows from that.
+  const ofSpec = findings
+    .map((finding) => problemOf(finding, draft, conversion))
+    .filter(({ line }) => line || problems.length === 0);
+  const all = [...problems, ...ofSpec, ...(options.strict ? losses : [])];
+  if (!cluster || all.length > 0) throw errorOf(all);
   const notes = [...new Map(conversion.notes.map((note) => [JSON.stringify(note), note])).values()];
   return { cluster, notes, yaml: render(draft, FORMAT_NAMES[format], conversion) };
 }

@@ -1,11 +1,13 @@
 // Kubify's terraform.tfvars: one zone, with machines behind a NAT gateway.
 import { formatCidr, isCidr, parseCidr, sizeOfPrefix } from '../spec/values/cidr';
-import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from './shared/access';
+import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from './shared/addons';
 import { clusterName, otherCloud, regionOf, versionOf } from './shared/cluster';
 import type { AddonDraft, ApiDraft, Draft, NetworkDraft, SpecDraft } from './shared/conversion';
 import type { Field, Reasons } from './shared/field';
-import { imageOf, memberCount, NO_SSH, type Role, rootVolumeSize, typesOf } from './shared/machines';
+import { imageOf, memberCount, NO_SSH, type Role, typesOf } from './shared/machines';
 import { innerRange, rangeOf } from './shared/network';
+
+import { rootVolumeSize } from './shared/root-volume';
 
 const SECRET = 'a secret is never copied: Slipway uses your AWS credentials and its own roles';
 const UPDATES = 'Slipway replaces machines when the spec changes, or with `slipway roll`';

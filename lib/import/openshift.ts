@@ -3,17 +3,10 @@
 import { clusterName, otherCloud, regionOf, tagsOf, zonesOf } from './shared/cluster';
 import type { Draft, NetworkDraft, SpecDraft, WorkerDraft } from './shared/conversion';
 import type { Field, Reasons } from './shared/field';
-import {
-  groupName,
-  memberCount,
-  NO_SSH,
-  ROOT_VOLUME,
-  type Role,
-  rootVolumeSize,
-  securityGroupsOf,
-  typesOf,
-} from './shared/machines';
-import { IPV4_ONLY, innerRange, NO_PROXY, rangeOf, subnetFields } from './shared/network';
+import { groupName, memberCount, NO_SSH, type Role, securityGroupsOf, typesOf } from './shared/machines';
+import { IPV4_ONLY, innerRange, OPEN_INSIDE, rangeOf, subnetFields } from './shared/network';
+import { NO_PROXY_PASSWORD, proxyOf } from './shared/proxy';
+import { rootVolumeOf, rootVolumeSize } from './shared/root-volume';
 
 const OPENSHIFT_ONLY = 'this configures OpenShift, and Slipway installs plain Kubernetes';
 const OWN_IMAGE = 'machines run Amazon Linux 2023, and not Red Hat CoreOS';
@@ -21,13 +14,12 @@ const OWN_IMAGE = 'machines run Amazon Linux 2023, and not Red Hat CoreOS';
 const REASONS: Reasons = {
   pullSecret: "a secret is never copied, and Slipway pulls nothing from Red Hat's registries",
   sshKey: [NO_SSH, 'access'],
-  proxy: [NO_PROXY, 'egress'],
   'imageContentSources imageDigestSources': [
     'spec.network.mirror serves downloads, with a layout of its own',
     'egress',
   ],
   'additionalTrustBundle additionalTrustBundlePolicy': [
-    "add certificates with a group's files and userData",
+    'save the certificates in a file beside the spec, and name it in spec.trustedCas',
     'encryption',
   ],
   fips: ['the images and binaries that Slipway installs are not FIPS-validated', 'encryption'],
@@ -51,7 +43,6 @@ const AWS_REASONS: Reasons = {
 const POOL_REASONS: Reasons = {
   amiID: OWN_IMAGE,
   iamRole: ['give the instance profile of this role as instanceProfile', 'access'],
-  'rootVolume.type rootVolume.iops rootVolume.throughput': ROOT_VOLUME,
   cpuOptions: ["machines have EC2's default CPU options", 'encryption'],
   hostPlacement: 'machines run on shared hosts',
 };
@@ -62,7 +53,6 @@ function readPool(pool: Field, defaults: Field, role: Role, hasVpc: boolean): Po
   const own = pool.at('platform.aws');
   const setting = (path: string): Field => (own.at(path).isEmpty ? defaults : own).at(path);
   for (const settings of [own, defaults]) {
-    if (settings.at('rootVolume.type').value === 'gp3') settings.at('rootVolume.type').accept();
     const tokens = settings.at('metadataService.authentication');
     if (tokens.choice('Required', 'Optional') === 'Optional') tokens.change('machines require IMDSv2');
     settings.dropEach(POOL_REASONS);
@@ -75,7 +65,11 @@ function readPool(pool: Field, defaults: Field, role: Role, hasVpc: boolean): Po
   return {
     instanceTypes: types.length > 0 ? types : [isArm ? 'm6g.xlarge' : 'm6i.xlarge'],
     zones: zonesOf(setting('zones')),
-    volumeSize: rootVolumeSize(setting('rootVolume.size'), 120),
+    ...rootVolumeOf(rootVolumeSize(setting('rootVolume.size'), 120), {
+      type: setting('rootVolume.type'),
+      iops: setting('rootVolume.iops'),
+      throughput: setting('rootVolume.throughput'),
+    }),
     volumeKmsKeyId: setting('rootVolume.kmsKeyARN').text(),
     instanceProfile: setting('iamProfile').text(),
     securityGroups: securityGroupsOf(setting('additionalSecurityGroupIDs').items(), hasVpc),
@@ -191,6 +185,22 @@ function readPublishing(root: Field, aws: Field, name: string | undefined): Pick
   return { api };
 }
 
+function readProxy(proxy: Field): NetworkDraft['proxy'] {
+  if (proxy.isEmpty) return proxy.accept();
+  const [secure, plain] = [proxy.at('httpsProxy'), proxy.at('httpProxy')];
+  const chosen = secure.given ? secure : plain;
+  if (chosen !== plain && plain.given && plain.value !== secure.value)
+    plain.drop('one proxy serves both: httpsProxy is used', 'egress');
+  else plain.accept();
+  // Not read as text, which would drop the whole URL for its password.
+  const url = String(chosen.value ?? '')
+    .trim()
+    .replace(/\/\/.*@/, '//');
+  if (String(chosen.value).includes('@')) chosen.drop(NO_PROXY_PASSWORD, 'egress');
+  else chosen.accept();
+  return proxyOf(proxy, url, proxy.at('noProxy'));
+}
+
 export function readOpenShift(root: Field): Draft {
   const platform = root.at('platform').required();
   const other = platform.at('aws').given ? undefined : platform.entries().find(({ key }) => key !== 'aws');
@@ -204,10 +214,14 @@ export function readOpenShift(root: Field): Draft {
   const spec: SpecDraft = {
     region,
     tags: tagsOf(aws.at('userTags')),
-    network,
+    network: { ...network, proxy: readProxy(root.at('proxy')) },
     ...readPublishing(root, aws, name),
     ...readMachines(root, aws, network.subnetIds !== undefined),
   };
+  if (spec.api?.loadBalancer === 'internal') root.at('publish').change(OPEN_INSIDE);
+  platform.change(
+    'OpenShift brings a router, an image registry, a console and monitoring unasked. Add what you need of these under spec.addons',
+  );
   root.dropEach(REASONS);
   aws.dropEach(AWS_REASONS);
   return { name, spec };

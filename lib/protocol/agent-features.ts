@@ -11,6 +11,7 @@ export const AGENT_FEATURES = [
   'node-proof',
   'stream',
   'stop-checks',
+  'company-network',
 ] as const;
 export type AgentFeature = (typeof AGENT_FEATURES)[number];
 

@@ -2,6 +2,7 @@
 // (`slipway-agent run ID`), and the member writes the result. Every verb is safe to repeat.
 
 import type { Cause } from '../failure';
+import type { CompanyNetwork } from './company-network';
 import type { Component, SettingName } from './component-settings';
 import type { DefragReport } from './etcd-space';
 import type { BackupManifest, DrillReport, MemberStatus } from './reports';
@@ -63,8 +64,14 @@ export interface Verbs {
   drill: { args: { backupId?: string }; result: DrillReport };
   /** Compacts, defragments each member, clears the alarm of a full etcd, and proves that with a write. */
   defrag: { args: Nothing; result: DefragReport };
-  /** Applies the add-ons in order, and removes those that an earlier call put in the same set and this one leaves out. */
-  addons: { args: { set: string; addons: Addon[] }; result: { applied: string[]; removed: string[] } };
+  /**
+   * Applies the add-ons in order, and removes those that an earlier call put in the same set and this one leaves out.
+   * `network` is the spec's, since add-ons are applied before members are replaced for a change of it.
+   */
+  addons: {
+    args: { set: string; addons: Addon[]; network?: CompanyNetwork };
+    result: { applied: string[]; removed: string[] };
+  };
   /**
    * Cordons and evicts, and waits for load balancers and volumes. At the deadline a pod that is left fails it, unless
    * it is forced. `notes` say what else was left.

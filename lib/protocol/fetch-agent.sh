@@ -3,6 +3,7 @@
 set -euo pipefail
 # shellcheck source=/dev/null
 . /etc/slipway/environment
+export http_proxy https_proxy no_proxy
 cd /opt/slipway
 [ ! -e fetched ] || exit 0
 [ -z "${AWS_ENDPOINT_URL-}" ] || BUCKET_URL=$AWS_ENDPOINT_URL/$BUCKET
@@ -66,9 +67,24 @@ report() {
   now=$(date -u +%FT%TZ)
   detail="\"waitingFor\":\"$text\""
   [ "$1" = running ] ||
-    detail="\"error\":{\"code\":\"DownloadFailed\",\"message\":\"Failed at $text\",\"hint\":\"Check the subnet's way out, the mirror and the machine's role.\"}"
+    detail="\"error\":{\"code\":\"DownloadFailed\",\"message\":\"Failed at $text\",\"hint\":\"Check the subnet's way out, the proxy, the mirror and the machine's role.\"}"
   s3 PUT "$MACHINES_PREFIX$arn/boot.json" -H 'content-type: application/json' --data-binary \
     "{\"formatVersion\":1,\"instanceId\":\"$id\",\"role\":\"$MACHINE_ROLE\",\"group\":\"\",\"status\":\"$1\",\"phases\":[{\"name\":\"fetch-agent\",\"startedAt\":\"$started\"}],$detail,\"updatedAt\":\"$now\"}" || true
+}
+
+# A proxy may show a certificate of these very CAs, so their checksums vouch for them, and not TLS.
+fetch_cas() {
+  local sum
+  : >cas
+  for sum in $TRUSTED_CAS; do
+    s3 GET "$CAS_PREFIX$sum" --insecure -o ca && sha256sum --quiet -c - <<<"$sum  ca" >&2 && awk 1 ca >>cas || return
+  done
+  install -Dm644 cas "$NODE_EXTRA_CA_CERTS" || return
+  if [ -d /etc/pki/ca-trust ]; then
+    install -Dm644 cas /etc/pki/ca-trust/source/anchors/slipway.crt && update-ca-trust
+  else
+    install -Dm644 cas /usr/local/share/ca-certificates/slipway.crt && update-ca-certificates
+  fi
 }
 
 fetch_agent() {
@@ -98,6 +114,7 @@ persist() {
 }
 
 started=$(date -u +%FT%TZ)
+[ -z "${TRUSTED_CAS-}" ] || persist fetch_cas 'the trusted CAs'
 persist fetch_agent 'the agent'
 persist fetch_node Node.js
 # An SSM Agent that started without a network or a role backs off for up to an hour.

@@ -10,6 +10,8 @@ export const controlPlanePrefix = (id: string): string => `${clusterPrefix(id)}c
 export const membersPrefix = (id: string): string => `${clusterPrefix(id)}members/`;
 /** A folder for each instance, which only that instance may write: policies say `${ec2:SourceInstanceARN}`. */
 export const machinesPrefix = (id: string): string => `${clusterPrefix(id)}machines/`;
+/** The company's CA certificates. */
+export const trustedCasPrefix = (id: string): string => `${sharedPrefix(id)}trusted-cas/`;
 /** Served to anyone, through the issuer's URL. */
 export const publicPrefix = (id: string): string => `${clusterPrefix(id)}public/`;
 /** Outlives the cluster. */
@@ -33,6 +35,7 @@ export const keys = {
   userCa: (id: string): string => `${clusterPrefix(id)}signer/user-ca.json`,
   /** The cluster CA's certificate in PEM, for kubeconfigs and workers. During its rotation, the new one follows. */
   caCertificate: (id: string): string => `${sharedPrefix(id)}ca.crt`,
+  trustedCa: (id: string, sha256: string): string => `${trustedCasPrefix(id)}${sha256}`,
   agent: (id: string, sha256: string): string => `${sharedPrefix(id)}agent/${sha256}.js`,
   machineConfig: (id: string, role: 'control-plane' | 'worker', sha256: string): string =>
     `${role === 'worker' ? sharedPrefix(id) : controlPlanePrefix(id)}config/${sha256}.json`,

@@ -1,6 +1,7 @@
 // What the workflows tell machines.
 
 import type { ClusterSpec, MachineFields } from '../spec/schema';
+import type { CompanyNetwork } from './company-network';
 import type { Rotation } from './rotation';
 
 export type MachineRole = 'control-plane' | 'worker';
@@ -11,7 +12,7 @@ export const API_PORT = 6443;
 export const ETCD_DEVICE = '/dev/sdf';
 
 /** All that user data says: enough to find the agent and its configuration. */
-export interface MachineSeed {
+export interface MachineSeed extends Omit<CompanyNetwork, 'registries'> {
   clusterId: string;
   region: string;
   bucket: string;
@@ -47,6 +48,7 @@ export interface MachineConfig {
     cni: ClusterSpec['network']['cni'];
     mirror?: string;
     ecrPull: boolean;
+    registries?: CompanyNetwork['registries'];
   };
   role: MachineRole;
   group: string;

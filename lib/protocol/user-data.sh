@@ -45,6 +45,13 @@ RestartSec=15
 WantedBy=multi-user.target
 UNIT
 
+if grep '^[a-z]*_proxy=' /etc/slipway/environment >/etc/slipway/proxy; then
+  for unit in containerd kubelet amazon-ssm-agent snap.amazon-ssm-agent.amazon-ssm-agent; do
+    mkdir -p "/etc/systemd/system/$unit.service.d"
+    printf '[Service]\nEnvironmentFile=/etc/slipway/proxy\n' >"/etc/systemd/system/$unit.service.d/slipway-proxy.conf"
+  done
+fi
+
 chmod 755 /opt/slipway/fetch /usr/local/bin/slipway-agent
 systemctl daemon-reload
 systemctl enable --now --no-block slipway-boot.service

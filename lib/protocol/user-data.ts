@@ -1,11 +1,21 @@
 import { NODE_URL, NODE_VERSION } from './artifacts';
+import { companyEnvironment } from './company-network';
 import fetchAgent from './fetch-agent.sh';
-import { controlPlanePrefix, machinesPrefix, STAGED_PREFIX } from './layout';
+import { controlPlanePrefix, keys, machinesPrefix, STAGED_PREFIX } from './layout';
 import type { MachineRole, MachineSeed } from './machine-config';
 import { partitionOf } from './partitions';
 import stub from './user-data.sh';
 
 export { NODE_URL, NODE_VERSION };
+
+/** The registries whose images come from a mirror: by the name that images use, the host that serves them. */
+export const MIRRORED_REGISTRIES = {
+  'registry.k8s.io': 'registry.k8s.io',
+  'quay.io': 'quay.io',
+  'ghcr.io': 'ghcr.io',
+  'public.ecr.aws': 'public.ecr.aws',
+  'docker.io': 'registry-1.docker.io',
+};
 
 /** A mirror serves `https://HOST/PATH` as `MIRROR/HOST/PATH`. */
 export function mirrored(url: string, mirror: string | undefined): string {
@@ -35,6 +45,8 @@ function environment(seed: MachineSeed): string {
     NODE_URL: mirrored(NODE_URL, seed.mirror),
     // Whoever names a mirror wants everything to come from there.
     STAGED: seed.mirror ? '' : STAGED_PREFIX,
+    ...companyEnvironment(seed),
+    ...(seed.trustedCas && { TRUSTED_CAS: seed.trustedCas.join(' '), CAS_PREFIX: keys.trustedCa(seed.clusterId, '') }),
   };
   // One line each, so that no value can end the here-document.
   const quoted = (value: string): string =>

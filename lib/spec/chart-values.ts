@@ -11,8 +11,8 @@ export interface Reading<T> {
 
 const QUOTE = 'put it in quotes if you mean text';
 
-export function isInChartValues([spec, addons, , chart, values]: Path): boolean {
-  return spec === 'spec' && addons === 'addons' && chart === 'chart' && values === 'values';
+export function isInChartValues([spec, addons, , field, within]: Path): boolean {
+  return spec === 'spec' && addons === 'addons' && (field === 'values' || (field === 'chart' && within === 'values'));
 }
 
 export const isUnquoted = ({ type, tag }: Scalar): boolean => type === Scalar.PLAIN && tag === undefined;

@@ -1,5 +1,8 @@
 // The CLI uploads the local files that a spec names, and replaces each name with `upload://<sha256>`.
-import type { ClusterSpec, MachineFields } from './schema';
+import type { ClusterInput } from './schema';
+
+/** With or without its defaults. */
+type Spec = NonNullable<ClusterInput['spec']>;
 
 export interface FileReference {
   /** Such as `spec.addons[0].manifest`. */
@@ -7,6 +10,8 @@ export interface FileReference {
   value: string;
   /** Only a manifest may be `https` or `s3`. */
   kind: 'local' | 'upload' | 'https' | 's3';
+  /** It holds CA certificates, and is uploaded as clean PEM. */
+  isCertificates?: true;
   /** Changes the spec in place. */
   set(value: string): void;
 }
@@ -29,13 +34,26 @@ function reference<K extends string>(holder: { [key in K]?: string }, key: K, at
   return [{ path: `${at}.${key}`, value, kind: kindOfReference(value), set }];
 }
 
-export function fileReferences(spec: ClusterSpec): FileReference[] {
-  const ofMachines = ({ files }: MachineFields, at: string): FileReference[] =>
+function certificateFiles({ trustedCas = [] }: Spec): FileReference[] {
+  return trustedCas.map((value, index) => ({
+    path: `spec.trustedCas[${index}]`,
+    value,
+    kind: kindOfReference(value),
+    isCertificates: true,
+    set: (next) => {
+      trustedCas[index] = next;
+    },
+  }));
+}
+
+export function fileReferences(spec: Spec): FileReference[] {
+  const ofMachines = ({ files = [] }: Pick<NonNullable<Spec['controlPlane']>, 'files'>, at: string): FileReference[] =>
     files.flatMap((file, index) => reference(file, 'source', `${at}.files[${index}]`));
   return [
-    ...reference(spec.api, 'auditPolicy', 'spec.api'),
-    ...ofMachines(spec.controlPlane, 'spec.controlPlane'),
-    ...spec.workers.flatMap((group, index) => ofMachines(group, `spec.workers[${index}]`)),
-    ...spec.addons.flatMap((addon, index) => reference(addon, 'manifest', `spec.addons[${index}]`)),
+    ...certificateFiles(spec),
+    ...reference(spec.api ?? {}, 'auditPolicy', 'spec.api'),
+    ...ofMachines(spec.controlPlane ?? {}, 'spec.controlPlane'),
+    ...(spec.workers ?? []).flatMap((group, index) => ofMachines(group, `spec.workers[${index}]`)),
+    ...(spec.addons ?? []).flatMap((addon, index) => reference(addon, 'manifest', `spec.addons[${index}]`)),
   ];
 }

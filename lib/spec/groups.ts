@@ -31,6 +31,7 @@ export function memberGroups(spec: ClusterSpec): MachineGroup[] {
     min: 1,
     max: 1,
     spot: false,
+    targetGroupArns: [],
     // A member's volume and interface attach to one machine at a time.
     rollingUpdate: { maxSurge: 0, maxUnavailable: 1 },
   }));
@@ -43,6 +44,17 @@ export function workerGroups(spec: ClusterSpec): MachineGroup[] {
     pool: group.name,
     path: `spec.workers[${index}]`,
   }));
+}
+
+export type OnDemandShare = NonNullable<WorkerGroup['onDemand']>;
+
+export function onDemandShare({ spot, onDemand }: Pick<WorkerGroup, 'spot' | 'onDemand'>): OnDemandShare {
+  return spot ? (onDemand ?? { base: 0, percent: 0 }) : { base: 0, percent: 100 };
+}
+
+/** How many of a group of this size are On-Demand. Auto Scaling rounds in their favour. */
+export function onDemandAmong(size: number, { base, percent }: OnDemandShare): number {
+  return Math.min(size, base) + Math.ceil((Math.max(0, size - base) * percent) / 100);
 }
 
 /** The members, then the worker groups. */

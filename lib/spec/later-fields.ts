@@ -3,6 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClusterSpec } from './schema';
 import { DEFAULT_AUTO_REPAIR, DEFAULT_ETCD_QUOTA_MIB } from './values/limits';
 
+const OF_MACHINES = { volumeType: 'gp3' as const, tags: {} };
+
 /** By the section that holds them. They are written out so that opening a record does not load the schema. */
 const LATER_DEFAULTS = {
   spec: { autoRepair: DEFAULT_AUTO_REPAIR, creatorAccess: 'admin' as const },
@@ -11,7 +13,9 @@ const LATER_DEFAULTS = {
     etcd: { quotaMiB: DEFAULT_ETCD_QUOTA_MIB },
     controllerManager: { extraArgs: {} },
     scheduler: { extraArgs: {} },
+    ...OF_MACHINES,
   },
+  worker: { ...OF_MACHINES, targetGroupArns: [] },
 };
 
 /** A stored spec, as this release would have stored it. */
@@ -21,6 +25,7 @@ export function withLaterDefaults(spec: ClusterSpec): ClusterSpec {
     ...defaults.spec,
     ...spec,
     controlPlane: { ...defaults.controlPlane, ...spec.controlPlane },
+    workers: spec.workers.map((group) => ({ ...structuredClone(defaults.worker), ...group })),
     backup: { ...defaults.backup, ...spec.backup },
   };
 }
@@ -34,6 +39,7 @@ export function withoutLaterDefaults(spec: ClusterSpec): object {
   return {
     ...without(spec, LATER_DEFAULTS.spec),
     controlPlane: without(spec.controlPlane, LATER_DEFAULTS.controlPlane),
+    workers: spec.workers.map((group) => without(group, LATER_DEFAULTS.worker)),
     backup: without(spec.backup, LATER_DEFAULTS.backup),
   };
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { accessEntrySchema, iamSchema, type serviceAccountSchema } from './sections/access';
 import { addonSchema } from './sections/addons';
 import { maintenanceSchema, scheduleSchema } from './sections/calendar';
+import { registriesSchema, trustedCasSchema } from './sections/company';
 import { autoRepairSchema, backupSchema, lifecycleSchema, timeoutsSchema } from './sections/lifecycle';
 import {
   controlPlaneSchema,
@@ -12,7 +13,7 @@ import {
   workerGroupSchema,
 } from './sections/machines';
 import { apiSchema, dnsSchema, networkSchema } from './sections/network';
-import { clusterNameSchema, kubernetesVersion, line, mapOf, region } from './sections/values';
+import { clusterNameSchema, kubernetesVersion, mapOf, region, tags } from './sections/values';
 import { LIMITS } from './values/limits';
 
 export const API_VERSION = 'slipway/v1';
@@ -20,10 +21,12 @@ export const API_VERSION = 'slipway/v1';
 const specSchema = z.strictObject({
   region: region.optional().describe("Default: the stack's. A spec for another region is refused."),
   kubernetesVersion: kubernetesVersion.optional().describe("Minor or exact. Default: the stack's."),
-  tags: mapOf(line(128).min(1), line(256), LIMITS.tags)
-    .default({})
-    .describe('Tags of every AWS resource of the cluster.'),
+  tags: tags.default({}).describe('Tags of every AWS resource of the cluster.'),
   network: networkSchema.prefault({}).describe('The VPC and the addresses of pods and services.'),
+  trustedCas: trustedCasSchema
+    .optional()
+    .describe('Local files of CA certificates, which machines, containerd, helm and the built-in add-ons trust too.'),
+  registries: registriesSchema.optional().describe('Credentials for private registries and chart repositories.'),
   api: apiSchema.prefault({}).describe('The Kubernetes API server and its load balancer.'),
   dns: dnsSchema.prefault({}).describe("The API's DNS name."),
   controlPlane: controlPlaneSchema.prefault({}).describe('The machines that run etcd and the API server.'),
@@ -78,3 +81,4 @@ export type MachineFields = z.output<typeof machineFieldsSchema>;
 export type AccessEntry = ClusterSpec['access'][number];
 export type ServiceAccount = z.output<typeof serviceAccountSchema>;
 export type AddonSpec = ClusterSpec['addons'][number];
+export type Registry = NonNullable<ClusterSpec['registries']>[number];

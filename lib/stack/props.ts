@@ -30,6 +30,10 @@ export interface Allowed {
   readonly buckets?: string[];
   /** Hosted zones that a spec may use, as ids or ARNs. An empty list allows none. @default every zone */
   readonly zones?: string[];
+  /** Secrets with registries' credentials, which a spec may let its machines read. @default none */
+  readonly secrets?: string[];
+  /** Permissions boundaries within which a spec may write IAM statements for service accounts. @default none */
+  readonly statementBoundaries?: string[];
 }
 
 /** What an earlier stack of the same name left behind. */
@@ -77,6 +81,8 @@ const MAX_SWEEP_MINUTES = 360;
 // Lambda takes 4 KB of environment, and the rest of the settings need under 2 KB.
 export const MAX_LIST_BYTES = 2_000;
 
+const SECRET = /^arn:[a-z-]+:secretsmanager:[a-z0-9*-]+:(\d{12}|\*):secret:[\w/+=.@!*?-]+$/;
+
 function refuse(message: string, hint: string): never {
   throw new Failure('InvalidSetting', message, hint);
 }
@@ -117,6 +123,8 @@ function allowedOf({
   boundaries = [],
   buckets = [],
   zones,
+  secrets = [],
+  statementBoundaries = [],
 }: Allowed = {}): Choices['allowed'] {
   const check = (list: string, arns: string[], shape: RegExp, example: string): string[] => {
     const bad = arns.find((arn) => !Token.isUnresolved(arn) && !shape.test(arn));
@@ -131,6 +139,17 @@ function allowedOf({
     boundaries: check('boundaries', boundaries, iam('policy'), 'arn:aws:iam::123456789012:policy/boundary'),
     buckets: check('buckets', buckets, /^arn:[a-z-]+:s3:::[a-z0-9.*-]+$/, 'arn:aws:s3:::backups'),
     ...(zones && { zones: zones.map(zoneIdOf) }),
+    ...(secrets.length > 0 && {
+      secrets: check('secrets', secrets, SECRET, 'arn:aws:secretsmanager:us-east-1:123456789012:secret:registries/*'),
+    }),
+    ...(statementBoundaries.length > 0 && {
+      statementBoundaries: check(
+        'boundaries for statements',
+        statementBoundaries,
+        iam('policy'),
+        'arn:aws:iam::123456789012:policy/pods',
+      ),
+    }),
   };
 }
 

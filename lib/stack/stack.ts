@@ -29,6 +29,8 @@ export class SlipwayStack extends Stack {
         boundaries: settings.allowedBoundaries,
         buckets: settings.allowedBuckets,
         zones: settings.allowedZones,
+        secrets: settings.allowedSecrets,
+        statementBoundaries: settings.allowedStatementBoundaries,
       },
       defaultKubernetesVersion: settings.defaultKubernetesVersion,
       kubernetesVersions: settings.kubernetesVersions,

@@ -31,7 +31,10 @@ function orNull<Value>(entries: Iterable<[string, Value]>): Record<string, Value
 
 /** Header names keep the case in which they were sent. */
 function headersOf({ rawHeaders }: IncomingMessage): [string, string][] {
-  return rawHeaders.flatMap((name, index) => (index % 2 === 0 ? [[name, rawHeaders[index + 1] ?? '']] : []));
+  const sent = rawHeaders.flatMap((name, index): [string, string][] =>
+    index % 2 === 0 ? [[name, rawHeaders[index + 1] ?? '']] : [],
+  );
+  return [...sent, ['X-Forwarded-Proto', 'http']];
 }
 
 function eventOf(
@@ -62,7 +65,7 @@ function eventOf(
       apiId: api.id,
       domainName: request.headers.host,
       httpMethod: route.method,
-      path: `/${stage}${url.pathname}`,
+      path: request.url?.split('?')[0],
       protocol: 'HTTP/1.1',
       requestId: randomUUID(),
       requestTimeEpoch: Date.now(),

@@ -4,8 +4,10 @@ import { AwsError, type Reply } from '../endpoint/reply';
 import { afterSuccess, type Rule, type RuleContext } from '../endpoint/rule';
 import { Functions } from '../lambda/functions';
 import type { Site } from '../lambda/install';
+import { RESPONSE_HOST } from '../lambda/sites';
 import { gateway } from './api-gateway';
 import { type DeployedApi, readApi } from './api-routes';
+import { CustomResources } from './custom-resources';
 import { EventBus } from './event-bridge';
 import { isEventPattern } from './event-pattern';
 import { json, type Serve } from './http';
@@ -18,6 +20,7 @@ const DEPLOYS: Record<string, string[]> = {
 export class Bridges {
   readonly functions: Functions;
   readonly events: EventBus;
+  private readonly customResources: CustomResources;
   private readonly apis = new Map<string, Promise<DeployedApi>>();
 
   constructor(
@@ -26,6 +29,7 @@ export class Bridges {
     lambdaConcurrency?: number,
   ) {
     this.functions = new Functions(context, site, lambdaConcurrency);
+    this.customResources = new CustomResources(this.functions);
     this.events = new EventBus(context, this.functions);
   }
 
@@ -53,12 +57,26 @@ export class Bridges {
     return gateway(() => this.api(apiIdOf(deployedUrl)), new URL(deployedUrl).pathname.slice(1), this.functions);
   }
 
-  /** Serves moto's state machines, and `localDropEvents`. */
-  async control({ method, url }: IncomingMessage, body: Buffer): Promise<Reply> {
+  /** Serves moto's state machines and stacks, the sites that `fetchLocally` sends here, and `localDropEvents`. */
+  async control(request: IncomingMessage, body: Buffer): Promise<Reply> {
+    const { method, url = '' } = request;
+    const [, host = '', first = ''] = url.split('/');
+    if (host.includes('.execute-api.')) {
+      return this.gateway(`https://${host}/${first}`)(
+        Object.assign(request, { url: url.slice(host.length + 1) }),
+        body,
+      );
+    }
+    if (host === RESPONSE_HOST) {
+      this.customResources.answer(first, body);
+      return json(200, {});
+    }
     const input = JSON.parse(body.toString() || 'null');
     switch (`${method} ${url}`) {
       case 'POST /invoke':
         return json(200, await this.functions.invoke(input.name, input.event));
+      case 'POST /custom-resource':
+        return json(200, await this.customResources.ask(input));
       case 'POST /execution-status':
         this.events.put('aws.states', 'Step Functions Execution Status Change', [input.executionArn], input);
         return json(200, {});

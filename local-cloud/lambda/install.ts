@@ -1,8 +1,10 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { unzipSync } from 'fflate';
 import { unless } from '../../lib/aws/errors';
+import { built } from '../../lib/package-root';
 import { sha256 } from '../../lib/sha256';
 import type { Clients } from '../endpoint/clients';
 import type { Installed } from './sandbox';
@@ -13,6 +15,8 @@ export interface Site {
   awsEndpoint: string;
   /** Answers for every other site, as `MAKERS/HOST/PATH`. */
   makersUrl: string;
+  /** Answers for API Gateway's sites and CloudFormation's, in the same way. */
+  bridgeUrl: string;
   /** Takes the unpacked code. */
   folder: string;
   logs: string;
@@ -57,6 +61,9 @@ export async function install(name: string, site: Site): Promise<Installed | und
       AWS_REGION: site.moto.config.region,
       AWS_ENDPOINT_URL: site.awsEndpoint,
       SLIPWAY_LOCAL_MAKERS: site.makersUrl,
+      SLIPWAY_LOCAL_BRIDGE: site.bridgeUrl,
+      // Lambda's runtime has the AWS SDK, which the CDK's own functions count on.
+      NODE_PATH: join(createRequire(built('bin/app.js')).resolve('@aws-sdk/client-lambda/package.json'), '../../..'),
       // The call log shows the access key as the caller.
       AWS_ACCESS_KEY_ID: name,
       AWS_SECRET_ACCESS_KEY: 'local',

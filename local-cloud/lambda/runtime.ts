@@ -1,8 +1,8 @@
 // What runs inside one function's process: the part of Lambda's Node.js runtime that calls an async handler.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { mirrored } from '../../lib/protocol/user-data';
 import { type Loaded, loadBundle } from './load';
+import { fetchLocally } from './sites';
 
 export interface Invocation {
   event: unknown;
@@ -84,12 +84,6 @@ async function reported(invocation: Invocation): Promise<Outcome> {
   };
   console.log(REPORT_PREFIX + JSON.stringify(report));
   return outcome;
-}
-
-/** No function reaches the internet. */
-function fetchLocally(): void {
-  const { fetch } = globalThis;
-  globalThis.fetch = (url, options) => fetch(mirrored(String(url), process.env.SLIPWAY_LOCAL_MAKERS), options);
 }
 
 export function serveInvocations(): void {

@@ -82,7 +82,10 @@ export class Boots implements Machines {
     });
     const wayOut = { isOpen: false, opened: () => opened } satisfies WayOut;
     let isStaged: boolean | undefined;
-    for (let look = 0; !boot.ended && !(await this.egress.works(instance).catch(() => false)); look++) {
+    // The way to a proxy is taken to be there.
+    const works = async (): Promise<boolean> =>
+      Boolean(bootParams.proxy) || this.egress.works(instance).catch(() => false);
+    for (let look = 0; !boot.ended && !(await works()); look++) {
       if (look === 0) boot.lines.push(`Downloads fail: ${instance.subnetId} has no working default route. Retrying.`);
       isStaged ??= await kind.findsNodeStaged?.(instance, bootParams).catch(() => false);
       if (isStaged && !boot.machine && (await this.egress.hasS3Endpoint(instance).catch(() => false)) && !boot.ended) {

@@ -74,6 +74,16 @@ const CONTENTS: Record<keyof typeof CHARTS, Partial<Record<'templates' | 'crds',
       crd(GATEWAY_API, 'HTTPRoute', 'httproutes', 'Namespaced'),
     ],
   },
+  loadBalancerController: { templates: [workload('Deployment', 'aws-load-balancer-controller')] },
+  certManager: {
+    templates: [workload('Deployment', 'cert-manager')],
+    crds: [
+      crd('cert-manager.io', 'Certificate', 'certificates', 'Namespaced'),
+      crd('cert-manager.io', 'Issuer', 'issuers', 'Namespaced'),
+      crd('cert-manager.io', 'ClusterIssuer', 'clusterissuers', 'Cluster'),
+    ],
+  },
+  externalDns: { templates: [workload('Deployment', 'external-dns')] },
 };
 
 export function standInCharts(): ChartFiles[] {

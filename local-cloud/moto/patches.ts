@@ -1,6 +1,7 @@
 // Python modules that change moto before it serves, by module name. They are imported in this order.
 
 import cloudformation from './python/cloudformation.py';
+import customResources from './python/custom_resources.py';
 import ec2Records from './python/ec2_records.py';
 import elbRecords from './python/elb_records.py';
 import iamRecords from './python/iam_records.py';
@@ -29,6 +30,7 @@ export const PATCHES: Record<string, string> = {
 /** Only for a moto that runs the stack, because they are slow to load. */
 export const STACK_PATCHES: Record<string, string> = {
   cloudformation,
+  custom_resources: customResources,
   step_functions: stepFunctions,
   step_functions_errors: stepFunctionsErrors,
 };

@@ -68,6 +68,13 @@ export async function ensureEtcd(progress?: Progress): Promise<string> {
   }
 }
 
+/** Gives the paths of tinyproxy and of the registry, from Debian 12, whose C library is old enough for most computers. */
+export async function ensureCompanyServers(): Promise<{ proxy: string; registry: string }> {
+  const packages = ['tinyproxy-bin', 'docker-registry'];
+  const folder = await cached('tools/company-servers', (target) => unpackDebianPackages('bookworm', packages, target));
+  return { proxy: join(folder, 'usr/bin/tinyproxy'), registry: join(folder, 'usr/bin/docker-registry') };
+}
+
 /** Gives the path of helm. */
 export async function ensureHelm(progress?: Progress): Promise<string> {
   return join(await ensureCondaPackages('helm', ['kubernetes-helm'], progress), 'bin/helm');

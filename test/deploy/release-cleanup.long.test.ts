@@ -32,7 +32,8 @@ import { accountOf, apply, purge, SMALL } from '../support/workflows';
       expect(await runCli(['deploy', '--yes'], env, home)).toMatchObject({ status: 0 });
       await purge(cloud, 'old');
 
-      const ofTheDeploy = /cdk-hnb659fds|:role\/Slipway-CleanupRole|:policy\/Slipway-\w+RoleOverflowPolicy/;
+      const ofTheDeploy =
+        /cdk-hnb659fds|:role\/Slipway-(Cleanup|Stop|Rollout)\w*Role|:policy\/Slipway-\w+RoleOverflowPolicy/;
       const added = Object.values(beyond(await accountOf(cloud), empty)).flat();
       expect(added.filter((item) => !ofTheDeploy.test(JSON.stringify(item)))).toEqual([]);
       const inSession = readCallLog(cloud.callLog).filter(

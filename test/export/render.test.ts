@@ -75,7 +75,9 @@ test('every renderer reads every prop of its resource', () => {
     'role olderPolicy',
     'target-group scheme',
     'launch-template spot',
+    'launch-template onDemand',
     'instance-group profile',
+    'instance-group ownTagKeys',
   ];
   const scope = new Proxy(
     { cluster: wide, seen: undefined, securityRules: [] },

@@ -14,6 +14,7 @@ const SERVICE_OF_PACKAGE = {
   'elastic-load-balancing-v2': 'elasticloadbalancing',
   eventbridge: 'events',
   'route-53': 'route53',
+  'secrets-manager': 'secretsmanager',
   'service-quotas': 'servicequotas',
   sfn: 'states',
 };
@@ -83,8 +84,9 @@ const called = calledIn(
   'stages',
   'store',
 );
+const secretArn = 'arn:aws:secretsmanager:us-east-1:123456789012:secret:registry-AbC123';
 const controlPlane = machinePolicy(
-  { ...recordOf({ api: { auditLogs: {} } }), stack },
+  { ...recordOf({ api: { auditLogs: {} }, registries: [{ host: 'example.com', secretArn }] }), stack },
   'control-plane',
 ).Statement.flatMap(({ Action }) => Action);
 

@@ -37,6 +37,7 @@ async function isSignedRightly({ method, url, headers }: IncomingMessage) {
 }
 
 export const ARN = 'arn:aws:ec2:us-east-1:123456789012:instance/i-0abc';
+export const CAS = 'the certificates';
 export const AGENT = 'console.log("agent")';
 
 function program(path: string, script: string) {
@@ -48,11 +49,13 @@ function program(path: string, script: string) {
  * Runs the stub with its folders under a temporary one, and with every address that it uses on one local server.
  * With `staged`, the spec has no mirror, and the bucket's Node.js is `whole`, `damaged` or `absent`.
  */
-export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = '', staged = '' } = {}) {
+export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = '', staged = '', network = {} } = {}) {
   const root = temporaryFolder();
   for (const folder of ['bin', 'etc/systemd/system', 'opt']) mkdirSync(join(root, folder), { recursive: true });
   program(join(root, 'bin/systemctl'), `echo "$@" >>${root}/systemctl.log`);
   program(join(root, 'bin/sleep'), '');
+  for (const name of ['update-ca-trust', 'update-ca-certificates'])
+    program(join(root, 'bin', name), `touch ${root}/trusted`);
   if (curl) symlinkSync(curl, join(root, 'bin/curl'));
 
   const version = /NODE_VERSION='(.+)'/.exec(userData(seed))?.[1];
@@ -91,6 +94,7 @@ export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = ''
       return response.writeHead(403).end();
     }
     signed.push({ path, headers: request.headers, body: await text(request) });
+    if (path.includes('/trusted-cas/')) return response.end(badAgents-- <= 0 ? CAS : 'a forgery');
     if (path.startsWith('/staged/')) {
       if (staged === 'absent') return response.writeHead(404).end();
       return response.end(staged === 'whole' ? archive : archive.subarray(0, 60));
@@ -98,9 +102,14 @@ export async function stubbedMachine({ badAgents = 0, mirrorPath = '', curl = ''
     return response.end(request.method === 'GET' && badAgents-- <= 0 ? AGENT : 'something else');
   });
 
-  const script = userData({ ...seed, agentSha256: sha256(AGENT), mirror: staged ? undefined : `${url}${mirrorPath}` })
+  const script = userData({
+    ...seed,
+    ...network,
+    agentSha256: sha256(AGENT),
+    mirror: staged ? undefined : `${url}${mirrorPath}`,
+  })
     .replace('https://nodejs.org', `${url}/nodejs.org`)
-    .replace(/\/(etc\/slipway|etc\/systemd|opt\/slipway|usr\/local\/bin)/g, `${root}$&`)
+    .replace(/\/(etc\/slipway|etc\/systemd|etc\/pki|usr\/local\/share|opt\/slipway|usr\/local\/bin)/g, `${root}$&`)
     .replace(/^(METADATA|BUCKET)_URL=.*$/gm, `$1_URL=${url}`);
   expect(script).not.toMatch(/169\.254|amazonaws|https:\/\/nodejs/);
   const onEc2 = { AWS_ENDPOINT_URL: '', AWS_ACCESS_KEY_ID: '', AWS_EC2_METADATA_DISABLED: '' };

@@ -6,13 +6,13 @@ import { AGENT_PATH } from '../../lib/protocol/commands';
 import { keys } from '../../lib/protocol/layout';
 import { stagedKeys } from '../../lib/protocol/staged';
 import { seedOf, userData } from '../../lib/protocol/user-data';
+import { companyNetworkOf } from '../../lib/resources/compute/company-network';
+import { USER_DATA_BYTES } from '../../lib/resources/compute/launch-template';
+import { sha256 } from '../../lib/sha256';
 import { ensureShellcheck } from '../../local-cloud/tools';
 import { AWKWARD, seed } from '../agent/fixtures';
-import { AGENT, ARN, GIVEN_KEYS, stubbedMachine } from './stubbed-machine';
-
-test('the built-in user data uses less than half of the 16,384 bytes allowed', () => {
-  expect(Buffer.byteLength(userData({ ...seed, mirror: `https://${'m'.repeat(500)}` }))).toBeLessThan(8192);
-});
+import { recordOf } from '../support/resources';
+import { AGENT, ARN, CAS, GIVEN_KEYS, stubbedMachine } from './stubbed-machine';
 
 test('the seed can be read back, and other user data has none', () => {
   const awkward = { ...seed, mirror: `https://x/${AWKWARD}\nSEED\n$&` };
@@ -113,4 +113,27 @@ test('the agent learns who it is through IMDSv2', async () => {
   await expect(
     readIdentity({ AWS_EC2_METADATA_SERVICE_ENDPOINT: url, AWS_EC2_METADATA_DISABLED: 'true' }),
   ).rejects.toThrow(/only on EC2/);
+});
+
+test("it trusts the company's CAs only by their checksum, and gives the proxy to the services that need it", async () => {
+  const network = { trustedCas: [sha256(CAS)], proxy: 'http://127.0.0.1:1', noProxy: '127.0.0.1,.example.com' };
+  const { root, fetch, signed } = await stubbedMachine({ network, badAgents: 1 });
+  await fetch();
+  const read = (path) => readFileSync(join(root, path), 'utf8');
+  expect(signed.filter(({ path }) => path.includes('/trusted-cas/'))).toHaveLength(2);
+  for (const path of ['etc/slipway/trusted-cas/company.crt', 'usr/local/share/ca-certificates/slipway.crt'])
+    expect(read(path)).toBe(`${CAS}\n`);
+  expect(read('trusted')).toBe('');
+  expect(read('etc/slipway/proxy')).toContain(`https_proxy='${network.proxy}'\nno_proxy='${network.noProxy}'`);
+  for (const unit of ['containerd', 'kubelet', 'amazon-ssm-agent'])
+    expect(read(`etc/systemd/system/${unit}.service.d/slipway-proxy.conf`)).toContain('/etc/slipway/proxy');
+});
+
+test("the longest mirror and proxy settings and the most CAs fit in EC2's user data", () => {
+  const noProxy = Array.from({ length: 50 }, (_, index) => `${index}`.padEnd(19, 'x'));
+  const network = { proxy: { url: `http://${'p'.repeat(250)}:65535`, noProxy }, mirror: `https://${'m'.repeat(500)}` };
+  const trustedCas = Array.from({ length: 10 }, (_, index) => `upload://${sha256(`${index}`)}`);
+  const { spec } = recordOf({ network, trustedCas });
+  const told = companyNetworkOf({ spec, resolved: { cidrs: ['10.0.0.0/16'], agentFeatures: ['company-network'] } });
+  expect(userData({ ...seed, ...told, mirror: network.mirror }).length).toBeLessThan(USER_DATA_BYTES);
 });

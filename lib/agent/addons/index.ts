@@ -7,6 +7,7 @@ import type { AgentContext } from '../base/context';
 import { isRetryable, NotReady } from '../base/errors';
 import { isUnavailable, KubeApi } from '../kubernetes/api';
 import { applyDocuments, applyInOrder, requireKinds } from './apply';
+import { withNetwork } from './company-network';
 import { Discovery } from './discovery';
 import { type Entry, Inventory } from './inventory';
 import { listObjects, prune, without } from './prune';
@@ -74,11 +75,12 @@ async function applyAddon(run: Run, name: string, position: number, contents: Co
   await (contents.chart ? applyChart(run, entry, contents.chart) : applyManifest(run, entry, contents));
 }
 
-export function applyAddons(
-  agent: AgentContext,
-  { set, addons }: Verbs['addons']['args'],
+export async function applyAddons(
+  member: AgentContext,
+  { set, addons, network }: Verbs['addons']['args'],
   patienceSeconds: number = PATIENCE_SECONDS,
 ): Promise<Verbs['addons']['result']> {
+  const agent = await withNetwork(member, network);
   return KubeApi.use(agent, async (api) => {
     const inventory = await Inventory.read(api, set).catch((error: unknown) => {
       throw isUnavailable(error) ? new NotReady(messageOf(error)) : error;

@@ -1,19 +1,14 @@
 // Helm releases, named after their add-ons.
-import { Failure, messageOf } from '../../failure';
 import type { ChartSource } from '../../protocol/commands';
 import { jsonForGo } from '../../spec/go-yaml';
 import { readManifest } from '../../spec/manifests';
 import type { AgentContext } from '../base/context';
-import { isRetryable, NotReady } from '../base/errors';
 import { ProgramError } from '../base/program';
 import { chartArguments } from './chart-location';
+import { HOOK_SECONDS, helm } from './helm';
 import { findLive } from './prune';
 import { makeWayFor } from './release-conflicts';
 import type { Session } from './session';
-
-/** For a chart's hooks, which may have to wait for the first worker. */
-const HOOK_SECONDS = 300;
-const ONLY_EARLY = /failed calling webhook|another operation .* is in progress|: (429|50[0234]) |being terminated/i;
 
 interface Revision {
   metadata: { name: string; labels: { status: string; version: string } };
@@ -21,16 +16,8 @@ interface Revision {
 
 const secretsOf = (namespace: string): string => `/api/v1/namespaces/${namespace}/secrets`;
 
-async function helm(agent: AgentContext, args: string[], values?: ChartSource['values']): Promise<string> {
-  const options = { input: values && jsonForGo(values), timeoutSeconds: 3 * HOOK_SECONDS };
-  try {
-    return await agent.helm([...args, ...(values ? ['--values=-'] : [])], options);
-  } catch (cause) {
-    if (!(cause instanceof ProgramError)) throw cause;
-    if (isRetryable(cause) || ONLY_EARLY.test(cause.stderr)) throw new NotReady(messageOf(cause), { cause });
-    const hint = "Check the chart's repo, name, version and values, and run `slipway apply` again.";
-    throw new Failure('AddonFailed', messageOf(cause), hint, { cause });
-  }
+function helmWithValues(agent: AgentContext, args: string[], { values }: ChartSource): Promise<string> {
+  return helm(agent, [...args, '--values=-'], jsonForGo(values));
 }
 
 async function newestRevision({ api }: Session, name: string, namespace: string): Promise<Revision | undefined> {
@@ -73,7 +60,7 @@ export async function install(session: Session, name: string, chart: ChartSource
   // The API server checks every field anyway, and its whole schema is slow to fetch.
   const quick = ['--disable-openapi-validation', `--timeout=${HOOK_SECONDS}s`];
   const upgrade = (): Promise<string> =>
-    helm(agent, ['upgrade', name, ...location, `--namespace=${namespace}`, ...flags, ...quick], chart.values);
+    helmWithValues(agent, ['upgrade', name, ...location, `--namespace=${namespace}`, ...flags, ...quick], chart);
   try {
     await upgrade();
   } catch (error) {
@@ -96,5 +83,5 @@ export async function render(agent: AgentContext, name: string, chart: ChartSour
     `--kube-version=${agent.config.cluster.kubernetesVersion}`,
     '--include-crds',
   ];
-  return helm(agent, ['template', name, ...(await chartArguments(agent, chart)), ...flags], chart.values);
+  return helmWithValues(agent, ['template', name, ...(await chartArguments(agent, chart)), ...flags], chart);
 }

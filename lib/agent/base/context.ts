@@ -26,6 +26,7 @@ export interface AgentContext extends MachineContext {
   /** On members only, with full rights. Never falls back to another kubeconfig. */
   kubectl: Runner;
   helm: Runner;
+  curl: Runner;
   /** Takes paths as the machine sees them. */
   kubeadm: Runner;
 }
@@ -63,6 +64,7 @@ export function agentContext(host: Host, identity: Identity, config: MachineConf
     hasCredentials: () => files.exists(paths.agentKubeconfig),
     kubectl: client('kubectl'),
     helm: client('helm'),
+    curl: (args, options) => runProgram('curl', args, options),
     kubeadm: (args, options) => runProgram(host.toolPath('kubeadm'), [...args, ...rootfs], options),
     log,
   };

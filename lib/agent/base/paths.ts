@@ -19,6 +19,8 @@ export const paths = {
   streamPosition: '/run/slipway/stream.json',
   /** Exists while a roll keeps this member's API server out of service. */
   leaving: '/run/slipway/leaving.json',
+  /** Helm's logins to registries, while it pulls a chart. */
+  logins: '/run/slipway/logins',
   kubernetes: '/etc/kubernetes',
   pki: '/etc/kubernetes/pki',
   manifests: '/etc/kubernetes/manifests',

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { DescribeVolumesCommand } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { Failure, messageOf } from '../../failure';
+import { AGENT_PATH } from '../../protocol/commands';
 import { ETCD_DEVICE, type MachineConfig, type MachineSeed } from '../../protocol/machine-config';
 import { imagesOf, kubernetesSet, SANDBOX_IMAGE } from '../../protocol/staged';
 import { Bucket } from '../../store/bucket/bucket';
@@ -17,10 +18,10 @@ import { installArtifact } from './download';
 import { readIdentity } from './metadata';
 import { readStaticPod } from './pod-logs';
 import { fetchStagedImages, importStagedImages } from './staged';
-import { BIN, CREDENTIAL_PROVIDER_CONFIG, type System } from './system';
-import { KERNEL_MODULES, SYSCTLS, systemFiles } from './system-files';
+import { BIN, CREDENTIAL_PROVIDER_CONFIG, CREDENTIAL_PROVIDERS, type System } from './system';
+import { AGENT_PROVIDER, KERNEL_MODULES, lines, SYSCTLS, systemFiles } from './system-files';
 import { containerdUnit, jobUnits, kubeletUnit, UNITS } from './units';
-import { systemsManagerUrl, wayOutOf } from './way-out';
+import { wayOutOf, wayOutUrl } from './way-out';
 
 const SCRIPT_SECONDS = 1800;
 const PULL_SECONDS = 300;
@@ -39,7 +40,7 @@ function thisSystem({ STAGED, BUCKET }: NodeJS.ProcessEnv = process.env): System
     run: runProgram,
   };
   if (!STAGED || !BUCKET) return system;
-  return { ...system, staged: new Bucket(BUCKET), wayOut: wayOutOf(system, systemsManagerUrl()) };
+  return { ...system, staged: new Bucket(BUCKET), wayOut: wayOutOf(system, wayOutUrl()) };
 }
 
 /** An EC2 instance with systemd. */
@@ -108,6 +109,13 @@ export class LinuxHost implements Host {
       staged.find((image) => image === SANDBOX_IMAGE),
     );
     for (const [path, content] of Object.entries(settings)) await files.write(path, content, 0o644);
+    if (config.cluster.registries) {
+      await files.write(
+        `${CREDENTIAL_PROVIDERS}/${AGENT_PROVIDER}`,
+        lines('#!/bin/sh', `exec ${AGENT_PATH} "$@"`),
+        0o755,
+      );
+    }
     await files.write(`${UNITS}/containerd.service`, containerdUnit(), 0o644);
     await run('modprobe', ['--all', ...KERNEL_MODULES]);
     await run('sysctl', [`--load=${SYSCTLS}`]);

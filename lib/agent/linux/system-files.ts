@@ -2,28 +2,20 @@
 
 import type { MachineConfig } from '../../protocol/machine-config';
 import { AWS_DOMAINS } from '../../protocol/partitions';
-import { mirrored } from '../../protocol/user-data';
+import { MIRRORED_REGISTRIES, mirrored } from '../../protocol/user-data';
 import { CRI_SOCKET } from '../kubernetes/kubelet';
 import { toYaml } from '../kubernetes/objects';
+import { CREDENTIAL_PROVIDER_API, REGISTRY_CREDENTIALS_JOB } from '../nodes/registry-credentials';
 import { CREDENTIAL_PROVIDER_CONFIG } from './system';
 
 /** kube-proxy sets the size of nf_conntrack's table as it starts, and crashes if nothing has loaded that module. */
 export const KERNEL_MODULES = ['overlay', 'br_netfilter', 'nf_conntrack'];
 export const SYSCTLS = '/etc/sysctl.d/90-slipway.conf';
 
-/** By the name that images use, the host that serves them. */
-const REGISTRIES = {
-  'registry.k8s.io': 'registry.k8s.io',
-  'quay.io': 'quay.io',
-  'ghcr.io': 'ghcr.io',
-  'public.ecr.aws': 'public.ecr.aws',
-  'docker.io': 'registry-1.docker.io',
-};
-
 export const lines = (...each: string[]): string => `${each.join('\n')}\n`;
 
 function registryMirrors(mirror: string): [string, string][] {
-  return Object.entries(REGISTRIES).map(([name, host]) => [
+  return Object.entries(MIRRORED_REGISTRIES).map(([name, host]) => [
     `/etc/containerd/certs.d/${name}/hosts.toml`,
     lines(
       `server = "https://${host}"`,
@@ -34,24 +26,30 @@ function registryMirrors(mirror: string): [string, string][] {
   ]);
 }
 
-function credentialProviders(): string {
-  return toYaml({
-    apiVersion: 'kubelet.config.k8s.io/v1',
-    kind: 'CredentialProviderConfig',
-    providers: [
-      {
-        name: 'ecr-credential-provider',
-        apiVersion: 'credentialprovider.kubelet.k8s.io/v1',
-        matchImages: [...AWS_DOMAINS.map((domain) => `*.dkr.ecr.*.${domain}`), '*.dkr.ecr-fips.*.amazonaws.com'],
-        defaultCacheDuration: '6h',
-      },
-    ],
-  });
+/** The kubelet runs a provider as the program of this name in its folder of providers. */
+export const AGENT_PROVIDER = 'slipway-agent';
+
+function credentialProviders({ ecrPull, registries = [] }: MachineConfig['cluster']): object[] {
+  const ecr = {
+    name: 'ecr-credential-provider',
+    matchImages: [...AWS_DOMAINS.map((domain) => `*.dkr.ecr.*.${domain}`), '*.dkr.ecr-fips.*.amazonaws.com'],
+    defaultCacheDuration: '6h',
+  };
+  const agent = {
+    name: AGENT_PROVIDER,
+    args: [REGISTRY_CREDENTIALS_JOB],
+    matchImages: registries.map(({ host }) => host),
+    // How long a changed secret takes to be used.
+    defaultCacheDuration: '5m',
+  };
+  const providers = [...(ecrPull ? [ecr] : []), ...(registries.length > 0 ? [agent] : [])];
+  return providers.map((provider) => ({ ...provider, apiVersion: CREDENTIAL_PROVIDER_API }));
 }
 
 /** Without `sandboxImage`, containerd chooses its own. */
 export function systemFiles({ cluster, role }: MachineConfig, sandboxImage?: string): Record<string, string> {
   const runc = "plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc";
+  const providers = credentialProviders(cluster);
   return {
     '/etc/modules-load.d/slipway.conf': lines(...KERNEL_MODULES),
     [SYSCTLS]: lines(
@@ -90,7 +88,13 @@ export function systemFiles({ cluster, role }: MachineConfig, sandboxImage?: str
     ...(role === 'control-plane' && {
       '/etc/systemd/system/cri-containerd-.scope.d/slipway.conf': lines('[Scope]', 'TimeoutStopSec=10'),
     }),
-    ...(cluster.ecrPull && { [CREDENTIAL_PROVIDER_CONFIG]: credentialProviders() }),
+    ...(providers.length > 0 && {
+      [CREDENTIAL_PROVIDER_CONFIG]: toYaml({
+        apiVersion: 'kubelet.config.k8s.io/v1',
+        kind: 'CredentialProviderConfig',
+        providers,
+      }),
+    }),
     ...(cluster.mirror && Object.fromEntries(registryMirrors(cluster.mirror))),
   };
 }

@@ -37,7 +37,7 @@ export function containerdUnit(): string {
   );
 }
 
-export function kubeletFlags(launch: KubeletLaunch, ecrPull: boolean): string[] {
+export function kubeletFlags(launch: KubeletLaunch, hasProviders: boolean): string[] {
   const labels = Object.entries(launch.labels).map(([key, value]) => `${key}=${value}`);
   const { 'node-labels': moreLabels, ...extraArgs } = launch.extraArgs;
   const flags = {
@@ -48,7 +48,7 @@ export function kubeletFlags(launch: KubeletLaunch, ecrPull: boolean): string[] 
     'hostname-override': launch.nodeName,
     'node-ip': launch.address,
     'node-labels': [...labels, ...(moreLabels ? [moreLabels] : [])].join(','),
-    ...(ecrPull && {
+    ...(hasProviders && {
       'image-credential-provider-config': CREDENTIAL_PROVIDER_CONFIG,
       'image-credential-provider-bin-dir': CREDENTIAL_PROVIDERS,
     }),
@@ -58,7 +58,7 @@ export function kubeletFlags(launch: KubeletLaunch, ecrPull: boolean): string[] 
 }
 
 /** It has no `[Install]`: after a reboot the agent starts it, once the right volumes are mounted. */
-export function kubeletUnit(launch: KubeletLaunch, ecrPull: boolean): string {
+export function kubeletUnit(launch: KubeletLaunch, hasProviders: boolean): string {
   return lines(
     '[Unit]',
     'Description=kubelet',
@@ -66,7 +66,7 @@ export function kubeletUnit(launch: KubeletLaunch, ecrPull: boolean): string {
     'After=containerd.service',
     'StartLimitIntervalSec=0',
     '[Service]',
-    `ExecStart=${[`${BIN}/kubelet`, ...kubeletFlags(launch, ecrPull).map(quoted)].join(' \\\n  ')}`,
+    `ExecStart=${[`${BIN}/kubelet`, ...kubeletFlags(launch, hasProviders).map(quoted)].join(' \\\n  ')}`,
     'Restart=always',
     'RestartSec=2',
   );

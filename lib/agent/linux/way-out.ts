@@ -16,8 +16,9 @@ const WAKE_SSM_AGENT = ['amazon-ssm-agent', 'snap.amazon-ssm-agent.amazon-ssm-ag
   .map((unit) => `systemctl try-restart --no-block ${unit}.service || true`)
   .join('; ');
 
-/** It is AWS's own, so a third party that is away holds up no boot. */
-export function systemsManagerUrl(env: NodeJS.ProcessEnv = process.env): URL {
+/** The proxy, or else Systems Manager. That is AWS's own, so a third party that is away holds up no boot. */
+export function wayOutUrl(env: NodeJS.ProcessEnv = process.env): URL {
+  if (env.SLIPWAY_PROXIED && env.https_proxy) return new URL(env.https_proxy);
   const region = env.AWS_REGION ?? '';
   return new URL(env.AWS_ENDPOINT_URL || `https://ssm.${region}.${partitionOf(region).domain}`);
 }
@@ -33,7 +34,7 @@ export function wayOutOf({ files, run }: System, url: URL, works = answers, pati
     const deadline = Date.now() + patienceMs;
     while (!(await works(url))) {
       if (Date.now() >= deadline) {
-        log('Systems Manager is still out of reach. Going on.');
+        log(`${url.host} is still out of reach. Going on.`);
         // A unit of its own, which outlives this boot.
         const script = `until curl -s -m 5 -o /dev/null ${url.origin}; do sleep 10; done; ${WAKE_SSM_AGENT}`;
         await run('systemd-run', ['--unit=slipway-wake-ssm-agent', 'sh', '-c', script]);

@@ -4,6 +4,7 @@ import { expandSubnetIds } from '../../inspect/preflight/subnet-ids';
 import { log } from '../../log';
 import type { Cluster } from '../../spec/schema';
 import { type Contract, contracts } from '../contracts';
+import { locationOf } from '../location';
 import { jsonResponse, problemResponse } from '../problem';
 import { readRequest } from '../request';
 import { routes } from '../routes';
@@ -24,11 +25,11 @@ async function serve<Name extends Served>(name: Name, event: APIGatewayProxyEven
   if (specs) Object.assign(request, { body: await expandSubnetIds(request.body as Cluster) });
   const answer = await handlers[name](request);
   if ('executions' in answer) log.appendKeys({ cluster: answer.cluster, operation: answer.id });
-  return jsonResponse(
-    contracts[name].status,
-    answer,
-    name === 'getCluster' ? { ETag: (answer as ClusterView).etag } : {},
-  );
+  const { status } = contracts[name];
+  return jsonResponse(status, answer, {
+    ...(name === 'getCluster' && { ETag: (answer as ClusterView).etag }),
+    ...(status === 202 && { Location: locationOf(event, contracts[name], answer as { id: string }) }),
+  });
 }
 
 /** Answers one request, and logs one line. Bodies, headers and queries are never logged. */

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { follow, noWaitOption, type Waiting } from '../follow';
 import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
-import { atOption, fileOption, forceOption, nameOption, updateImageOption } from '../options';
+import { atOption, forceOption, takingSpec, updateImageOption } from '../options';
 import type { Session } from '../session';
 
 type SpecOptions = SpecFlags & Waiting;
@@ -15,13 +15,7 @@ function etag(text: string): string {
 
 export function applyCommands(program: Command, session: Session): void {
   const withSpec = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
-      .addOption(fileOption())
-      .addOption(nameOption())
-      .addOption(ttlOption())
-      .addOption(onFailureOption());
+    takingSpec(program.command(name).description(description)).addOption(ttlOption()).addOption(onFailureOption());
 
   withSpec('create', 'create a cluster; refused if the name is taken')
     .option('--from-backup <id>', "start with a backup's data: its id, or the s3:// URL of its folder")

@@ -23,6 +23,8 @@ export function deployCommands(program: Command, session: Session): void {
     .option('--allowed-boundaries <arns>', 'permissions boundaries that a spec may name', list)
     .option('--allowed-buckets <arns>', 'buckets that a spec may read, or copy backups to', list)
     .option('--allowed-zones <ids>', 'the only hosted zones that a spec may use; by default, or if empty, any', list)
+    .option('--allowed-secrets <arns>', "secrets that a spec may name for its registries' credentials", list)
+    .option('--allowed-statement-boundaries <arns>', 'boundaries within which a spec may write IAM statements', list)
     .option('--sweep-minutes <n>', 'the time between sweeps', number)
     .option('--default-kubernetes-version <version>', 'for specs that name none')
     .option('--existing-table <name>', 'adopt the table that an earlier stack left')

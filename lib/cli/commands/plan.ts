@@ -1,22 +1,16 @@
 import { type Command, Option } from 'commander';
 import type { Query } from '../../client';
+import { withoutLaterDefaults } from '../../spec/later-fields';
 import { BadInput, EXIT } from '../errors';
 import { onFailureOption, readSpecWithFlags, type SpecFlags, ttlOption } from '../lifecycle-flags';
-import { fileOption, nameOption, updateImageOption } from '../options';
+import { type SpecSource, takingSpec, updateImageOption } from '../options';
 import { planText } from '../plan-text';
 import type { Session } from '../session';
 
-interface SpecOptions {
-  file: string;
-  name?: string;
-}
-
 export function planCommands(program: Command, session: Session): void {
-  program
-    .command('plan')
-    .description('show what `apply` would change, what stands in its way, and the monthly cost')
-    .addOption(fileOption())
-    .addOption(nameOption())
+  takingSpec(
+    program.command('plan').description('show what `apply` would change, what stands in its way, and the monthly cost'),
+  )
     .addOption(ttlOption())
     .addOption(onFailureOption())
     .addOption(updateImageOption())
@@ -41,15 +35,12 @@ export function planCommands(program: Command, session: Session): void {
       else if (options.detailedExitcode && plan.hasChanges) session.exitStatus = EXIT.changes;
     });
 
-  program
-    .command('iam-policy')
-    .description('print the policy that a borrowed instance profile needs')
-    .addOption(fileOption())
-    .addOption(nameOption())
+  takingSpec(program.command('iam-policy').description('print the policy that a borrowed instance profile needs'))
     .addOption(new Option('--role <role>', 'whose').choices(['control-plane', 'worker']).makeOptionMandatory())
-    .action(async ({ file: path, name, role }: SpecOptions & Query<'getIamPolicy'>) => {
-      const { cluster } = await (await import('../spec-file')).readSpecFile(path, session.output, name);
-      const call = { params: { name: cluster.metadata.name }, query: { role }, body: cluster };
+    .action(async ({ role, ...source }: SpecSource & Query<'getIamPolicy'>) => {
+      const { cluster } = await (await import('../spec-file')).readSpecFile(source, session.output);
+      const body = { ...cluster, spec: withoutLaterDefaults(cluster.spec) };
+      const call = { params: { name: cluster.metadata.name }, query: { role }, body };
       const { policy, notes } = await (await session.client()).call('getIamPolicy', call);
       for (const text of notes) session.output.say(`Note: ${text}`);
       session.output.result(policy, JSON.stringify(policy, null, 2));

@@ -1,5 +1,5 @@
 import type { PolicyDocument } from '../../resources/identity/documents';
-import { INLINE_POLICY, type RoleProps, type SeenRole } from '../../resources/identity/iam-role';
+import { INLINE_POLICY, type RoleProps, type SeenRole, STATEMENTS_POLICY } from '../../resources/identity/iam-role';
 import { instanceProfile } from '../../resources/identity/instance-profile';
 import { oidcProvider } from '../../resources/identity/oidc-provider';
 import { machineRole } from '../../resources/identity/role';
@@ -14,7 +14,7 @@ function json(document: PolicyDocument): Expression {
 const role: Rendering<RoleProps, SeenRole> = {
   type: 'aws_iam_role',
   attributes: { id: 'name' },
-  render({ name, path, trust, boundaryArn, policy, policyArns, tags }, { own, seen }) {
+  render({ name, path, trust, boundaryArn, policy, statements, policyArns, tags }, { own, seen }) {
     const parts = policyArns.map(
       (arn): Part => ({
         type: 'aws_iam_role_policy_attachment',
@@ -23,6 +23,14 @@ const role: Rendering<RoleProps, SeenRole> = {
         importId: seen?.policyArns.includes(arn) && `${name}/${arn}`,
       }),
     );
+    if (statements) {
+      parts.unshift({
+        type: 'aws_iam_role_policy',
+        name: 'statements',
+        body: { role: own('name'), name: STATEMENTS_POLICY, policy: json(statements) },
+        importId: seen?.statements && `${name}:${STATEMENTS_POLICY}`,
+      });
+    }
     if (policy) {
       parts.unshift({
         type: 'aws_iam_role_policy',

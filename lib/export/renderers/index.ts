@@ -29,6 +29,7 @@ export const STAYS_WITH_SLIPWAY: { kinds: string[]; text: string }[] = [
   {
     kinds: [
       'agent-bundle',
+      'trusted-cas',
       'machine-config',
       'control-plane-settings',
       'component-settings',
@@ -48,8 +49,9 @@ export const STAYS_WITH_SLIPWAY: { kinds: string[]; text: string }[] = [
       'kubernetes-security-group',
       'kubernetes-interface',
       'kubernetes-volume',
+      'external-dns-records',
       'external-record',
     ],
-    text: 'Clearing up what Kubernetes makes (load balancers, security groups, interfaces, volumes), and telling you which record to make at an external DNS provider.',
+    text: 'Clearing up what Kubernetes makes (load balancers, security groups, interfaces, volumes, DNS records), and telling you which record to make at an external DNS provider.',
   },
 ];

@@ -25,8 +25,8 @@ function launches({ template, templateVersion, mixed }: InstanceGroupProps, { va
     mixed_instances_policy: nested({
       instances_distribution: nested({
         on_demand_allocation_strategy: 'prioritized',
-        on_demand_base_capacity: 0,
-        on_demand_percentage_above_base_capacity: mixed.spot ? 0 : 100,
+        on_demand_base_capacity: mixed.onDemand.base,
+        on_demand_percentage_above_base_capacity: mixed.onDemand.percent,
         spot_allocation_strategy: 'price-capacity-optimized',
       }),
       launch_template: nested({
@@ -80,7 +80,7 @@ export const machineRenderers: Renderer[] = [
   renderer(instanceGroup, {
     type: 'aws_autoscaling_group',
     render(props, scope) {
-      const { name, zone, drainSeconds, suspendedProcesses } = props;
+      const { name, zone, drainSeconds, suspendedProcesses, targetGroupArns } = props;
       const group = scope.seen?.group;
       const hook: Part = {
         type: 'aws_autoscaling_lifecycle_hook',
@@ -102,6 +102,7 @@ export const machineRenderers: Renderer[] = [
           max_size: props.max,
           ...(zone ? { availability_zones: [zone] } : { vpc_zone_identifier: props.subnets.map(scope.value) }),
           suspended_processes: suspendedProcesses.length ? suspendedProcesses : undefined,
+          target_group_arns: targetGroupArns.length ? targetGroupArns : undefined,
           // The API's default, where the provider's is 300.
           health_check_grace_period: 0,
           // Nothing here needs a running machine.

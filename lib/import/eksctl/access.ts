@@ -1,9 +1,10 @@
 // Who may use the cluster, and which roles its pods get.
 
 import { isClusterAdmin } from '../../spec/checks/access';
-import { INLINE_POLICY, mappedAccess, serviceAccount, USER_NAME } from '../shared/access';
+import { mappedAccess, serviceAccount, statementsOf, USER_NAME } from '../shared/access';
 import type { AccessDraft, AccountDraft, ApiDraft, SpecDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
+import { namesAddon } from './addons';
 
 const ROLES = new Map<string, AccessDraft['role']>([
   ['AmazonEKSClusterAdminPolicy', 'admin'],
@@ -113,39 +114,64 @@ export function readServer(root: Field): Pick<ApiDraft, 'oidc' | 'extraArgs'> {
 
 const OWN_ROLE = 'Slipway names and tags the role, and makes the service account';
 
+/** Where an entry has each part of its rights. */
+type Rights = Record<'role' | 'policies' | 'inline' | 'boundary', Field>;
+
+function withRights(
+  entry: Field,
+  account: Partial<AccountDraft>,
+  { role, policies, inline, boundary }: Rights,
+): AccountDraft[] {
+  const roleArn = role.text();
+  if (roleArn) return serviceAccount(entry, { ...account, roleArn });
+  const [policyArns, statements] = [policies.texts(), statementsOf(inline)];
+  // The add-on brings its own service account.
+  if (policyArns.length === 0 && !statements && namesAddon(entry.at('wellKnownPolicies'))) return [];
+  if (!statements) boundary.drop('roles without statements share spec.iam.permissionsBoundary', 'access');
+  return serviceAccount(entry, {
+    ...account,
+    policyArns,
+    statements,
+    permissionsBoundary: statements && boundary.text(),
+  });
+}
+
 function readAccount(entry: Field): AccountDraft[] {
   const metadata = entry.at('metadata');
   const [namespace, name] = [metadata.at('namespace').text(), metadata.at('name').required().text()];
   metadata.dropRest(OWN_ROLE);
   entry.dropEach({
-    'attachPolicy wellKnownPolicies': [INLINE_POLICY, 'access'],
-    permissionsBoundary: ['all roles share spec.iam.permissionsBoundary', 'access'],
     subjectPattern: ['a role trusts one service account', 'access'],
     'roleName roleOnly tags status': OWN_ROLE,
   });
-  const roleArn = entry.at('attachRoleARN').text();
-  return serviceAccount(entry, {
-    namespace,
-    name,
-    roleArn,
-    policyArns: roleArn ? [] : entry.at('attachPolicyARNs').texts(),
-  });
+  return withRights(
+    entry,
+    { namespace, name },
+    {
+      role: entry.at('attachRoleARN'),
+      policies: entry.at('attachPolicyARNs'),
+      inline: entry.at('attachPolicy'),
+      boundary: entry.at('permissionsBoundary'),
+    },
+  );
 }
 
 function readAssociation(entry: Field): AccountDraft[] {
   entry.dropEach({
-    'permissionPolicy permissionPolicyName wellKnownPolicies policy': [INLINE_POLICY, 'access'],
-    permissionsBoundaryARN: ['all roles share spec.iam.permissionsBoundary', 'access'],
-    'targetRoleARN disableSessionTags': ['this is a feature of EKS Pod Identity', 'access'],
-    'roleName createServiceAccount tags': OWN_ROLE,
+    'targetRoleARN disableSessionTags policy': ['this is a feature of EKS Pod Identity', 'access'],
+    'roleName permissionPolicyName createServiceAccount tags': OWN_ROLE,
   });
-  const roleArn = entry.at('roleARN').text();
-  return serviceAccount(entry, {
-    namespace: entry.at('namespace').text(),
-    name: entry.at('serviceAccountName').required().text(),
-    roleArn,
-    policyArns: roleArn ? [] : entry.at('permissionPolicyARNs').texts(),
-  });
+  const [namespace, name] = [entry.at('namespace').text(), entry.at('serviceAccountName').required().text()];
+  return withRights(
+    entry,
+    { namespace, name },
+    {
+      role: entry.at('roleARN'),
+      policies: entry.at('permissionPolicyARNs'),
+      inline: entry.at('permissionPolicy'),
+      boundary: entry.at('permissionsBoundaryARN'),
+    },
+  );
 }
 
 export function readIam(iam: Field): SpecDraft['iam'] {

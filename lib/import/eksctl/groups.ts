@@ -1,12 +1,11 @@
 // Node groups, managed or not, become worker groups.
 
 import { INLINE_POLICY } from '../shared/access';
-import { zonesOf } from '../shared/cluster';
+import { tagsOf, zonesOf } from '../shared/cluster';
 import type { WorkerDraft } from '../shared/conversion';
 import type { Field, Reasons } from '../shared/field';
 import {
   encrypted,
-  GROUP_TAGS,
   groupName,
   imageOf,
   kubeletArgs,
@@ -14,34 +13,31 @@ import {
   NO_ROLE_FOR_PODS,
   NO_SSH,
   profileOf,
-  ROOT_VOLUME,
-  rootVolumeSize,
+  purchaseOf,
   securityGroupsOf,
-  spotOf,
+  targetGroupsOf,
   typesOf,
 } from '../shared/machines';
+import { rootVolumeOf, rootVolumeSize } from '../shared/root-volume';
 import { groupsOf, type Layout, NEEDS_ID } from './network';
 
 const REASONS: Reasons = {
-  'tags propagateASGTags': GROUP_TAGS,
+  propagateASGTags: "a group's labels and taints are always among its tags, for the autoscaler",
   'instanceName instancePrefix': 'Slipway names the machines',
-  'volumeType volumeIOPS volumeThroughput volumeName ebsOptimized': ROOT_VOLUME,
+  'volumeName ebsOptimized': "machines have their image's and EC2's default",
   overrideBootstrapCommand: "it joins an EKS cluster; Slipway's agent joins this one",
   launchTemplate: [
     "Slipway makes the launch template: copy its type, groups and keys into the group's fields",
     'access',
   ],
   instanceSelector: 'list the types that fit in instanceTypes',
-  'iam.attachPolicy iam.withAddonPolicies': [INLINE_POLICY, 'access'],
+  'iam.attachPolicy': [INLINE_POLICY, 'access'],
   'iam.instanceRoleARN iam.instanceRoleName': [
     'Slipway makes the role, unless instanceProfile names a profile of yours',
     'access',
   ],
   'iam.instanceRolePermissionsBoundary': ['all roles share spec.iam.permissionsBoundary', 'access'],
-  'classicLoadBalancerNames targetGroupARNs': [
-    'groups are attached to no load balancer of yours; use a Service',
-    'access',
-  ],
+  classicLoadBalancerNames: ['groups join target groups, and no classic load balancer', 'access'],
   'asgMetricsCollection asgSuspendProcesses maxInstanceLifetime nodeRepairConfig':
     'Slipway manages the Auto Scaling group',
   'cpuCredits enableDetailedMonitoring placement efaEnabled enclaveEnabled capacityReservation instanceMarketOptions':
@@ -108,6 +104,17 @@ function readImage(group: Field): string | undefined {
   return /^AmazonLinux2023$/i.test(family.text() ?? 'AmazonLinux2023') ? undefined : imageOf(family);
 }
 
+/** NVIDIA's GPUs, and AWS's own Inferentia and Trainium. */
+const ACCELERATED = /^(?:g(?!4ad)r?\d|p\d|inf\d|trn\d)/;
+
+function noteAccelerators(field: Field, types: string[]): void {
+  const type = types.find((each) => ACCELERATED.test(each));
+  if (!type) return;
+  field.change(
+    `eksctl gives ${type} an image with drivers for its GPU or accelerator, and a device plugin. Here it gets a plain image, on which pods cannot use it: install the drivers with the group's image or userData, and the plugin under spec.addons`,
+  );
+}
+
 function readVolumes(group: Field, key: string | undefined): WorkerDraft['volumes'] {
   return group
     .at('additionalVolumes')
@@ -165,14 +172,15 @@ function readRollingUpdate(update: Field, size: number): WorkerDraft['rollingUpd
   return { maxUnavailable: Math.max(1, Math.floor((size * share) / 100)) };
 }
 
-function readGroup(group: Field, layout: Layout, names: Set<string>): WorkerDraft {
+function readGroup(group: Field, layout: Layout, names: Set<string>, clusterTags: Field): WorkerDraft {
   const mixed = group.at('instancesDistribution');
   if (group.at('instanceType').value === 'mixed') group.at('instanceType').accept();
   const listed = [...group.at('instanceTypes').items(), ...mixed.at('instanceTypes').items()];
   const types = typesOf(listed.length > 0 ? listed : [group.at('instanceType')], 'worker');
-  const spot =
-    group.at('spot').flag() ??
-    spotOf(mixed.at('onDemandBaseCapacity'), mixed.at('onDemandPercentageAboveBaseCapacity'));
+  noteAccelerators(listed[0] ?? group.at('instanceType'), types);
+  const purchase = group.at('spot').flag()
+    ? { spot: true }
+    : purchaseOf(mixed.at('onDemandBaseCapacity'), mixed.at('onDemandPercentageAboveBaseCapacity'));
   const size = readSize(group);
   const maxPods = group.at('maxPodsPerNode').count();
   const keys = [group, ...group.at('additionalVolumes').items()].map((volume) => volume.at('volumeKmsKeyID'));
@@ -181,21 +189,26 @@ function readGroup(group: Field, layout: Layout, names: Set<string>): WorkerDraf
     .at('preBootstrapCommands')
     .items()
     .flatMap((command) => command.content() ?? []);
-  if (group.at('volumeType').value === 'gp3') group.at('volumeType').accept();
   readAccessSettings(group);
   const worker: WorkerDraft = {
     name: groupName(group.at('name'), names),
     instanceTypes: types.length > 0 ? types : ['m5.large'],
     ...size,
-    spot: spot || undefined,
+    ...purchase,
+    targetGroupArns: targetGroupsOf(group.at('targetGroupARNs').items(), layout.borrows),
     ...readPlacement(group, layout),
     rollingUpdate: readRollingUpdate(group.at('updateConfig'), size.min),
     image: readImage(group),
-    volumeSize: rootVolumeSize(group.at('volumeSize'), 80),
+    ...rootVolumeOf(rootVolumeSize(group.at('volumeSize'), 80), {
+      type: group.at('volumeType'),
+      iops: group.at('volumeIOPS'),
+      throughput: group.at('volumeThroughput'),
+    }),
     volumeKmsKeyId,
     volumes: readVolumes(group, volumeKmsKeyId),
     ...readRole(group.at('iam')),
     securityGroups: securityGroupsOf(group.at('securityGroups.attachIDs').items(), layout.borrows),
+    tags: tagsOf(group.at('tags'), clusterTags),
     labels: labelsOf(group.at('labels'), 'worker'),
     taints: readTaints(group.at('taints')),
     userData: commands.map((command) => (command.startsWith('#!') ? command : `#!/bin/bash\n${command.trimEnd()}\n`)),
@@ -213,6 +226,6 @@ export function readWorkers(root: Field, layout: Layout): WorkerDraft[] {
     if (/^Windows/i.test(group.at('amiFamily').text() ?? '')) return group.drop('Slipway runs no Windows nodes') ?? [];
     if (group.at('outpostARN').given || !group.at('localZones').isEmpty)
       return group.drop('Slipway runs machines only in the availability zones of a region') ?? [];
-    return readGroup(group, layout, names);
+    return readGroup(group, layout, names, root.at('metadata.tags'));
   });
 }

@@ -1,10 +1,11 @@
 // eksctl's ClusterConfig. EKS runs the control plane; here it is three machines of the cluster's own.
 
-import { catalogueAddon, distinctAddons, NOT_IN_CATALOGUE } from '../shared/access';
+import { NOT_IN_CATALOGUE } from '../shared/addons';
 import { clusterName, regionOf, tagsOf, versionOf } from '../shared/cluster';
-import type { AddonDraft, Draft, SpecDraft } from '../shared/conversion';
+import type { Draft, SpecDraft } from '../shared/conversion';
 import type { Field, Reasons } from '../shared/field';
 import { readAccess, readIam, readServer } from './access';
+import { readAddons } from './addons';
 import { readWorkers } from './groups';
 import { readEndpoints, readLayout, readNetwork } from './network';
 
@@ -24,30 +25,13 @@ const REASONS: Reasons = {
   'metadata.annotations': "a spec's metadata has only a name",
 };
 
-const BUILT_IN = new Map([
-  ['vpc-cni', 'Cilium is the network plugin, and pods get addresses outside the VPC'],
-  ['coredns', 'kubeadm installs CoreDNS'],
-  ['kube-proxy', 'Slipway sets up the routing of Services'],
-  ['eks-pod-identity-agent', "Slipway's webhook gives pods their roles"],
-]);
-
-function readAddons(addons: Field): AddonDraft[] {
-  const found = addons.items().flatMap((addon) => {
-    const name = addon.at('name').required().text();
-    const ours = catalogueAddon(name);
-    if (!ours) return addon.drop(BUILT_IN.get(name ?? '') ?? NOT_IN_CATALOGUE) ?? [];
-    addon.dropRest("the catalogue's add-on has Slipway's version, settings and rights");
-    return ours;
-  });
-  return distinctAddons(found);
-}
-
 export function readEksctl(root: Field): Draft {
   root.at('apiVersion').accept();
   if (root.at('kind').text() !== 'ClusterConfig') throw root.at('kind').error('must be ClusterConfig');
   const metadata = root.at('metadata');
   const name = clusterName(metadata.at('name'));
   const region = regionOf(metadata.at('region'), metadata.at('region').text() ?? '');
+  const addons = readAddons(root);
   const layout = readLayout(root);
   const workers = readWorkers(root, layout);
   root.at('kind').change("EKS's control plane becomes three members that run in your account");
@@ -61,7 +45,7 @@ export function readEksctl(root: Field): Draft {
     workers,
     ...readAccess(root),
     iam: readIam(root.at('iam')),
-    addons: readAddons(root.at('addons')),
+    addons,
   };
   root.dropEach(REASONS);
   return { name, spec };

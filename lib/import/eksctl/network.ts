@@ -5,7 +5,15 @@ import { zonesOf } from '../shared/cluster';
 import type { ApiDraft, NetworkDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
 import { securityGroupsOf } from '../shared/machines';
-import { allowedSources, IPV4_ONLY, innerRange, rangeOf, type SubnetDraft, subnetFields } from '../shared/network';
+import {
+  allowedSources,
+  IPV4_ONLY,
+  innerRange,
+  OPEN_INSIDE,
+  rangeOf,
+  type SubnetDraft,
+  subnetFields,
+} from '../shared/network';
 
 export interface EksSubnet extends SubnetDraft {
   /** Its key in the input: a zone or a name. */
@@ -155,6 +163,8 @@ export function readEndpoints(root: Field, { subnets, zones, borrows }: Layout):
   if (!isPublic) allowed.drop('the API has no public load balancer');
   else if (isPrivate && !allowed.isEmpty)
     allowed.change("holds for the internal load balancer too: add your network's ranges");
+  // EKS's private endpoint admits only the cluster's security groups.
+  if (!isPublic || (isPrivate && allowed.isEmpty)) vpc.at('clusterEndpoints').change(OPEN_INSIDE);
   return {
     loadBalancer: isPublic ? (isPrivate ? 'both' : 'public') : 'internal',
     allowedCidrs: isPublic && !allowed.isEmpty ? allowedSources(allowed) : undefined,

@@ -1,7 +1,7 @@
 // The API server, its name, and who may use it.
 import { apiFlagProblem } from '../../spec/checks/flags';
 import { isZoneId } from '../../spec/values/terms';
-import { INLINE_POLICY, mappedAccess, serviceAccount, USER_NAME } from '../shared/access';
+import { mappedAccess, serviceAccount, statementsOf, USER_NAME } from '../shared/access';
 import type { AccessDraft, ApiDraft, SpecDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
 import { concernOf } from '../shared/leftovers';
@@ -163,9 +163,9 @@ export function readIam(iam: Field): SpecDraft['iam'] {
     .at('serviceAccountExternalPermissions')
     .items()
     .flatMap((entry) => {
-      entry.at('aws.inlinePolicy').drop(INLINE_POLICY, 'access');
+      const statements = statementsOf(entry.at('aws.inlinePolicy'));
       const [namespace, name] = [entry.at('namespace').text(), entry.at('name').required().text()];
-      return serviceAccount(entry, { namespace, name, policyArns: entry.at('aws.policyARNs').texts() });
+      return serviceAccount(entry, { namespace, name, statements, policyArns: entry.at('aws.policyARNs').texts() });
     });
   return {
     ecrPull: iam.at('allowContainerRegistry').flag() ?? (legacy || iam.conversion.byDefault('ecrPull', false)),

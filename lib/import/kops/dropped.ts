@@ -1,9 +1,9 @@
 // The fields of kOps that a spec has no place for, and why.
 
-import { INLINE_POLICY, NOT_IN_CATALOGUE } from '../shared/access';
+import { INLINE_POLICY } from '../shared/access';
+import { NOT_IN_CATALOGUE } from '../shared/addons';
 import type { Reasons } from '../shared/field';
-import { GROUP_TAGS, NO_SSH, ROOT_VOLUME } from '../shared/machines';
-import { NO_PROXY } from '../shared/network';
+import { NO_SSH } from '../shared/machines';
 
 const OF_MACHINES: Reasons = {
   'hooks packages sysctlParameters': "do this in the group's userData or files",
@@ -19,7 +19,6 @@ export const CLUSTER_REASONS: Reasons = {
   'sshAccess sshKeyName': [NO_SSH, 'access'],
   'topology.bastion': [`there is no bastion: ${NO_SSH}`, 'access'],
   nodePortAccess: ["node ports are closed; open them with a group's securityGroups", 'access'],
-  egressProxy: [NO_PROXY, 'egress'],
   assets: ['spec.network.mirror serves downloads, with a layout of its own', 'egress'],
   additionalPolicies: [INLINE_POLICY, 'access'],
   additionalSans: ["the API's certificate has the names of spec.dns and of the load balancer", 'access'],
@@ -28,13 +27,12 @@ export const CLUSTER_REASONS: Reasons = {
   encryptionConfig: ['Slipway encrypts Secrets with a key of its own, and takes no other configuration', 'encryption'],
   masterInternalName: 'machines reach the API without a DNS record of their own',
   'gossipConfig dnsControllerGossipConfig': 'Slipway uses no gossip',
-  externalDns: "Slipway writes the API's record itself; for other records, add external-dns under spec.addons",
   'clusterDNSDomain kubeDNS': "CoreDNS runs with kubeadm's settings, for cluster.local",
   kubeControllerManager: 'set its flags in spec.controlPlane.controllerManager.extraArgs',
   kubeScheduler: 'set its flags in spec.controlPlane.scheduler.extraArgs',
   'kubeProxy cloudControllerManager': "this component runs with Slipway's settings",
   nodeTerminationHandler: 'Slipway drains a node itself before its machine ends',
-  'awsLoadBalancerController certManager karpenter nodeProblemDetector snapshotController': NOT_IN_CATALOGUE,
+  'karpenter nodeProblemDetector snapshotController': NOT_IN_CATALOGUE,
   'serviceAccountIssuerDiscovery podIdentityWebhook':
     'Slipway runs the issuer and the webhook for spec.iam.serviceAccounts',
   target: '`slipway export terraform` writes Terraform, and takes no settings from the spec',
@@ -45,12 +43,11 @@ export const CLUSTER_REASONS: Reasons = {
 
 export const GROUP_REASONS: Reasons = {
   ...OF_MACHINES,
-  'rootVolumeType rootVolumeIops rootVolumeThroughput rootVolumeOptimization': ROOT_VOLUME,
+  rootVolumeOptimization: "machines have EC2's default",
   rootVolumeDeleteOnTermination: 'a root volume ends with its machine',
-  cloudLabels: GROUP_TAGS,
   'autoscale autoscalePriority': 'the cluster-autoscaler add-on scales every group between its min and max',
   manager: 'every group is an Auto Scaling group',
-  externalLoadBalancers: ['groups are attached to no load balancer of yours; use a Service', 'access'],
+  externalLoadBalancers: ['only workers join target groups of yours', 'access'],
   'capacityRebalance instanceInterruptionBehavior spotDurationInMinutes': 'Slipway decides how Spot capacity is used',
   'instanceProtection maxInstanceLifetime suspendProcesses': 'Slipway manages the Auto Scaling group',
   'cpuCredits detailedInstanceMonitoring tenancy': "machines have EC2's default",

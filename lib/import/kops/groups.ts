@@ -3,7 +3,7 @@
 import { zonesOf } from '../shared/cluster';
 import type { Concern, ControlPlaneDraft, WorkerDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
-import { groupName, memberCount, NO_SSH, spotOf, typesOf } from '../shared/machines';
+import { groupName, memberCount, NO_SSH, purchaseOf, targetGroupsOf, typesOf } from '../shared/machines';
 import { type RoleSettings, readMachines, readRoleSettings } from './machines';
 import type { KopsSubnet } from './network';
 
@@ -58,6 +58,16 @@ function readRollingUpdate(updates: Field[], size: number): WorkerDraft['rolling
   return { maxSurge, maxUnavailable: maxSurge === 0 ? maxUnavailable || 1 : maxUnavailable };
 }
 
+function readTargetGroups(balancers: Field, hasVpc: boolean): string[] {
+  const arns = balancers.items().map((balancer) => {
+    balancer.at('loadBalancerName').drop('groups join target groups, and no classic load balancer', 'access');
+    return balancer.at('targetGroupArn');
+  });
+  balancers.accept();
+  for (const balancer of balancers.items()) balancer.dropRest('only targetGroupArn is read', 'access');
+  return targetGroupsOf(arns, hasVpc);
+}
+
 function readWorkers(document: Field, names: Set<string>, { spec, subnets, settings }: Surroundings): WorkerDraft {
   const group = document.at('spec');
   const mixed = group.at('mixedInstancesPolicy');
@@ -68,7 +78,9 @@ function readWorkers(document: Field, names: Set<string>, { spec, subnets, setti
     machineType.drop('mixedInstancesPolicy.instances replaces it, as in kOps');
   const hasPrice = group.at('maxPrice').given;
   group.at('maxPrice').drop('Spot machines cost at most the On-Demand price');
-  const spot = mixed.given ? spotOf(mixed.at('onDemandBase'), mixed.at('onDemandAboveBase')) : hasPrice;
+  const purchase = mixed.given
+    ? purchaseOf(mixed.at('onDemandBase'), mixed.at('onDemandAboveBase'))
+    : { spot: hasPrice || undefined };
   mixed.dropEach({
     instanceRequirements: 'list the types that fit in instanceTypes',
     'onDemandAllocationStrategy spotAllocationStrategy spotInstancePools': 'Slipway chooses among the types',
@@ -81,7 +93,8 @@ function readWorkers(document: Field, names: Set<string>, { spec, subnets, setti
     instanceTypes,
     min,
     max: most ?? Math.max(2, min),
-    spot: spot || undefined,
+    ...purchase,
+    targetGroupArns: readTargetGroups(group.at('externalLoadBalancers'), spec.at('networkID').given),
     subnets: chosen,
     rollingUpdate: readRollingUpdate([group.at('rollingUpdate'), spec.at('rollingUpdate')], min),
     ...readMachines(spec, group, 'worker', settings),
@@ -93,6 +106,10 @@ const SHARED: [keyof ControlPlaneDraft, string, Concern?][] = [
   ['instanceType', 'machineType'],
   ['image', 'image'],
   ['volumeSize', 'rootVolumeSize'],
+  ['volumeType', 'rootVolumeType'],
+  ['volumeIops', 'rootVolumeIops'],
+  ['volumeThroughput', 'rootVolumeThroughput'],
+  ['tags', 'cloudLabels'],
   ['volumeKmsKeyId', 'rootVolumeEncryptionKey', 'encryption'],
   ['volumes', 'volumes'],
   ['instanceProfile', 'iam.profile', 'access'],

@@ -3,6 +3,7 @@ import { SpecError } from '../../spec/problems';
 import { clusterName, otherCloud, tagsOf, versionOf } from '../shared/cluster';
 import type { Draft } from '../shared/conversion';
 import type { Field } from '../shared/field';
+import { refuseUnknown } from '../shared/leftovers';
 import { NO_SSH } from '../shared/machines';
 import { holdsSecret } from '../shared/secrets';
 import { documentProblem } from '../shared/sources';
@@ -61,6 +62,15 @@ function readVersion(field: Field): string | undefined {
   return minor ?? version;
 }
 
+/** kOps has no cluster without subnets. The result would be Slipway's defaults under this name, and nothing of the file. */
+function refuseHollow(spec: Field, groups: Field[]): void {
+  spec.at('subnets').refuse('is required: kOps has no cluster without subnets');
+  refuseUnknown(spec, 'subnets');
+  if (groups.length > 0) return;
+  const message = 'there is no InstanceGroup: give their file too (`kops get ig -o yaml`)';
+  spec.conversion.problems.push({ ...spec.place, path: '', message });
+}
+
 export function readKops(documents: Field[]): Draft {
   const { cluster, groups } = sortDocuments(documents);
   const spec = cluster.at('spec').required();
@@ -74,20 +84,22 @@ export function readKops(documents: Field[]): Draft {
   const subnets = readSubnets(spec);
   const etcd = readEtcd(spec);
   const { controlPlane, workers } = readGroups(spec, groups, subnets, etcd.members);
+  const dns = readDns(spec, name ?? '');
   const draft: Draft['spec'] = {
     region: cluster.conversion.region,
     kubernetesVersion,
     tags: tagsOf(spec.at('cloudLabels')),
     network: readNetwork(spec, subnets),
     api: readApi(spec, subnets),
-    dns: readDns(spec, name ?? ''),
+    dns,
     controlPlane: { ...controlPlane, etcdVolume: etcd.volume },
     workers,
     access: readAccess(spec),
     iam: readIam(spec.at('iam')),
     backup: etcd.backup,
-    addons: readAddons(spec),
+    addons: readAddons(spec, dns !== undefined),
   };
   spec.dropEach(CLUSTER_REASONS);
+  if (spec.given && spec.at('subnets').isEmpty) refuseHollow(spec, groups);
   return { name, spec: draft };
 }

@@ -1,4 +1,5 @@
 // What an InstanceGroup, and the Cluster's settings for its role, say about each machine.
+import { tagsOf } from '../shared/cluster';
 import type { WorkerDraft } from '../shared/conversion';
 import type { Field } from '../shared/field';
 import {
@@ -9,9 +10,9 @@ import {
   NO_ROLE_FOR_PODS,
   profileOf,
   type Role,
-  rootVolumeSize,
   securityGroupsOf,
 } from '../shared/machines';
+import { rootVolumeOf, rootVolumeSize } from '../shared/root-volume';
 import { GROUP_REASONS } from './dropped';
 
 export type MachineDraft = Omit<WorkerDraft, 'name' | 'instanceTypes' | 'min' | 'max' | 'spot' | 'rollingUpdate'>;
@@ -108,7 +109,6 @@ export function readMachines(spec: Field, group: Field, role: Role, settings: Ro
   if (metadata.at('httpTokens').text() === 'optional') metadata.at('httpTokens').change('machines require IMDSv2');
   const hops = metadata.at('httpPutResponseHopLimit');
   if ((hops.count() ?? 1) !== 1) hops.change(`becomes 1: ${NO_ROLE_FOR_PODS}`);
-  if (group.at('rootVolumeType').value === 'gp3') group.at('rootVolumeType').accept();
 
   const instanceProfile = profileOf(group.at('iam.profile'));
   if (instanceProfile)
@@ -123,7 +123,11 @@ export function readMachines(spec: Field, group: Field, role: Role, settings: Ro
   const volumeKmsKeyId = keys.find(({ given }) => given)?.text();
   const machines: MachineDraft = {
     image: group.at('image').given ? imageOf(group.at('image')) : conversion.byDefault('image', 'ubuntu-24.04'),
-    volumeSize: rootVolumeSize(group.at('rootVolumeSize'), role === 'worker' ? 128 : 64),
+    ...rootVolumeOf(rootVolumeSize(group.at('rootVolumeSize'), role === 'worker' ? 128 : 64), {
+      type: group.at('rootVolumeType'),
+      iops: group.at('rootVolumeIops'),
+      throughput: group.at('rootVolumeThroughput'),
+    }),
     volumeKmsKeyId,
     volumes: readVolumes(group, volumeKmsKeyId),
     instanceProfile,
@@ -132,6 +136,7 @@ export function readMachines(spec: Field, group: Field, role: Role, settings: Ro
       [override, ...group.at('additionalSecurityGroups').items()],
       spec.at('networkID').given,
     ),
+    tags: tagsOf(group.at('cloudLabels'), spec.at('cloudLabels')),
     labels: labelsOf(group.at('nodeLabels'), role),
     taints: group.at('taints').texts(),
     files: readFiles([...spec.at('fileAssets').items(), ...group.at('fileAssets').items()], role),

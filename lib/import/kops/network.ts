@@ -13,6 +13,7 @@ import {
   type SubnetDraft,
   subnetFields,
 } from '../shared/network';
+import { NO_PROXY_PASSWORD, proxyOf } from '../shared/proxy';
 
 export interface KopsSubnet extends SubnetDraft {
   /** What kOps' groups call it. */
@@ -144,6 +145,17 @@ function egressOfCluster(field: Field, subnets: KopsSubnet[]): NetworkDraft['egr
   return 'external';
 }
 
+function readProxy(settings: Field): NetworkDraft['proxy'] {
+  if (settings.isEmpty) return settings.accept();
+  const server = settings.at('httpProxy');
+  server.dropEach({ 'user password': [NO_PROXY_PASSWORD, 'egress'] });
+  const host = server
+    .at('host')
+    .text()
+    ?.replace(/^http:\/\//, '');
+  return proxyOf(settings, `http://${host ?? ''}:${server.at('port').count() || 80}`, settings.at('excludes'));
+}
+
 /** After the groups, which mark the subnets that they use. */
 export function readNetwork(spec: Field, subnets: KopsSubnet[]): NetworkDraft {
   const vpcId = spec.at('networkID').text();
@@ -164,6 +176,7 @@ export function readNetwork(spec: Field, subnets: KopsSubnet[]): NetworkDraft {
     egress: egressOfCluster(spec.at('subnets'), subnets),
     ...subnetFields(spec.at('subnets'), vpcId, listed),
     ...readInnerRanges(spec, [cidr, ...additionalCidrs]),
+    proxy: readProxy(spec.at('egressProxy')),
     cni: readPlugin(spec.at('networking')),
   };
 }

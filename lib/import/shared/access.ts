@@ -1,10 +1,13 @@
-// Users, service accounts and add-ons, as the formats have them in common.
+// Users and service accounts, as the formats have them in common.
 import { isReservedGroup } from '../../spec/checks/access';
+import { statementSchema } from '../../spec/sections/statements';
 import { roleArn as roleArnSchema } from '../../spec/sections/values';
-import type { AccessDraft, AccountDraft, AddonDraft } from './conversion';
+import { isMapping } from '../../spec/values/mapping';
+import type { AccessDraft, AccountDraft } from './conversion';
 import type { Field } from './field';
+import { holdsSecret } from './secrets';
 
-export const INLINE_POLICY = 'Slipway attaches managed policies only: make one of this, and list it under policyArns';
+export const INLINE_POLICY = 'make a managed policy of this, and list it under policyArns';
 export const USER_NAME = 'a user is named after its IAM principal';
 
 /** From a mapping of aws-iam-authenticator, or an EKS access entry. */
@@ -22,34 +25,43 @@ export function mappedAccess(arn: Field, groupList: Field): AccessDraft[] {
   return principal && (entry.role || entry.groups.length > 0) ? [{ principal, ...entry }] : [];
 }
 
+/** IAM takes a number or a boolean in a condition as its text. */
+const withText = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify(value), (_key, each) =>
+    ['number', 'boolean'].includes(typeof each) ? String(each) : each,
+  );
+
+function parsedPolicy({ value }: Field): unknown {
+  try {
+    return typeof value === 'string' ? JSON.parse(value) : value;
+  } catch {
+    return undefined;
+  }
+}
+
+/** From a policy's document or its statements, as a map, a list or JSON text. All are carried, or none: one may deny. */
+export function statementsOf(field: Field): AccountDraft['statements'] {
+  if (field.isEmpty) return field.accept();
+  const policy = parsedPolicy(field);
+  const given = [isMapping(policy) && 'Statement' in policy ? policy.Statement : (policy ?? null)].flat();
+  const { data } = statementSchema.array().safeParse(withText(given));
+  if (!data || holdsSecret(JSON.stringify(data)))
+    return field.drop(`it is not a plain IAM policy: ${INLINE_POLICY}`, 'access');
+  field.accept();
+  field.change("becomes statements, for which the stack's owner must allow a boundary");
+  return data;
+}
+
 /** `field` is the whole entry, which is dropped if nothing of its rights can be carried. */
 export function serviceAccount(field: Field, account: Partial<AccountDraft>): AccountDraft[] {
-  const { namespace = 'default', name, roleArn, policyArns = [] } = account;
+  const { namespace = 'default', name, roleArn, policyArns = [], statements, permissionsBoundary } = account;
   if (`${namespace}/${name}`.includes('*')) field.drop('a service account is named exactly, without "*"', 'access');
   else if (roleArn && !roleArnSchema.safeParse(roleArn).success) field.drop(`${roleArn} is not a role's ARN`, 'access');
   else if (name && roleArn) {
     field.change("keeps its role, whose trust policy must name this cluster's issuer");
     return [{ namespace, name, roleArn }];
-  } else if (name && policyArns.length > 0) return [{ namespace, name, policyArns }];
-  else field.drop(`it has no managed policy or role. ${INLINE_POLICY}`, 'access');
+  } else if (name && (policyArns.length > 0 || statements))
+    return [{ namespace, name, policyArns, statements, permissionsBoundary }];
+  else field.drop('it has no policy or role that can be carried', 'access');
   return [];
-}
-
-const CATALOGUE = new Map([
-  ['aws-ebs-csi-driver', 'ebs-csi'],
-  ['cluster-autoscaler', 'cluster-autoscaler'],
-  ['dashboard', 'dashboard'],
-  ['kubernetes-dashboard', 'dashboard'],
-  ['metrics-server', 'metrics-server'],
-]);
-
-export const NOT_IN_CATALOGUE = "it is not in Slipway's catalogue: add its chart or manifest under spec.addons";
-
-export function catalogueAddon(name: string | undefined): AddonDraft | undefined {
-  const ours = CATALOGUE.get(name ?? '');
-  return ours ? { name: ours } : undefined;
-}
-
-export function distinctAddons(addons: AddonDraft[]): AddonDraft[] {
-  return addons.filter(({ name }, index) => addons.findIndex((each) => each.name === name) === index);
 }

@@ -1,5 +1,5 @@
 // Names, regions, versions and tags, which every format has.
-import { tagProblem } from '../../spec/checks';
+import { tagProblem } from '../../spec/checks/tags';
 import type { SpecError } from '../../spec/problems';
 import { LIMITS } from '../../spec/values/limits';
 import { compareVersions, OLDEST_VERSION } from '../../spec/versions';
@@ -109,8 +109,9 @@ export function textMap(
   return Object.fromEntries(kept);
 }
 
-export function tagsOf(field: Field): Record<string, string> {
-  let count = 0;
+/** A group's tags share their limit with the cluster's. */
+export function tagsOf(field: Field, ofCluster?: Field): Record<string, string> {
+  let count = Object.keys(ofCluster?.value ?? {}).length;
   return textMap(
     field,
     (key, value) =>

@@ -54,3 +54,12 @@ export function noteLeftovers(field: Field): void {
     child.drop(whyUnknown(field, String(key), meant), concernOf(child, meant));
   }
 }
+
+/** Where the import fails for something that is missing, an unknown key may be that thing under another name. */
+export function refuseUnknown(field: Field, missing: string): void {
+  const known = [...field.children.keys()].map(String);
+  for (const key of Object.keys(field.value ?? {}).filter((each) => !known.includes(each))) {
+    const why = whyUnknown(field, key, suggestion(key, [missing]));
+    field.child(key).refuse(why);
+  }
+}

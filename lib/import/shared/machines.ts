@@ -1,17 +1,17 @@
 // The parts of a group of machines that the formats have in common.
 import { kubeletFlagProblem } from '../../spec/checks/flags';
-import { machineFieldsSchema } from '../../spec/sections/machines';
+import { machineFieldsSchema, targetGroupArn } from '../../spec/sections/machines';
+import { LIMITS } from '../../spec/values/limits';
 import { claim, slug, textMap } from './cluster';
+import type { WorkerDraft } from './conversion';
 import type { Field } from './field';
 
 export type Role = 'control-plane' | 'worker';
 
 export const ALWAYS_ENCRYPTED = 'Slipway encrypts every volume';
-export const ROOT_VOLUME = 'root volumes are gp3, with its baseline IOPS and throughput';
 export const NO_SSH = 'machines have no SSH; `slipway shell` reaches them through SSM';
 export const NO_ROLE_FOR_PODS =
   "pods cannot take their machine's role, and get their own from spec.iam.serviceAccounts";
-export const GROUP_TAGS = 'tags are set for the whole cluster, in spec.tags';
 
 /** Families that newer regions never had, and their successors. */
 const SUCCESSORS: Record<string, string> = { m1: 'm5', m2: 'r5', m3: 'm5', c1: 'c5', c3: 'c5', r3: 'r5', t1: 't3' };
@@ -78,12 +78,6 @@ export function memberCount(field: Field, given: number): 1 | 3 | 5 {
   return count;
 }
 
-export function rootVolumeSize(field: Field, byDefault: number): number {
-  const size = field.count() || field.conversion.byDefault('volumeSize', byDefault);
-  if (size < 8) field.change('becomes 8 GiB, the size of the image');
-  return Math.max(size, 8);
-}
-
 export function encrypted(field: Field): void {
   if (field.flag() === false) field.change(ALWAYS_ENCRYPTED);
 }
@@ -122,14 +116,27 @@ export function securityGroupsOf(fields: Field[], hasVpc: boolean): string[] {
   return [...ids];
 }
 
-/** A group is all Spot or all On-Demand. */
-export function spotOf(base: Field, percentage: Field): boolean {
-  const [onDemand, share] = [base.count() ?? 0, percentage.count() ?? 100];
-  if (share >= 100) return false;
-  const message = 'the whole group runs on Spot; for a share that is On-Demand, add a second group';
-  if (share > 0) percentage.change(message);
-  if (onDemand > 0) base.change(message);
-  return true;
+/** From Auto Scaling's own two numbers, which make a group all On-Demand unless they say otherwise. */
+export function purchaseOf(baseField: Field, percentField: Field): Pick<WorkerDraft, 'spot' | 'onDemand'> {
+  const [base, percent] = [baseField.count() ?? 0, percentField.count() ?? 100];
+  if (percent >= 100) return {};
+  return { spot: true, onDemand: { base: base || undefined, percent: percent || undefined } };
+}
+
+/** Like a security group, a target group belongs to its VPC. */
+export function targetGroupsOf(fields: Field[], hasVpc: boolean): string[] {
+  const arns = new Set<string>();
+  for (const field of fields) {
+    const arn = field.text();
+    if (arn === undefined || arns.has(arn)) continue;
+    if (!targetGroupArn.safeParse(arn).success) field.drop("this is not a target group's ARN", 'access');
+    else if (arns.size === LIMITS.targetGroups) field.drop(`a group has at most ${LIMITS.targetGroups}`, 'access');
+    else {
+      arns.add(arn);
+      if (!hasVpc) field.change('is kept, but works only in its own VPC: set spec.network.vpcId, or remove it');
+    }
+  }
+  return [...arns];
 }
 
 /** A setting's value as a flag takes it: lists and maps with commas between their entries. */

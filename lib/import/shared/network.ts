@@ -6,7 +6,8 @@ import type { NetworkDraft } from './conversion';
 import type { Field } from './field';
 
 export const IPV4_ONLY = "Slipway's clusters are IPv4 only";
-export const NO_PROXY = 'machines use no HTTP proxy; spec.network.mirror can serve their downloads';
+export const OPEN_INSIDE =
+  'every address that has a route to the internal load balancer may reach the API, which is wider than before: narrow it with spec.api.allowedCidrs';
 
 export interface SubnetDraft {
   name?: string;

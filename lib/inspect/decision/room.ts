@@ -3,9 +3,9 @@ import { chunks } from '../../resources/shared/pages';
 import { tryCheck } from '../preflight/findings';
 import type { Findings } from '../preflight/types';
 import {
-  countsAgainst,
   heldBy,
   holdersOf,
+  machinesAgainst,
   NO_SURGE,
   readLimit,
   sizedTypes,
@@ -55,6 +55,8 @@ export function peaksOf(all: GroupWork[], { added, freed }: Sizes, withSurge = t
   return peaks;
 }
 
+const usualSize = ({ min }: GroupWork['wanted']): number => Math.max(1, min);
+
 async function checkQuota(quota: VcpuQuota, all: GroupWork[], findings: Findings): Promise<void> {
   const [limit, holders, facts] = await Promise.all([
     readLimit(quota, findings),
@@ -63,14 +65,15 @@ async function checkQuota(quota: VcpuQuota, all: GroupWork[], findings: Findings
   ]);
   if (limit === undefined) return;
   const sizes: Sizes = {
-    added: ({ wanted }) => sizeOf(quota, wanted, facts),
+    // A group that is partly On-Demand does not say which kind it launches next, so this is its mean.
+    added: ({ wanted }) => sizeOf(quota, wanted, facts, usualSize(wanted)) / usualSize(wanted),
     freed: (ids) => heldBy(holders.filter(({ id }) => ids.includes(id))),
   };
   const used = heldBy(holders);
   const over = (withSurge: boolean): [GroupWork, number][] =>
     [...peaksOf(all, sizes, withSurge)].filter(([, peak]) => used + peak > limit);
   const short = over(true);
-  const needed = used + Math.max(...short.map(([, peak]) => peak));
+  const needed = used + Math.ceil(Math.max(...short.map(([, peak]) => peak)));
   const surgeIsToBlame = over(false).length === 0;
   for (const [work] of short) {
     const { path, pool, rollingUpdate } = work.wanted;
@@ -94,7 +97,8 @@ async function checkQuota(quota: VcpuQuota, all: GroupWork[], findings: Findings
 
 export async function checkRoom(all: GroupWork[], findings: Findings): Promise<void> {
   for (const quota of VCPU_QUOTAS) {
-    if (!all.some((work) => launches(work) && countsAgainst(quota, work.wanted))) continue;
+    if (!all.some((work) => launches(work) && machinesAgainst(quota, work.wanted, usualSize(work.wanted)) > 0))
+      continue;
     await tryCheck(findings, `the quota of ${quota.name}, ${quota.code}`, () => checkQuota(quota, all, findings));
   }
 }

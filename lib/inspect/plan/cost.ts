@@ -56,7 +56,7 @@ function usageOf(spec: ClusterSpec, network: ResolvedNetwork): Usage[] {
   for (const group of machineGroups(spec)) {
     const [type] = group.instanceTypes;
     add(`${group.pool} machines (${type})`, `instance/${type}`, group.min);
-    for (const volume of [{ type: 'gp3', size: group.volumeSize }, ...group.volumes]) {
+    for (const volume of [{ type: group.volumeType, size: group.volumeSize }, ...group.volumes]) {
       add(`${group.pool} volumes (${volume.type}, GiB)`, `volume/${volume.type}`, group.min * volume.size);
     }
     if (subnetsOfGroup(spec, group, network.subnets).some((subnet) => subnet.type === 'public')) addresses += group.min;
@@ -91,7 +91,7 @@ function notesOn(spec: ClusterSpec, items: CostItem[], region: string): string[]
     tabled.length > 0 &&
       `The Pricing API gave no ${listed.length ? `price for ${tabled.join(', ')}` : 'prices'}, so the estimate uses ${table}.${elsewhere}`,
     unknown.length > 0 && `The total leaves out what has no known price: ${unknown.join(', ')}.`,
-    `The estimate is for ${HOURS_A_MONTH} hours, with each group at its minimum size and first type. It leaves out traffic, load balancer capacity units, extra IOPS, the storage of backups and what workloads create.`,
+    `The estimate is for ${HOURS_A_MONTH} hours, with each group at its minimum size and first type. It leaves out traffic, load balancer capacity units, IOPS and throughput, the storage of backups and what workloads create.`,
     spec.backup.enabled &&
       spec.backup.continuous &&
       'Continuous backup is counted as if etcd changed all the time, which is its ceiling.',

@@ -21,6 +21,10 @@ const WORDS: [RegExp, string][] = [
   [/\.data\.TagSpecifications$/, 'tags'],
   [/\.seed\.agent/, 'agent'],
   [/\.(seed|cluster)\.mirror$/, 'network.mirror'],
+  [/\.seed\.(proxy|noProxy)$/, 'network.proxy'],
+  [/\.seed\.trustedCas$/, 'trustedCas'],
+  [/\.cluster\.registries$/, 'registries'],
+  [/^\.onDemand/, 'onDemand'],
   [/\.cluster\.ecrPull$/, 'iam.ecrPull'],
   [/^\.labels/, 'labels'],
   [/^\.kubeletExtraArgs/, 'kubelet.extraArgs'],
@@ -42,9 +46,9 @@ function wordsFor({ path, from, to }: Difference): string {
 function launchSettings(cluster: Blueprint): Map<string, object> {
   const configs = new Map(machineConfig.desired(cluster).map(({ props }) => [props.group, props]));
   return new Map(
-    launchTemplate.desired(cluster).map(({ key, props: { data, seed, spot = false } }) => {
+    launchTemplate.desired(cluster).map(({ key, props: { data, seed, spot = false, onDemand } }) => {
       const group = key.slice(key.indexOf('/') + 1);
-      return [group, { ...configs.get(group), data, seed, spot }];
+      return [group, { ...configs.get(group), data, seed, spot, onDemand }];
     }),
   );
 }

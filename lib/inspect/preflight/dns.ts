@@ -6,6 +6,7 @@ import { describeWithdrawn, isZoneAllowed, withdrawnZones } from '../../resource
 import { isOurs } from '../../resources/dns/ownership';
 import { addressRecords, bareId, bareName, describeRecord, getZone } from '../../resources/dns/route53';
 import { allPages } from '../../resources/shared/pages';
+import { EXTERNAL_DNS_ADDON, usesEntry } from '../../spec/catalogue';
 import { isZoneId } from '../../spec/values/terms';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { tryCheck } from './findings';
@@ -113,4 +114,10 @@ export async function resolveDns(input: PreflightInput, findings: Findings): Pro
     }
   });
   return { name, zoneId: zone.id, private: zone.private };
+}
+
+/** A zone stays on the list when the add-on or the cluster's name leaves it, since the records do. */
+export function externalDnsZonesOf({ spec, resolved }: PreflightInput, zoneId: string | undefined): string[] {
+  const given = zoneId && usesEntry(spec, EXTERNAL_DNS_ADDON) ? [zoneId] : [];
+  return [...new Set([...(resolved?.externalDnsZones ?? []), ...given])];
 }

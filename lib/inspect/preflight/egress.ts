@@ -1,5 +1,5 @@
 // Whether machines in a borrowed VPC will have a way out. They download everything that they run.
-import { DescribeTransitGatewayVpcAttachmentsCommand, type RouteTable } from '@aws-sdk/client-ec2';
+import { DescribeTransitGatewayVpcAttachmentsCommand, type Route, type RouteTable } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { emptyAnswer } from '../../aws/errors';
 import { natGateways, routeTableKind } from '../../resources/network/kinds';
@@ -25,33 +25,36 @@ async function gatewayProblem(id: string, vpcId: string): Promise<string | undef
   return attachments.some(({ State }) => State === 'available') ? undefined : `${id} is not attached to ${vpcId}`;
 }
 
+function liveRoute(table: RouteTable | undefined): Route | undefined {
+  const route = table && defaultRoute(table);
+  return route?.State === 'blackhole' ? undefined : route;
+}
+
 function checkRoutes(
   spec: ClusterSpec,
   subnet: SubnetSpec,
   path: string,
-  tables: RouteTable[],
+  table: RouteTable | undefined,
   findings: Findings,
 ): void {
-  const table = tableOfSubnet(tables, subnet.id);
-  const route = table && defaultRoute(table);
-  const live = route && route.State !== 'blackhole';
-  const toInternet = live && route.GatewayId?.startsWith('igw-');
+  const route = liveRoute(table);
+  const toInternet = route?.GatewayId?.startsWith('igw-');
   const about = `${subnet.id} (route table ${table?.RouteTableId ?? 'unknown'})`;
   const report = (message: string): number => findings.problems.push({ path, message });
 
   if (subnet.type === 'public') {
     // Public traffic may pass a firewall's endpoint on its way to the internet gateway.
-    if (!toInternet && !(live && route.GatewayId?.startsWith('vpce-')))
+    if (!toInternet && !route?.GatewayId?.startsWith('vpce-'))
       report(`${about} is not public: it has no default route to an internet gateway`);
   } else if (toInternet) {
     report(
       `${about} routes to an internet gateway, which machines without public addresses cannot use: give it type "public"`,
     );
-  } else if (!live && spec.network.egress === 'external') {
+  } else if (!route && spec.network.egress === 'external') {
     findings.notes.push(
       `${about} has no default route. Its machines must reach AWS and their downloads some other way.`,
     );
-  } else if (!live) {
+  } else if (!route) {
     report(
       `${about} has no working default route, so its machines could download nothing. Add one, or set spec.network.egress to "external"`,
     );
@@ -60,13 +63,13 @@ function checkRoutes(
   }
 }
 
-/** `existing` are the ids of the subnets that the VPC really has. */
+/** `existing` are the ids of the subnets that the VPC really has. Gives the ids of their tables that lead nowhere. */
 export async function checkEgress(
   spec: ClusterSpec,
   vpcId: string,
   existing: string[],
   findings: Findings,
-): Promise<void> {
+): Promise<(string | undefined)[]> {
   const listed = spec.network.subnets.map((subnet, index) => ({ subnet, path: `spec.network.subnets[${index}]` }));
   for (const { subnet, path } of listed) {
     const { egress } = subnet;
@@ -77,11 +80,17 @@ export async function checkEgress(
     });
   }
   const borrowed = listed.filter(({ subnet }) => subnet.id && existing.includes(subnet.id));
-  if (!borrowed.length) return;
+  const closed: (string | undefined)[] = [];
+  if (!borrowed.length) return closed;
   await tryCheck(findings, 'the routes of your subnets', async () => {
     const tables = (await listEc2(routeTableKind, [filter('vpc-id', vpcId)])).map(({ item }) => item);
     // Every VPC has at least its main table.
     if (!tables.length) throw emptyAnswer('DescribeRouteTables');
-    for (const { subnet, path } of borrowed) checkRoutes(spec, subnet, `${path}.id`, tables, findings);
+    for (const { subnet, path } of borrowed) {
+      const table = tableOfSubnet(tables, subnet.id);
+      checkRoutes(spec, subnet, `${path}.id`, table, findings);
+      if (subnet.type === 'private' && !liveRoute(table)) closed.push(table?.RouteTableId);
+    }
   });
+  return closed;
 }

@@ -5,11 +5,13 @@ import { anywhere } from '../../resources/shared/permissions';
 import type { StackSettings } from '../../stack-settings';
 import type { Resolved, ResolvedNetwork } from '../../store/table/records';
 import { checkApiAccess } from './api-access';
-import { resolveDns } from './dns';
+import { checkCompanyNetwork, companyPermissions } from './company-network';
+import { externalDnsZonesOf, resolveDns } from './dns';
 import { noFindings } from './findings';
 import { machinePreflightPermissions, resolveMachines } from './machines';
 import { resolveNetwork } from './network';
 import { checkNetworkQuotas } from './network-quotas';
+import { checkRoles } from './roles';
 import type { Findings, PreflightInput, PreflightResult } from './types';
 
 export type { PreflightInput, PreflightResult, Problem } from './types';
@@ -27,15 +29,19 @@ export async function examine(input: PreflightInput): Promise<Examination> {
     resolveNetwork(input, findings),
     resolveDns(input, findings),
     checkApiAccess(input, findings),
+    checkCompanyNetwork(input, findings),
   ]);
-  const network = { ...layout, ...(dns && { dns }) };
+  const externalDnsZones = externalDnsZonesOf(input, dns?.zoneId);
+  const network = { ...layout, ...(dns && { dns }), ...(externalDnsZones.length > 0 && { externalDnsZones }) };
   const [forMachines] = await Promise.all([
     resolveMachines(input, network),
     checkNetworkQuotas(input, network, findings),
   ]);
+  const resolved = forMachines.machines && network.subnets.length ? { ...network, ...forMachines.machines } : undefined;
+  if (resolved) checkRoles({ ...input, resolved }, findings);
   return {
     network,
-    resolved: forMachines.machines && network.subnets.length ? { ...network, ...forMachines.machines } : undefined,
+    resolved,
     // The checks run side by side, so their order is put right here.
     problems: [...findings.problems, ...forMachines.problems].sort((a, b) =>
       a.path.localeCompare(b.path, 'en', { numeric: true }),
@@ -64,6 +70,7 @@ export function preflightPermissions(stack: StackSettings): Permission[] {
       'ec2:DescribeSubnets',
       'ec2:DescribeTransitGatewayVpcAttachments',
       'ec2:DescribeVpcAttribute',
+      'ec2:DescribeVpcEndpoints',
       'ec2:DescribeVpcs',
       'elasticloadbalancing:DescribeLoadBalancers',
       'route53:ListHostedZones',
@@ -72,5 +79,6 @@ export function preflightPermissions(stack: StackSettings): Permission[] {
     ),
     onZones(stack, 'GetHostedZone', 'ListResourceRecordSets'),
     ...machinePreflightPermissions(stack),
+    ...companyPermissions(stack),
   ];
 }

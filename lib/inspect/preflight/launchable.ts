@@ -17,6 +17,7 @@ import { noFindings, tryCheck } from './findings';
 import { keyPermissions, memberKeyFailures } from './keys';
 import { checkSecurityGroups, checkVolumeKeys } from './machines-borrowed';
 import { launchProblem } from './machines-images';
+import { checkTargetGroups } from './machines-target-groups';
 import { checkOfferings } from './machines-types';
 import type { Problem } from './types';
 
@@ -91,6 +92,7 @@ export async function checkLaunchable(context: ReadContext, groups: MachineGroup
     ...lost,
     checkVolumeKeys(cluster, findings),
     checkSecurityGroups({ spec: cluster.spec, state }, pools, findings),
+    checkTargetGroups({ ...cluster, state }, pools, findings),
     tryCheck(findings, 'which zones offer the instance types', () => checkOfferings(zoned, findings)),
   ]);
   const theirs = findings.problems.filter(({ path }) => pools.some((pool) => path.startsWith(`${pool.path}.`)));
@@ -101,6 +103,7 @@ export function launchablePermissions(stack: StackSettings): Permission[] {
   return [
     anywhere(
       ...actions('ec2', 'DescribeImages DescribeInstanceTypeOfferings DescribeSecurityGroups'),
+      'elasticloadbalancing:DescribeTargetGroups',
       'iam:GetInstanceProfile',
       'kms:DescribeKey',
     ),

@@ -14,7 +14,7 @@ export async function checkVcpuQuotas(input: PreflightInput, facts: TypeFacts, f
 
   for (const quota of VCPU_QUOTAS) {
     const each = (count: (group: MachineGroup) => number): number[] =>
-      groups.map((group) => count(group) * sizeOf(quota, group, facts));
+      groups.map((group) => sizeOf(quota, group, facts, count(group)));
     const wanted = sum(each(({ min }) => min));
     if (wanted === 0) continue;
     await tryCheck(findings, `the quota of ${quota.name}, ${quota.code}`, async () => {
@@ -32,8 +32,9 @@ export async function checkVcpuQuotas(input: PreflightInput, facts: TypeFacts, f
       if (sum(each(({ max }) => max)) > room)
         findings.notes.push(`${now}, so the groups cannot all grow to their maximum.`);
       // Groups are rolled one at a time.
-      const short =
-        wanted + Math.max(...each(({ min, rollingUpdate }) => Math.min(min, rollingUpdate.maxSurge))) - room;
+      const least = each(({ min }) => min);
+      const surged = each(({ min, rollingUpdate }) => min + Math.min(min, rollingUpdate.maxSurge));
+      const short = wanted + Math.max(...surged.map((size, index) => size - (least[index] ?? 0))) - room;
       if (short > 0) {
         findings.notes.push(
           `${now}, which leaves no room to roll or upgrade the workers. Raise it to ${limit + short}, or give them ${NO_SURGE}.`,

@@ -3,6 +3,7 @@ import { GetPolicyCommand } from '@aws-sdk/client-iam';
 import { iam } from '../../aws/iam';
 import { ifPresent } from '../../resources/identity/iam-calls';
 import { bucketArn, s3Folder } from '../../resources/identity/names';
+import { statementsBoundary } from '../../resources/identity/pod-accounts';
 import type { ClusterSpec } from '../../spec/schema';
 import { isAllowed, type StackSettings } from '../../stack-settings';
 import { tryCheck } from './findings';
@@ -10,7 +11,8 @@ import type { Findings, PreflightInput } from './types';
 
 export function notAllowed(stack: StackSettings, kind: keyof StackSettings['allowed'], what: string): string {
   const list = stack.allowed[kind] ?? [];
-  const allowed = list.length > 0 ? `only these ${kind}: ${list.join(', ')}` : `no ${kind}`;
+  const things = kind === 'statementBoundaries' ? 'boundaries for statements' : kind;
+  const allowed = list.length > 0 ? `only these ${things}: ${list.join(', ')}` : `no ${things}`;
   return `the stack does not allow ${what}. It allows ${allowed}. Its owner can allow more with slipway deploy`;
 }
 
@@ -24,17 +26,38 @@ function policyUses(spec: ClusterSpec): { path: string; arn: string }[] {
   ];
 }
 
-export async function checkPolicies({ spec, stack }: PreflightInput, findings: Findings): Promise<void> {
+/** The boundaries of the accounts that have statements. One that has none that the stack allows is among the findings. */
+function statementBoundaryUses(input: PreflightInput, findings: Findings): { path: string; arn: string }[] {
+  return input.spec.iam.serviceAccounts.flatMap((account, index) => {
+    if (!account.statements?.length) return [];
+    const { permissionsBoundary: named } = account;
+    const path = `spec.iam.serviceAccounts[${index}].${named ? 'permissionsBoundary' : 'statements'}`;
+    const arn = statementsBoundary(input, account);
+    if (arn) return [{ path, arn }];
+    const what = named
+      ? `statements within ${named}`
+      : 'statements without a permissionsBoundary that it allows for them';
+    findings.problems.push({
+      path,
+      message: `${notAllowed(input.stack, 'statementBoundaries', what)} --allowed-statement-boundaries`,
+    });
+    return [];
+  });
+}
+
+export async function checkPolicies(input: PreflightInput, findings: Findings): Promise<void> {
+  const { spec, stack } = input;
   const boundary = spec.iam.permissionsBoundary;
   const uses = [
     ...policyUses(spec).map((use) => ({ ...use, kind: 'policies' as const })),
     ...(boundary && boundary !== stack.boundaryArn
       ? [{ path: 'spec.iam.permissionsBoundary', arn: boundary, kind: 'boundaries' as const }]
       : []),
+    ...statementBoundaryUses(input, findings).map((use) => ({ ...use, kind: 'statementBoundaries' as const })),
   ];
   const exists = new Map<string, boolean>();
   for (const { path, arn, kind } of uses) {
-    if (!isAllowed(stack.allowed[kind], arn)) {
+    if (!isAllowed(stack.allowed[kind] ?? [], arn)) {
       findings.problems.push({ path, message: notAllowed(stack, kind, arn) });
       continue;
     }

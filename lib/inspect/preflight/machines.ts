@@ -17,6 +17,7 @@ import { imageParameterPermission, resolveImages } from './machines-images';
 import { checkProfiles } from './machines-profiles';
 import { checkVcpuQuotas } from './machines-quotas';
 import { checkBuckets, checkPolicies } from './machines-rules';
+import { checkTargetGroups } from './machines-target-groups';
 import { checkOfferings, checkTypes, describeTypes, type TypeFacts } from './machines-types';
 import { type Agent, agentTakenBack, exactVersion, heldVersionsOf } from './machines-version';
 import type { Findings, PreflightInput } from './types';
@@ -76,6 +77,7 @@ export async function resolveMachines(input: PreflightInput, network?: ResolvedN
     checkPolicies(input, findings),
     checkVolumeKeys(input, findings),
     checkSecurityGroups(input, pools, findings),
+    checkTargetGroups(input, pools, findings),
   ]);
 
   const kubernetesVersion = await version;
@@ -138,6 +140,7 @@ export function machinePreflightPermissions(stack: StackSettings): Permission[] 
       ),
       ...actions('servicequotas', 'GetAWSDefaultServiceQuota GetServiceQuota'),
       ...actions('iam', 'GetInstanceProfile GetPolicy'),
+      'elasticloadbalancing:DescribeTargetGroups',
       'kms:DescribeKey',
     ),
     imageParameterPermission(stack),

@@ -1,8 +1,9 @@
-import { natHosts } from '../../resources/network/layout';
+import { natHosts, routeTables } from '../../resources/network/layout';
 import { planSubnets } from '../../spec/subnets';
 import type { ResolvedNetwork } from '../../store/table/records';
 import { readBorrowedVpc } from './borrowed-vpc';
 import { checkEgress } from './egress';
+import { checkEndpoints } from './endpoints';
 import { checkLoadBalancers, checkMembersStay } from './placement';
 import type { Findings, PreflightInput } from './types';
 import { resolveZones } from './zones';
@@ -49,14 +50,21 @@ export async function resolveNetwork(input: PreflightInput, findings: Findings):
       message: `${vpc.id} has no internet gateway, which the new public subnets need`,
     });
   }
-  if (egress === 'external' && subnets.some((each) => each.type === 'private' && !each.id && !each.egress)) {
+  const unrouted = subnets.filter((each) => each.type === 'private' && !each.id && !each.egress);
+  if (egress === 'external' && unrouted.length > 0) {
     findings.notes.push(
       'With egress "external", the new private subnets get no default route. Machines wait until you add one.',
     );
   }
   checkLoadBalancers(input, subnets, vpc, findings);
   checkMembersStay(input, subnets, findings);
-  if (vpc) await checkEgress(spec, vpc.id, Object.keys(borrowed), findings);
+  const closed = vpc ? await checkEgress(spec, vpc.id, Object.keys(borrowed), findings) : [];
+  if (egress === 'external') {
+    const ownTables = routeTables({ spec, resolved: { zones, cidrs, subnets } })
+      .filter((table) => table.subnets.some((each) => unrouted.includes(each)))
+      .map(({ name }) => input.state[`route-table/${name}`]?.id);
+    await checkEndpoints(input, [...closed, ...ownTables], findings);
+  }
   const network = { zones, cidrs, subnets, ...(needsGateway && { internetGatewayId: vpc.internetGatewayId }) };
   const gainsByEndpoint = !vpcId && !spec.network.mirror && natHosts({ spec, resolved: network }).length > 0;
   const s3Endpoint = resolved ? resolved.s3Endpoint : gainsByEndpoint || undefined;

@@ -3,7 +3,7 @@ import { type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { ec2 } from '../../aws/ec2';
 import { filter } from '../../resources/shared/ec2-kind';
 import { CLUSTER_ID_TAG, tagMap } from '../../resources/shared/tags';
-import type { MachineGroup } from '../../spec/groups';
+import { type MachineGroup, onDemandAmong, onDemandShare } from '../../spec/groups';
 import { describeTypes, type TypeFacts } from './machines-types';
 import { limitOf } from './network-quotas';
 import type { Findings } from './types';
@@ -35,13 +35,17 @@ export const isStandard = (type: string): boolean => /^([acdhimrtz]|im|is)\d/.te
 
 const vCpusOf = (facts: TypeFacts, type = ''): number => facts.get(type)?.VCpuInfo?.DefaultVCpus ?? 0;
 
-export function countsAgainst(quota: VcpuQuota, { spot, instanceTypes }: MachineGroup): boolean {
-  return spot === quota.spot && instanceTypes.every(isStandard);
+/** How many of this many machines of the group count against the quota. */
+export function machinesAgainst({ spot }: VcpuQuota, group: MachineGroup, count: number): number {
+  if (!group.instanceTypes.every(isStandard)) return 0;
+  const onDemand = onDemandAmong(count, onDemandShare(group));
+  return spot ? count - onDemand : onDemand;
 }
 
-/** The least that one new machine of the group takes of the quota. */
-export function sizeOf(quota: VcpuQuota, group: MachineGroup, facts: TypeFacts): number {
-  return countsAgainst(quota, group) ? Math.min(...group.instanceTypes.map((type) => vCpusOf(facts, type))) : 0;
+/** The least that this many machines of the group take of the quota. */
+export function sizeOf(quota: VcpuQuota, group: MachineGroup, facts: TypeFacts, count: number): number {
+  const machines = machinesAgainst(quota, group, count);
+  return machines && machines * Math.min(...group.instanceTypes.map((type) => vCpusOf(facts, type)));
 }
 
 async function runningInstances(): Promise<Instance[]> {

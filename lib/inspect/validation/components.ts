@@ -51,8 +51,16 @@ export function awaitingAgent(cluster: Described): ValidationFailure[] {
     auditLogs: cluster.spec.api.auditLogs !== undefined && !agentCan(cluster, 'audit-logs'),
   };
   const names = (Object.keys(asked) as SettingName[]).filter((name) => asked[name]);
-  if (names.length === 0) return [];
-  const message = `the cluster's agent is too old for ${inWords(names)}, which is NOT in force; ${newerAgentHint(cluster.name)}`;
+  const { network, trustedCas, registries } = cluster.spec;
+  const ofCompany = { 'network.proxy': network.proxy, trustedCas: trustedCas?.length, registries: registries?.length };
+  const fields = [
+    ...(names.length > 0 ? [inWords(names)] : []),
+    ...Object.entries(agentCan(cluster, 'company-network') ? {} : ofCompany).flatMap(([name, given]) =>
+      given ? name : [],
+    ),
+  ];
+  if (fields.length === 0) return [];
+  const message = `the cluster's agent is too old for ${fields.join(', ')}, which is NOT in force; ${newerAgentHint(cluster.name)}`;
   return [{ kind: 'Pending', name: 'agent', message }];
 }
 

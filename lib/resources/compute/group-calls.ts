@@ -22,6 +22,7 @@ import { knownValue, requiredValue } from '../shared/refs';
 import type { Context, Difference, ReadContext } from '../shared/resource';
 import { syncTags, tagDifferences } from '../shared/tag-sync';
 import { tagList, tagMap } from '../shared/tags';
+import { departed, forgetDeparted, mendTargetGroups, targetGroupDifferences } from './group-additions';
 import { AUTOSCALER_TAG, type InstanceGroupProps } from './group-props';
 import { type Group, templateOf } from './instances';
 
@@ -82,8 +83,8 @@ function launchSettings(context: Context, props: InstanceGroupProps): Partial<Up
             },
             InstancesDistribution: {
               OnDemandAllocationStrategy: 'prioritized',
-              OnDemandBaseCapacity: 0,
-              OnDemandPercentageAboveBaseCapacity: mixed.spot ? 0 : 100,
+              OnDemandBaseCapacity: mixed.onDemand.base,
+              OnDemandPercentageAboveBaseCapacity: mixed.onDemand.percent,
               SpotAllocationStrategy: 'price-capacity-optimized',
             },
           },
@@ -102,6 +103,7 @@ export async function createGroup(context: Context, props: InstanceGroupProps): 
       DesiredCapacity: props.min,
       LifecycleHookSpecificationList: props.drainSeconds ? [drainHook(props.drainSeconds)] : undefined,
       Tags: groupTagList(props.name, props.tags),
+      TargetGroupARNs: props.targetGroupArns.length > 0 ? props.targetGroupArns : undefined,
     }),
   );
   await suspend(props.name, props.suspendedProcesses);
@@ -141,7 +143,14 @@ export function launchDifferences(context: ReadContext, props: InstanceGroupProp
 function machineDifferences(context: ReadContext, props: InstanceGroupProps, { raw }: Group): Difference[] {
   const template = templateOf(raw);
   const types = raw.MixedInstancesPolicy?.LaunchTemplate?.Overrides?.map((each) => each.InstanceType) ?? [];
-  const spot = (raw.MixedInstancesPolicy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity ?? 100) < 100;
+  const { OnDemandBaseCapacity: base = 0, OnDemandPercentageAboveBaseCapacity: percent = 100 } =
+    raw.MixedInstancesPolicy?.InstancesDistribution ?? {};
+  const spot = percent < 100;
+  const wantedShare = props.mixed?.onDemand ?? { base: 0, percent: 100 };
+  const bought =
+    percent === 100
+      ? 'On-Demand machines'
+      : `Spot machines${base || percent ? `, but for a base of ${base} and ${percent}% above it` : ''}`;
   const wantedTypes = props.mixed?.instanceTypes ?? [];
   const subnets = props.subnets.map((subnet) => knownValue(context, subnet));
   const sorted = (ids: (string | undefined)[]): string => [...ids].sort().join();
@@ -150,7 +159,7 @@ function machineDifferences(context: ReadContext, props: InstanceGroupProps, { r
       template.version !== knownValue(context, props.templateVersion)) &&
       'it launches another template version',
     (spot ? sorted(types) !== sorted(wantedTypes) : types.join() !== wantedTypes.join()) && 'its instance types differ',
-    spot !== (props.mixed?.spot ?? false) && `it launches ${spot ? 'Spot' : 'On-Demand'} machines`,
+    (base !== wantedShare.base || percent !== wantedShare.percent) && `it launches ${bought}`,
     !props.zone && sorted(subnets) !== sorted(raw.VPCZoneIdentifier?.split(/, */) ?? []) && 'its subnets differ',
   );
 }
@@ -163,11 +172,12 @@ function processChanges(props: InstanceGroupProps, { raw }: Group): { toSuspend:
   };
 }
 
-/** Labels and taints that have left the spec. The autoscaler's hints about resources are the user's to add. */
-function staleTags(props: InstanceGroupProps, { raw }: Group): string[] {
+/** Labels, taints and the group's own tags that have left the spec. Any other tag may be someone's own. */
+function staleTags(context: ReadContext, props: InstanceGroupProps, { raw }: Group): string[] {
   const ours = ['label', 'taint'].map((what) => `${AUTOSCALER_TAG}/node-template/${what}/`);
+  const dropped = departed(context, props, 'ownTagKeys');
   return Object.keys(tagMap(raw.Tags)).filter(
-    (key) => ours.some((each) => key.startsWith(each)) && !(key in props.tags),
+    (key) => (dropped.includes(key) || ours.some((each) => key.startsWith(each))) && !Object.hasOwn(props.tags, key),
   );
 }
 
@@ -179,8 +189,9 @@ export function groupDifferences(context: ReadContext, props: InstanceGroupProps
       ...toSuspend.map((name) => `${name} is not suspended`),
       ...toResume.map((name) => `${name} is suspended`),
       group.drainSeconds !== props.drainSeconds && 'its drain hook differs',
-      ...staleTags(props, group).map((key) => `the tag ${key} is out of date`),
+      ...staleTags(context, props, group).map((key) => `the tag ${key} is out of date`),
     ),
+    ...targetGroupDifferences(context, props, group),
     ...tagDifferences(context, props.tags, tagMap(group.raw.Tags)),
   ];
 }
@@ -191,12 +202,14 @@ export async function mendGroup(context: Context, props: InstanceGroupProps, gro
     const Tags = keys.map((Key) => ({ Key, ResourceId: props.name, ResourceType: 'auto-scaling-group' }));
     return autoScaling().send(new DeleteTagsCommand({ Tags }));
   };
-  const stale = staleTags(props, group);
+  const stale = staleTags(context, props, group);
   if (stale.length > 0) await removeTags(stale);
   await syncTags(context, props.tags, tagMap(group.raw.Tags), {
     set: (tags) => autoScaling().send(new CreateOrUpdateTagsCommand({ Tags: groupTagList(props.name, tags) })),
     remove: removeTags,
   });
+  await mendTargetGroups(context, props, group);
+  await forgetDeparted(context, props);
 
   // Before a lower maximum ends machines.
   if (props.drainSeconds && group.drainSeconds !== props.drainSeconds) {

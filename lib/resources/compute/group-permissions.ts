@@ -26,7 +26,8 @@ export function groupPermissions(stack: StackSettings): ReturnType<Resource['per
         stack,
         ...actions(
           'autoscaling',
-          'UpdateAutoScalingGroup SuspendProcesses ResumeProcesses PutLifecycleHook CreateOrUpdateTags DeleteTags',
+          `UpdateAutoScalingGroup SuspendProcesses ResumeProcesses PutLifecycleHook CreateOrUpdateTags DeleteTags
+           AttachLoadBalancerTargetGroups DetachLoadBalancerTargetGroups`,
         ),
       ),
       // Auto Scaling accepts a template only from a caller who could launch it: our template, with our tags.

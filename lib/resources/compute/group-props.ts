@@ -1,6 +1,6 @@
 // What a group's Auto Scaling group should be. Pure.
 
-import type { MachineGroup } from '../../spec/groups';
+import { type MachineGroup, type OnDemandShare, onDemandShare } from '../../spec/groups';
 import { awsName } from '../../spec/names';
 import { seconds } from '../../spec/values/durations';
 import { subnetRef } from '../network/refs';
@@ -24,7 +24,7 @@ export interface InstanceGroupProps {
   template: Ref;
   templateVersion: Ref;
   /** Present for Spot or several types: the group then has a mixed instances policy. */
-  mixed?: { instanceTypes: string[]; spot: boolean };
+  mixed?: { instanceTypes: string[]; spot: boolean; onDemand: OnDemandShare };
   /** A member's one zone. Its subnet comes with its interface. */
   zone?: string;
   /** A worker group's. */
@@ -36,6 +36,9 @@ export interface InstanceGroupProps {
   profile: Ref | string;
   /** The launch template tags the instances, so none of these is propagated. */
   tags: Record<string, string>;
+  /** The keys of those that the group's own `tags` give. */
+  ownTagKeys: string[];
+  targetGroupArns: string[];
 }
 
 /** What the cluster autoscaler finds a group by, and what it expects of a node while the group has none. */
@@ -74,7 +77,7 @@ export function desiredGroup(cluster: Blueprint, group: MachineGroup): Desired<I
       max,
       template,
       templateVersion: ref(template.ref, 'version'),
-      mixed: spot || instanceTypes.length > 1 ? { instanceTypes, spot } : undefined,
+      mixed: spot || instanceTypes.length > 1 ? { instanceTypes, spot, onDemand: onDemandShare(group) } : undefined,
       zone: worker ? undefined : places[0]?.zone,
       subnets,
       drainSeconds: worker ? drainSeconds : undefined,
@@ -82,6 +85,8 @@ export function desiredGroup(cluster: Blueprint, group: MachineGroup): Desired<I
       suspendedProcesses: worker ? ['AZRebalance'] : [],
       profile: profileOf(group),
       tags: { ...(worker && autoscalerTags(cluster, group, MAX_TAGS - Object.keys(tags).length)), ...tags },
+      ownTagKeys: Object.keys(group.tags),
+      targetGroupArns: group.targetGroupArns,
     },
   };
 }

@@ -7,6 +7,7 @@ import { launchTemplate } from './launch-template';
 import { machineConfig } from './machine-config';
 import { memberAddress } from './member-address';
 import { networkInterface } from './network-interface';
+import { trustedCas } from './trusted-cas';
 
 /** The members' fixed places in the network. */
 export const memberAddressResources: Resource[] = [networkInterface, memberAddress];
@@ -15,6 +16,7 @@ export const machineResources: Resource[] = [
   etcdVolume,
   controlPlaneSettings,
   componentSettings,
+  trustedCas,
   machineConfig,
   launchTemplate,
   instanceGroup,

@@ -26,6 +26,7 @@ import {
   type Resource,
 } from '../shared/resource';
 import { clusterGroups, isGoneError } from './cluster-groups';
+import { recordAdditions } from './group-additions';
 import {
   createGroup,
   type GroupWithHook,
@@ -123,6 +124,7 @@ export const instanceGroup: Resource<InstanceGroupProps, SeenGroup> = {
     const { key, label, props } = desired;
     // Stored first, so that a delete asks for it by name even after a lost reply.
     if (!context.state[key]?.id) await context.save(key, { id: props.name });
+    await recordAdditions(context, props);
     const [group] = await groupsNamed([props.name]);
     if (group?.deleting) return pending(`the deletion of the earlier ${label} to end`);
     try {

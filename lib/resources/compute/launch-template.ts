@@ -12,7 +12,7 @@ import { Failure } from '../../failure';
 import type { MachineSeed } from '../../protocol/machine-config';
 import { userData } from '../../protocol/user-data';
 import { sha256 } from '../../sha256';
-import { machineGroups } from '../../spec/groups';
+import { machineGroups, type OnDemandShare } from '../../spec/groups';
 import { awsName } from '../../spec/names';
 import { canonicalJson } from '../identity/documents';
 import { securityGroupRef } from '../network/refs';
@@ -35,6 +35,7 @@ import { syncEc2Tags, tagDifferences } from '../shared/tag-sync';
 import { launchTemplates } from './kinds';
 import { groupTags, placed } from './placement';
 import { profileOf, seedOfGroup, templateData } from './template-data';
+import { trustedCas } from './trusted-cas';
 import { type WithRefs, withValues } from './with-refs';
 
 const KIND = 'launch-template';
@@ -46,8 +47,9 @@ interface Content {
   data: RequestLaunchTemplateData;
   /** `userData(seed)` is the user data. */
   seed: MachineSeed;
-  /** The group buys the machines. It is here so that a change of it makes a new version, and so replaces them. */
+  /** The group buys the machines. These are here so that a change of them makes a new version, and so replaces them. */
   spot?: true;
+  onDemand?: OnDemandShare;
 }
 
 export interface LaunchTemplateProps extends WithRefs<Content> {
@@ -55,8 +57,8 @@ export interface LaunchTemplateProps extends WithRefs<Content> {
   tags: Record<string, string>;
 }
 
-function contentOf(context: ReadContext, { data, seed, spot }: LaunchTemplateProps): Content | undefined {
-  return withValues<Content>(context, { data, seed, ...(spot && { spot }) });
+function contentOf(context: ReadContext, { data, seed, spot, onDemand }: LaunchTemplateProps): Content | undefined {
+  return withValues<Content>(context, { data, seed, spot, onDemand });
 }
 
 /** Each version's description. It covers the seed and not the script around it, so a redeploy replaces no machine. */
@@ -68,7 +70,7 @@ function requestData(label: string, { data, seed }: Content): RequestLaunchTempl
   const script = Buffer.from(userData(seed));
   if (script.length > USER_DATA_BYTES) {
     const message = `The user data in the ${label} is ${script.length - USER_DATA_BYTES} bytes over EC2's limit.`;
-    throw new Failure('UserDataTooLarge', message, 'Shorten spec.network.mirror.');
+    throw new Failure('UserDataTooLarge', message, 'Shorten spec.network.mirror or spec.network.proxy.');
   }
   return { ...data, UserData: script.toString('base64') };
 }
@@ -159,6 +161,7 @@ export const launchTemplate: Resource<LaunchTemplateProps, Ec2Seen<LaunchTemplat
       needs: [
         `machine-config/${group.name}`,
         'agent-bundle',
+        ...trustedCas.desired(cluster).map(({ key }) => key),
         ...keysOf(profileOf(group)),
         ...(group.role === 'worker' ? keysOf(securityGroupRef('worker')) : [`network-interface/${group.name}`]),
       ],
@@ -167,6 +170,7 @@ export const launchTemplate: Resource<LaunchTemplateProps, Ec2Seen<LaunchTemplat
         data: templateData(cluster, group),
         seed: seedOfGroup(cluster, group),
         spot: group.spot || undefined,
+        onDemand: group.onDemand?.base || group.onDemand?.percent ? group.onDemand : undefined,
         tags: groupTags(cluster, KIND, group),
       },
     })),

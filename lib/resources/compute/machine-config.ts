@@ -11,6 +11,7 @@ import { listBucket, onObjects } from '../identity/permissions';
 import { schemesOf } from '../shared/endpoints';
 import { storedIds } from '../shared/keys';
 import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource } from '../shared/resource';
+import { companyNetworkOf } from './company-network';
 import { COMPONENT_SETTINGS, settingValuesOf } from './component-settings';
 import { memberNeeds, memberOf, placed, versionOfGroup } from './placement';
 import { readUpload } from './uploads';
@@ -50,6 +51,7 @@ function configOf(cluster: Blueprint, group: MachineGroup): WithRefs<MachineConf
       cni: spec.network.cni,
       mirror: spec.network.mirror,
       ecrPull: spec.iam.ecrPull,
+      registries: companyNetworkOf(cluster).registries,
     },
     role: group.role,
     group: group.name,

@@ -8,6 +8,7 @@ import { identityOf } from '../identity/names';
 import { securityGroupRef } from '../network/refs';
 import { type Blueprint, type Ref, ref } from '../shared/resource';
 import { kubernetesTag, tagList } from '../shared/tags';
+import { companyNetworkOf } from './company-network';
 import { extraDevice } from './machine-config';
 import { groupTags, hasPublicAddress } from './placement';
 import type { WithRefs } from './with-refs';
@@ -21,6 +22,7 @@ export function profileOf(group: MachineGroup): Ref | string {
 }
 
 export function seedOfGroup({ id, stack, resolved, spec }: Blueprint, group: MachineGroup): WithRefs<MachineSeed> {
+  const { registries, ...wayOut } = companyNetworkOf({ spec, resolved });
   return {
     clusterId: id,
     region: stack.region,
@@ -30,12 +32,13 @@ export function seedOfGroup({ id, stack, resolved, spec }: Blueprint, group: Mac
     configKey: ref(`machine-config/${group.name}`),
     configSha256: ref(`machine-config/${group.name}`, 'sha256'),
     mirror: spec.network.mirror,
+    ...wayOut,
   };
 }
 
 /** The tags that a group and its instances share. The cloud controller does not start without Kubernetes' own. */
 export function instanceTags(cluster: Blueprint, group: MachineGroup): Record<string, string> {
-  return groupTags(cluster, 'instance-group', group, { [kubernetesTag(cluster.id)]: 'owned' });
+  return groupTags(cluster, 'instance-group', group, { ...group.tags, [kubernetesTag(cluster.id)]: 'owned' });
 }
 
 /** DynamoDB returns a map's keys in any order, and the order must not look like a change. */
@@ -77,7 +80,16 @@ export function templateData(cluster: Blueprint, group: MachineGroup): WithRefs<
           },
     ],
     BlockDeviceMappings: [
-      { DeviceName: image?.rootDevice, Ebs: { ...encrypted, VolumeType: 'gp3', VolumeSize: group.volumeSize } },
+      {
+        DeviceName: image?.rootDevice,
+        Ebs: {
+          ...encrypted,
+          VolumeType: group.volumeType,
+          VolumeSize: group.volumeSize,
+          Iops: group.volumeIops,
+          Throughput: group.volumeThroughput,
+        },
+      },
       ...group.volumes.map(({ size, type, iops, throughput }, index) => ({
         DeviceName: extraDevice(index),
         Ebs: { ...encrypted, VolumeType: type, VolumeSize: size, Iops: iops, Throughput: throughput },
@@ -85,7 +97,7 @@ export function templateData(cluster: Blueprint, group: MachineGroup): WithRefs<
     ],
     TagSpecifications: [
       { ResourceType: 'instance', Tags: sortedTags({ ...instanceTags(cluster, group), ...generation }) },
-      { ResourceType: 'volume', Tags: sortedTags(groupTags(cluster, 'instance-group', group)) },
+      { ResourceType: 'volume', Tags: sortedTags(groupTags(cluster, 'instance-group', group, group.tags)) },
     ],
   };
 }

@@ -3,9 +3,9 @@ export interface Statement {
   Effect: 'Allow' | 'Deny';
   Principal?: Record<string, string>;
   Action?: string | string[];
-  NotAction?: string[];
+  NotAction?: string | string[];
   Resource?: string | string[];
-  NotResource?: string[];
+  NotResource?: string | string[];
   /** Operator, then key, then value. */
   Condition?: Record<string, Record<string, string | string[]>>;
 }

@@ -30,6 +30,7 @@ import { iamArn, iamPath } from './names';
 import { rolePermissions } from './permissions';
 
 export const INLINE_POLICY = 'slipway';
+export const STATEMENTS_POLICY = 'slipway-statements';
 
 export interface RoleProps {
   name: string;
@@ -40,6 +41,8 @@ export interface RoleProps {
   policy?: PolicyDocument;
   /** What release 0.1.0 wrote. It is no drift, so that a redeploy degrades no cluster. The next apply replaces it. */
   olderPolicy?: PolicyDocument;
+  /** The spec's own statements, as the inline policy `STATEMENTS_POLICY`. They are safe only under `boundaryArn`. */
+  statements?: PolicyDocument;
   policyArns: string[];
   tags: Record<string, string>;
 }
@@ -48,6 +51,7 @@ export interface SeenRole extends Observed {
   trust?: string;
   boundaryArn?: string;
   policy?: string;
+  statements?: string;
   policyArns: string[];
   tags: Record<string, string>;
 }
@@ -108,7 +112,8 @@ function attachedPolicies(RoleName: string): Promise<string[]> {
 async function readRole(RoleName: string): Promise<SeenRole | undefined> {
   const role = await findRole(RoleName);
   if (!role) return undefined;
-  const inline = await ifPresent(iam().send(new GetRolePolicyCommand({ RoleName, PolicyName: INLINE_POLICY })));
+  const inline = async (PolicyName: string): Promise<string | undefined> =>
+    (await ifPresent(iam().send(new GetRolePolicyCommand({ RoleName, PolicyName }))))?.PolicyDocument;
   const tags = tagMap(role.Tags);
   return {
     id: RoleName,
@@ -116,7 +121,8 @@ async function readRole(RoleName: string): Promise<SeenRole | undefined> {
     label: `role ${RoleName}`,
     trust: role.AssumeRolePolicyDocument,
     boundaryArn: role.PermissionsBoundary?.PermissionsBoundaryArn,
-    policy: inline?.PolicyDocument,
+    policy: await inline(INLINE_POLICY),
+    statements: role.Path?.endsWith('/pods/') ? await inline(STATEMENTS_POLICY) : undefined,
     policyArns: (await ifPresent(attachedPolicies(RoleName))) ?? [],
     tags,
   };
@@ -140,14 +146,18 @@ function without(all: string[], some: string[]): string[] {
   return all.filter((each) => !some.includes(each));
 }
 
+/** One that only denies does no harm by staying. */
+const grantsSomething = (returned = ''): boolean => /\bAllow\b/.test(returned.replaceAll('%22', '"'));
+
 function differences(context: ReadContext, props: RoleProps, seen: SeenRole): Difference[] {
   const details = [
     !samePolicy(props.trust, seen.trust) && 'its trust policy differs',
     props.boundaryArn !== seen.boundaryArn &&
       `its boundary is ${seen.boundaryArn ?? 'missing'}, not ${props.boundaryArn}`,
-    props.policy &&
+    (props.policy || grantsSomething(seen.policy)) &&
       ![props.policy, props.olderPolicy ?? props.policy].some((each) => samePolicy(each, seen.policy)) &&
       'its policy differs',
+    !samePolicy(props.statements, seen.statements) && 'its statements differ',
     ...without(props.policyArns, seen.policyArns).map((arn) => `${arn} is not attached`),
     ...without(seen.policyArns, props.policyArns).map((arn) => `${arn} is attached, and not in the spec`),
   ];
@@ -159,16 +169,27 @@ function differences(context: ReadContext, props: RoleProps, seen: SeenRole): Di
 
 async function mend(context: Context, props: RoleProps, seen: SeenRole): Promise<void> {
   const RoleName = props.name;
-  // First, because the other writes are allowed only on a role that has a boundary.
-  if (props.boundaryArn !== seen.boundaryArn) {
+  const putPolicy = (PolicyName: string, document: PolicyDocument): Promise<unknown> =>
+    iam().send(new PutRolePolicyCommand({ RoleName, PolicyName, PolicyDocument: JSON.stringify(document) }));
+  const deletePolicy = (PolicyName: string): Promise<unknown> =>
+    ifPresent(iam().send(new DeleteRolePolicyCommand({ RoleName, PolicyName })));
+
+  const movesBoundary = props.boundaryArn !== seen.boundaryArn;
+  // Statements never outlast their boundary. A read may lag, so this does not go by what was seen.
+  if (!props.statements && (seen.statements || (movesBoundary && props.path.endsWith('/pods/')))) {
+    await deletePolicy(STATEMENTS_POLICY);
+  }
+  // Before the other writes, which are allowed only on a role that has a boundary.
+  if (movesBoundary) {
     await iam().send(new PutRolePermissionsBoundaryCommand({ RoleName, PermissionsBoundary: props.boundaryArn }));
   }
   if (!samePolicy(props.trust, seen.trust)) {
     await iam().send(new UpdateAssumeRolePolicyCommand({ RoleName, PolicyDocument: JSON.stringify(props.trust) }));
   }
-  if (props.policy && !samePolicy(props.policy, seen.policy)) {
-    const PolicyDocument = JSON.stringify(props.policy);
-    await iam().send(new PutRolePolicyCommand({ RoleName, PolicyName: INLINE_POLICY, PolicyDocument }));
+  if (props.policy && !samePolicy(props.policy, seen.policy)) await putPolicy(INLINE_POLICY, props.policy);
+  if (!props.policy && grantsSomething(seen.policy)) await deletePolicy(INLINE_POLICY);
+  if (props.statements && !samePolicy(props.statements, seen.statements)) {
+    await putPolicy(STATEMENTS_POLICY, props.statements);
   }
   for (const PolicyArn of without(seen.policyArns, props.policyArns)) {
     await ifPresent(iam().send(new DetachRolePolicyCommand({ RoleName, PolicyArn })));

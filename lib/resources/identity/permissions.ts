@@ -15,7 +15,8 @@ function onOurs(stack: StackSettings, type: 'role' | 'instance-profile', names: 
 
 export function rolePermissions(stack: StackSettings): Permissions {
   const reads = anywhere(...actions('iam', 'ListRoles GetRole GetRolePolicy ListAttachedRolePolicies'));
-  const bounded = { 'iam:PermissionsBoundary': [stack.boundaryArn, ...stack.allowed.boundaries] };
+  const { boundaries, statementBoundaries = [] } = stack.allowed;
+  const bounded = { 'iam:PermissionsBoundary': [stack.boundaryArn, ...boundaries, ...statementBoundaries] };
   const attach: Permission = {
     ...onOurs(stack, 'role', 'AttachRolePolicy'),
     conditions: { StringLike: { ...bounded, 'iam:PolicyARN': stack.allowed.policies } },
@@ -29,7 +30,7 @@ export function rolePermissions(stack: StackSettings): Permissions {
         conditions: { StringLike: bounded },
       },
       ...(stack.allowed.policies.length > 0 ? [attach] : []),
-      onOurs(stack, 'role', 'DetachRolePolicy UpdateAssumeRolePolicy TagRole UntagRole'),
+      onOurs(stack, 'role', 'DeleteRolePolicy DetachRolePolicy UpdateAssumeRolePolicy TagRole UntagRole'),
     ],
     remove: [
       reads,

@@ -12,7 +12,7 @@ import {
 } from '../../protocol/layout';
 import type { MachineRole } from '../../protocol/machine-config';
 import { clusterIdPattern } from '../../spec/names';
-import type { ClusterSpec } from '../../spec/schema';
+import type { ClusterSpec, Registry } from '../../spec/schema';
 import type { StackSettings } from '../../stack-settings';
 import { logGroupArn, shipsAuditLog } from '../audit/log-groups';
 import { regionalArn } from '../shared/permissions';
@@ -57,6 +57,7 @@ export function machinePolicy(cluster: PolicySubject, role: MachineRole, edition
           ),
         ]
       : []),
+    ...registryStatements(stack, spec.registries ?? []),
     // The agent finds its extra volumes by their ids.
     ...(role === 'worker' && spec.workers.some(({ volumes }) => volumes.length > 0)
       ? [allow(['ec2:DescribeVolumes'])]
@@ -152,6 +153,15 @@ function etcdVolumeStatements(stack: StackSettings, id: string): Statement[] {
     allow(actions('kms', 'CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncrypt*'), '*', {
       StringLike: { 'kms:ViaService': `ec2.${stack.region}.*` },
     }),
+  ];
+}
+
+function registryStatements(stack: StackSettings, registries: Registry[]): Statement[] {
+  if (registries.length === 0) return [];
+  return [
+    allow(['secretsmanager:GetSecretValue'], [...new Set(registries.map(({ secretArn }) => secretArn))]),
+    // For a secret under a key of the company's own.
+    allow(['kms:Decrypt'], '*', { StringLike: { 'kms:ViaService': `secretsmanager.${stack.region}.*` } }),
   ];
 }
 

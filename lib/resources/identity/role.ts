@@ -38,8 +38,12 @@ export function boundaryOf({ spec, stack }: Blueprint): string {
 }
 
 /** What a role's own policy must deny in the place of the stack's boundary, if it has another. */
-export function guardsOf(cluster: Blueprint, role: MachineRole | 'service-account'): Statement[] {
-  return boundaryOf(cluster) === cluster.stack.boundaryArn ? [] : guardStatements(cluster.stack, role);
+export function guardsOf(
+  cluster: Blueprint,
+  role: MachineRole | 'service-account',
+  boundaryArn = boundaryOf(cluster),
+): Statement[] {
+  return boundaryArn === cluster.stack.boundaryArn ? [] : guardStatements(cluster.stack, role);
 }
 
 export const machineRole = roleResource({

@@ -1,4 +1,5 @@
 // What Kubernetes made is never desired or changed here. It is only found, and removed with the cluster.
+import { CONTROLLER_TAG } from '../identity/addon-statements';
 import { type Ec2Kind, type Ec2Seen, filter, listEc2 } from '../shared/ec2-kind';
 import { together } from '../shared/pages';
 import type { Blueprint, Observed, ReadContext, Resource } from '../shared/resource';
@@ -9,7 +10,7 @@ export function ownershipTags({ id }: Pick<Blueprint, 'id'>): [string, string][]
   if (!id) throw new Error('Refusing to select resources without a cluster id.');
   return [
     [kubernetesTag(id), 'owned'],
-    ['elbv2.k8s.aws/cluster', id],
+    [CONTROLLER_TAG, id],
   ];
 }
 

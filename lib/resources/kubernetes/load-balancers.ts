@@ -103,7 +103,10 @@ export const kubernetesTargetGroup = leftover<Observed & { usedBy: string[] }>({
       }));
       return { items, next: reply.NextMarker };
     });
-    return (await ownIds(context, v2Tags, groups)).map((id) => ({
+    // A user may put the cluster's tag on a target group that they lend to it. It is still theirs.
+    const borrowed = context.cluster.spec.workers.flatMap(({ targetGroupArns }) => targetGroupArns);
+    const others = groups.filter(({ id = '' }) => !borrowed.includes(id));
+    return (await ownIds(context, v2Tags, others)).map((id) => ({
       id,
       label: `target group ${id}`,
       usedBy: groups.find((group) => group.id === id)?.usedBy ?? [],

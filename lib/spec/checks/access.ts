@@ -29,8 +29,14 @@ export function* accessFindings({ access, creatorAccess, iam }: ClusterSpec): It
     accounts.map(({ namespace, name }) => `${namespace}/${name}`),
     (index) => ['iam', 'serviceAccounts', index],
   );
-  for (const [index, { roleArn, policyArns }] of accounts.entries()) {
-    if (Boolean(roleArn) === policyArns.length > 0)
-      yield finding(['iam', 'serviceAccounts', index], 'needs either policyArns or roleArn');
+  for (const [index, { roleArn, policyArns, statements, permissionsBoundary }] of accounts.entries()) {
+    const at = ['iam', 'serviceAccounts', index];
+    if (roleArn && statements?.length)
+      yield finding([...at, 'statements'], 'cannot be added to an existing roleArn, which Slipway never changes');
+    else if (roleArn ? policyArns.length > 0 : policyArns.length === 0 && !statements)
+      yield finding(at, 'needs either policyArns or roleArn, or else statements');
+    if (permissionsBoundary && !statements?.length)
+      yield finding([...at, 'permissionsBoundary'], 'is only for a role with statements', [...at, 'statements']);
+    yield* repeats(statements?.map(({ Sid }) => Sid) ?? [], (each) => [...at, 'statements', each, 'Sid']);
   }
 }

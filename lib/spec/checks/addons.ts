@@ -1,7 +1,7 @@
+import { CATALOGUE_NAMES } from '../catalogue';
 import { kindOfReference, uploadedSha256 } from '../files';
 import type { Finding, Path } from '../problems';
 import type { ClusterSpec } from '../schema';
-import { CATALOGUE_NAMES } from '../sections/addons';
 import { HTTPS_URL, S3_URL } from '../sections/values';
 import { suggestion } from './issues';
 import { finding, repeats } from './shared';
@@ -38,11 +38,16 @@ export function* addonFindings({ addons, api }: ClusterSpec): Iterable<Finding> 
     addons.map(({ name }) => name),
     (index) => ['addons', index, 'name'],
   );
-  for (const [index, { name, manifest, chart }] of addons.entries()) {
+  for (const [index, { name, manifest, chart, values }] of addons.entries()) {
     const at = ['addons', index];
     if (manifest && chart) yield finding(at, 'has both a manifest and a chart: make them two add-ons');
     yield* referenceFindings([...at, 'manifest'], manifest, true);
     yield* valueFindings([...at, 'chart', 'values'], chart?.values);
+    yield* valueFindings([...at, 'values'], values);
+    if (values && chart)
+      yield finding([...at, 'values'], "is for the catalogue's entries: a chart has its own, in chart.values");
+    if (values && manifest)
+      yield finding([...at, 'values'], "is for the catalogue's entries: a manifest has no values");
     if (!manifest && !chart && !CATALOGUE_NAMES.includes(name)) {
       const meant = suggestion(name, CATALOGUE_NAMES);
       const remedy = meant ? `did you mean "${meant}"?` : 'give it a manifest or a chart';

@@ -8,34 +8,15 @@ import { endOfLifeWarning, isAcceptedVersion, NEWEST_VERSION, OLDEST_VERSION } f
 import { accessFindings } from './access';
 import { addonFindings, addonWarnings } from './addons';
 import { calendarFindings, calendarWarnings } from './calendar';
+import { catalogueFindings, catalogueWarnings } from './catalogue';
+import { companyFindings, companyWarnings } from './company';
 import { flagFindings, flagWarnings } from './flags';
 import { heldVersionFindings, heldVersionWarnings } from './held-versions';
 import { machineFindings } from './machines';
 import { networkFindings } from './network';
 import { rangeFindings } from './ranges';
 import { finding, poolsOf } from './shared';
-
-export function tagProblem(key: string, value: string): string | undefined {
-  const reserved = ['slipway:', 'aws:', 'kubernetes.io/cluster/'].find((prefix) =>
-    key.toLowerCase().startsWith(prefix),
-  );
-  if (reserved) return `keys under ${reserved} are reserved`;
-  // EC2 takes any character, but IAM and load balancers get the same tags and do not.
-  if (!/^[\p{L}\p{Z}\p{N}_.:/=+@-]*$/u.test(key + value))
-    return 'a tag may hold only letters, digits, spaces and _ . : / = + - @';
-  return undefined;
-}
-
-function* tagFindings({ tags }: ClusterSpec): Iterable<Finding> {
-  const seen = new Set<string>();
-  for (const [key, value] of Object.entries(tags)) {
-    const problem = tagProblem(key, value);
-    if (problem) yield finding(['tags', key], problem);
-    if (seen.has(key.toLowerCase()))
-      yield finding(['tags', key], 'differs from another key only in case, which IAM refuses');
-    seen.add(key.toLowerCase());
-  }
-}
+import { tagFindings } from './tags';
 
 function* versionFindings({ kubernetesVersion: version }: ClusterSpec): Iterable<Finding> {
   if (version && !isAcceptedVersion(version)) {
@@ -61,6 +42,8 @@ export function specFindings(spec: ClusterSpec): Finding[] {
     auditFindings,
     accessFindings,
     addonFindings,
+    catalogueFindings,
+    companyFindings,
     calendarFindings,
     heldVersionFindings,
   ];
@@ -117,5 +100,7 @@ export function specWarnings(spec: ClusterSpec, now: Date): Finding[] {
     ...flagWarnings(spec),
     ...kubeletTrustWarnings(spec),
     ...addonWarnings(spec),
+    ...catalogueWarnings(spec),
+    ...companyWarnings(spec),
   ].filter((each) => typeof each === 'object' && each !== null);
 }

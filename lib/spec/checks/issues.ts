@@ -39,6 +39,9 @@ export function suggestion(word: string, choices: readonly string[]): string | u
   const lower = choices.map((choice) => choice.toLowerCase());
   const wanted = word.toLowerCase();
   const best = closest(wanted, lower);
+  // A name that lacks its first word, as `volumeSize` for `rootVolumeSize`, is likelier than several slips.
+  const longer = lower.findIndex((each) => wanted.length > 4 && each.endsWith(wanted));
+  if (longer >= 0 && distance(wanted, best) > 1) return choices[longer];
   if (distance(wanted, best) <= Math.max(word.length > 3 ? 2 : 1, Math.floor(word.length / 3)))
     return choices[lower.indexOf(best)];
   return choices[

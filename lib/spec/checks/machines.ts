@@ -2,6 +2,7 @@ import { CONTROL_PLANE, isMemberName } from '../groups';
 import type { Finding, Path } from '../problems';
 import type { ClusterSpec, MachineFields } from '../schema';
 import { referenceFindings } from './addons';
+import { rootVolumeFindings } from './root-volume';
 import { finding, poolsOf, repeats } from './shared';
 
 /** A volume mounted at or above one of these would hide the system, or Slipway's own files. */
@@ -60,11 +61,16 @@ export function* machineFindings(spec: ClusterSpec): Iterable<Finding> {
     spec.workers.map(({ name }) => name),
     (index) => ['workers', index, 'name'],
   );
-  for (const [index, { name, min, max, rollingUpdate, labels, instanceProfile }] of spec.workers.entries()) {
+  for (const [
+    index,
+    { name, min, max, rollingUpdate, labels, instanceProfile, spot, onDemand },
+  ] of spec.workers.entries()) {
     const at = ['workers', index];
     if (name === CONTROL_PLANE || isMemberName(name))
       yield finding([...at, 'name'], `${name} is reserved for the control plane`);
     if (min > max) yield finding([...at, 'min'], `${min} is more than max, which is ${max}`);
+    if (onDemand && !spot)
+      yield finding([...at, 'onDemand'], 'needs spot: true, without which every machine is On-Demand', [...at, 'spot']);
     if (rollingUpdate.maxSurge + rollingUpdate.maxUnavailable === 0) {
       yield finding([...at, 'rollingUpdate'], 'maxSurge and maxUnavailable cannot both be 0');
     }
@@ -89,6 +95,7 @@ export function* machineFindings(spec: ClusterSpec): Iterable<Finding> {
       pool.taints.map((taint) => taint.replace(/=.*:/, ':')),
       (index) => [...at, 'taints', index],
     );
+    yield* rootVolumeFindings(at, pool);
     yield* volumeFindings(at, pool);
     yield* fileFindings(at, pool);
   }

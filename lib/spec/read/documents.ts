@@ -27,7 +27,7 @@ export interface SourceDocument {
   position: number;
   /** The line of that value, or of the nearest one around it. */
   lineOf(path: Path): number;
-  /** How a number or a boolean was spelt: `1.30` is not `1.3`. */
+  /** How a number, a boolean or a null was spelt: `1.30` is not `1.3`. */
   spellingOf(path: Path): string | undefined;
   /** About text that may not mean what its author thinks. */
   warnings: Finding[];
@@ -124,6 +124,7 @@ class Converter {
       return { value: items.map(({ value }) => value), place: { line, children } };
     }
     if (!isScalar(node)) return { value: null, place: { line } };
+    if (node.value === null) return { value: null, place: { line, spelling: node.source } };
     if (isInChartValues(path)) return { value: this.noting(path, chartValue(node)), place: { line } };
     if (typeof node.value === 'number' && !Number.isFinite(node.value)) return { value: node.source, place: { line } };
     const spelt = typeof node.value === 'number' || typeof node.value === 'boolean';

@@ -1,9 +1,10 @@
-import { type Finding, fileError, formatPath, type Problem, SpecError } from '../problems';
+import { type Finding, fileError, formatPath, type Path, type Problem, SpecError } from '../problems';
 import type { Cluster } from '../schema';
 import { cleanText } from '../text';
 import { isMapping } from '../values/mapping';
 import { readDocuments, type SourceDocument } from './documents';
 import { FORMAT_NAMES, type ForeignFormat, formatOfDocument, formatOfText } from './formats';
+import { type Layer, type Origin, originOf, overlaid } from './overlays';
 import { validateCluster } from './validate';
 
 export { formatProblem, type Problem, SpecError } from '../problems';
@@ -11,6 +12,13 @@ export { formatProblem, type Problem, SpecError } from '../problems';
 export interface ParsedCluster {
   cluster: Cluster;
   warnings: Problem[];
+  /** Where a value was written. `file` is set only for an overlay. */
+  placeOf(path: Path): Pick<Problem, 'file'> & { line: number };
+}
+
+export interface Overlay {
+  input: Uint8Array | string;
+  file: string;
 }
 
 export interface ParseOptions {
@@ -18,6 +26,8 @@ export interface ParseOptions {
   fileName?: string;
   /** Replaces `metadata.name`, which the file may then leave out. */
   name?: string;
+  /** Merged over the spec, in this order. */
+  overlays?: Overlay[];
   now?: Date;
 }
 
@@ -26,14 +36,13 @@ function foreignError(format: ForeignFormat, fileName = 'FILE'): SpecError {
   return fileError(`this is ${FORMAT_NAMES[format]}, not a Slipway spec. Convert it with: slipway import ${argument}`);
 }
 
-function onlyDocument(text: string, fileName?: string): SourceDocument {
+function onlyDocument(text: string, fileName?: string): SourceDocument | undefined {
   const textFormat = formatOfText(text);
   if (textFormat) throw foreignError(textFormat, fileName);
   const documents = readDocuments(text);
   const format = documents.map(({ value }) => formatOfDocument(value)).find(Boolean);
   if (format) throw foreignError(format, fileName);
   const [first, ...others] = documents;
-  if (!first) throw fileError('the file is empty: a spec needs at least metadata.name');
   if (others.length > 0) {
     throw new SpecError(
       others.map((each) => ({
@@ -43,22 +52,49 @@ function onlyDocument(text: string, fileName?: string): SourceDocument {
       })),
     );
   }
+  if (first && !isMapping(first.value))
+    throw fileError('a spec is a map with the keys metadata and spec', first.lineOf([]));
   return first;
+}
+
+/** One that is empty changes nothing. */
+function readOverlay({ input, file }: Overlay): Layer[] {
+  try {
+    const document = onlyDocument(cleanText(input), file);
+    return document ? [{ ...document, file }] : [];
+  } catch (error) {
+    throw error instanceof SpecError ? new SpecError(error.problems.map((problem) => ({ ...problem, file }))) : error;
+  }
 }
 
 /** Reads a spec in YAML or JSON, and fills in its defaults. Throws a `SpecError` that lists every problem. */
 export function parseCluster(input: Uint8Array | string, options: ParseOptions = {}): ParsedCluster {
-  const document = onlyDocument(cleanText(input), options.fileName);
-  const { value, lineOf, spellingOf } = document;
-  if (!isMapping(value)) throw fileError('a spec is a map with the keys metadata and spec', lineOf([]));
+  const base: Layer | undefined = onlyDocument(cleanText(input), options.fileName);
+  if (!base) throw fileError('the file is empty: a spec needs at least metadata.name');
+  const overlays = (options.overlays ?? []).flatMap(readOverlay);
+  const value = overlaid(base, overlays) as Record<string, unknown>;
   if (options.name !== undefined)
     value.metadata = { ...(isMapping(value.metadata) ? value.metadata : {}), name: options.name };
-  const { cluster, findings, warnings } = validateCluster(value, spellingOf, options.now);
-  const located = ({ path, message }: Finding): Required<Omit<Problem, 'file'>> => ({
+
+  const origin = (path: Path): Origin => originOf(value, [base, ...overlays], path);
+  const placeIn = ({ layer, path }: Origin): ReturnType<ParsedCluster['placeOf']> => ({
+    ...(layer.file && { file: layer.file }),
+    line: layer.lineOf(path),
+  });
+  const located = ({ path, message }: Finding, at = origin(path)): Problem & { line: number } => ({
     path: formatPath(path),
     message,
-    line: lineOf(path),
+    ...placeIn(at),
   });
-  if (!cluster) throw new SpecError(findings.map(located).sort((a, b) => a.line - b.line));
-  return { cluster, warnings: [...document.warnings, ...warnings].map(located) };
+  const spellingOf = (path: Path): string | undefined => origin(path).layer.spellingOf(origin(path).path);
+  const { cluster, findings, warnings } = validateCluster(value, spellingOf, options.now);
+  if (!cluster) throw new SpecError(findings.map((each) => located(each)).sort((a, b) => a.line - b.line));
+  const ofText = [base, ...overlays].flatMap((layer) =>
+    layer.warnings.map((each) => located(each, { layer, path: each.path })),
+  );
+  return {
+    cluster,
+    warnings: [...ofText, ...warnings.map((each) => located(each))],
+    placeOf: (path) => placeIn(origin(path)),
+  };
 }

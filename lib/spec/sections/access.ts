@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../values/limits';
+import { statementSchema } from './statements';
 import { dnsLabel, dnsName, line, matching, policyArn, roleArn, setOf } from './values';
 
 export const accessEntrySchema = z.strictObject({
@@ -16,7 +17,17 @@ export const serviceAccountSchema = z.strictObject({
   namespace: dnsLabel.describe("The service account's namespace."),
   name: dnsName.max(253).describe("The service account's name."),
   policyArns: setOf(policyArn, 10).default([]).describe('Managed policies of a role that Slipway makes.'),
-  roleArn: roleArn.optional().describe('An existing role, instead of `policyArns`.'),
+  statements: z
+    .array(statementSchema)
+    .max(LIMITS.entries)
+    .optional()
+    .describe('IAM statements of that role. The stack must allow a boundary for them.'),
+  permissionsBoundary: policyArn
+    .optional()
+    .describe(
+      "The boundary of a role with `statements`. Default: the cluster's if that is allowed for them, or else the first that is.",
+    ),
+  roleArn: roleArn.optional().describe('An existing role, instead of `policyArns` and `statements`.'),
 });
 
 export const iamSchema = z.strictObject({

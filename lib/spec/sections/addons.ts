@@ -2,14 +2,7 @@ import * as z from 'zod';
 import { EBS_CSI_ADDON } from '../values/terms';
 import { dnsLabel, line, matching } from './values';
 
-/** The add-ons that need only a name. */
-export const CATALOGUE_NAMES: readonly string[] = [
-  EBS_CSI_ADDON,
-  'metrics-server',
-  'cluster-autoscaler',
-  'dashboard',
-  'gateway',
-];
+const values = z.record(z.string(), z.unknown());
 
 const chart = z.strictObject({
   repo: matching(
@@ -21,8 +14,7 @@ const chart = z.strictObject({
   name: matching(/^[A-Za-z0-9][\w.-]{0,99}$/, "a chart's name").describe("The chart's name."),
   version: matching(/^v?\d[\w.+-]{0,63}$/, 'an exact version such as 1.2.3').describe("The chart's exact version."),
   namespace: dnsLabel.optional().describe('The namespace of the release, which is created if need be.'),
-  values: z
-    .record(z.string(), z.unknown())
+  values: values
     .default({})
     .describe(
       "The chart's values. They mean what helm would read from the same text: `no` is false, and `0400` is 256.",
@@ -43,4 +35,5 @@ export const addonSchema = z.strictObject({
     .optional()
     .describe('A local file, which the CLI uploads, or an `https://` or `s3://` URL.'),
   chart: chart.optional().describe('A Helm chart.'),
+  values: values.optional().describe("For an entry of the catalogue: values of its chart, merged over Slipway's."),
 });

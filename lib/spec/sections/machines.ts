@@ -12,6 +12,7 @@ import {
   matching,
   policyArn,
   setOf,
+  tags,
   zone,
 } from './values';
 
@@ -87,6 +88,14 @@ export const machineFieldsSchema = z.strictObject({
     .default('al2023')
     .describe('`al2023`, `ubuntu-24.04`, `ubuntu-26.04` or an image id.'),
   volumeSize: gibibytes(8).default(40).describe('The root volume, in GiB. It is always encrypted.'),
+  volumeType: z.enum(['gp3', 'gp2', 'io1', 'io2']).default('gp3').describe("The root volume's EBS type."),
+  volumeIops: z
+    .int()
+    .min(100)
+    .max(256_000)
+    .optional()
+    .describe('Its IOPS, for gp3, io1 and io2. The last two need it.'),
+  volumeThroughput: z.int().min(125).max(2000).optional().describe('Its throughput in MiB/s, for gp3.'),
   volumeKmsKeyId: kmsKey.optional().describe("The key of the root and extra volumes. Default: the account's EBS key."),
   volumes: z.array(volume).max(10).default([]).describe('Extra encrypted volumes, which end with their machine.'),
   instanceProfile: matching(
@@ -98,6 +107,9 @@ export const machineFieldsSchema = z.strictObject({
   policyArns: setOf(policyArn, 10).default([]).describe("Managed policies to attach to the machines' role."),
   // A network interface takes five groups by default, and one is Slipway's.
   securityGroups: setOf(awsId('sg'), 4).default([]).describe("Existing security groups, besides Slipway's own."),
+  tags: tags
+    .default({})
+    .describe("Tags of the Auto Scaling group, its machines and their volumes, over the cluster's."),
   labels: mapOf(labelKey, labelValue).default({}).describe('Labels of the nodes.'),
   taints: z
     .array(taint)
@@ -149,6 +161,11 @@ export const controlPlaneSchema = z.strictObject({
   ...machineFieldsSchema.shape,
 });
 
+export const targetGroupArn = matching(
+  /^arn:aws[a-z-]*:elasticloadbalancing:[a-z0-9-]+:\d{12}:targetgroup\/[A-Za-z0-9-]{1,32}\/[0-9a-f]{1,32}$/,
+  "a target group's ARN, such as arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/web/73e2d6bc24d8a067",
+);
+
 const DEFAULT_WORKERS = 2;
 const machineCount = z.int().min(0).max(LIMITS.machinesInGroup);
 
@@ -167,6 +184,16 @@ export const workerGroupSchema = z
     min: machineCount.optional().describe('The fewest machines. Default: 2, or `max` if that is less.'),
     max: machineCount.optional().describe('The most machines. Default: 2, or `min` if that is more.'),
     spot: z.boolean().default(false).describe('Use Spot Instances.'),
+    onDemand: z
+      .strictObject({
+        base: machineCount.default(0).describe('The first machines, which are all On-Demand.'),
+        percent: z.int().min(0).max(100).default(0).describe('The On-Demand share of the machines above `base`.'),
+      })
+      .optional()
+      .describe('With `spot`, the part of the group that is On-Demand all the same.'),
+    targetGroupArns: setOf(targetGroupArn, LIMITS.targetGroups)
+      .default([])
+      .describe("Existing target groups of type `instance`, in the cluster's VPC, which get the group's machines."),
     kubernetesVersion: kubernetesVersion
       .optional()
       .describe("Holds the group back, by up to three minor versions. Default: the cluster's."),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isDuration, seconds } from '../values/durations';
 import { LIMITS } from '../values/limits';
+import { proxySchema } from './company';
 import { subnetName } from './machines';
 import {
   awsId,
@@ -61,6 +62,7 @@ export const networkSchema = z
       .max(512)
       .optional()
       .describe("A mirror for the machines' downloads, laid out as `<mirror>/<host>/<path>`."),
+    proxy: proxySchema.optional().describe('An HTTP proxy, for machines and the built-in add-ons.'),
     podCidr: cidr(8, 24).default(DEFAULT_POD_CIDR).describe('Addresses of pods. Each node takes a /24.'),
     serviceCidr: cidr(12, 27).default(DEFAULT_SERVICE_CIDR).describe('Addresses of services.'),
     cni: z

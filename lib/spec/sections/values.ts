@@ -105,3 +105,5 @@ export const mapOf = (
 export const flagName = matching(/^[a-z][a-z0-9-]{0,79}$/, "a flag's name without its dashes, such as event-ttl");
 
 export const clusterNameSchema = dnsName.max(LIMITS.nameLength);
+
+export const tags = mapOf(line(128).min(1), line(256), LIMITS.tags);

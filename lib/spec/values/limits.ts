@@ -16,6 +16,8 @@ export const LIMITS = {
   subnets: 36,
   workerGroups: 50,
   machinesInGroup: 1000,
+  /** Of a group. Auto Scaling attaches no more in one call. */
+  targetGroups: 10,
   /** AWS allows 50 on a resource, and Slipway, Kubernetes and Auto Scaling need some of them. */
   tags: 40,
   /** A security group holds 60 inbound rules by default. */

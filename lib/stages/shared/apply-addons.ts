@@ -2,7 +2,8 @@ import { systemAddons } from '../../addons/system';
 import type { TaskContext } from '../../engine/task';
 import type { AddonSet } from '../../inspect/record/addons';
 import { digestsOf } from '../../inspect/record/addons';
-import type { Addon } from '../../protocol/commands';
+import type { Addon, Verbs } from '../../protocol/commands';
+import { companyNetworkOf } from '../../resources/compute/company-network';
 import type { Memo, Outcome } from '../../resources/shared/resource';
 import { runCommand } from './command';
 
@@ -19,10 +20,10 @@ export async function applySet(
   purpose: string,
 ): Promise<Outcome> {
   const { memo } = context;
-  const args = async (): Promise<{ set: string; addons: Addon[] }> => {
+  const args = async (): Promise<Verbs['addons']['args']> => {
     const addons = await wanted();
     memo.digests = [...digestsOf(addons)].map((pair) => pair.join('='));
-    return { set, addons };
+    return { set, addons, network: companyNetworkOf(context.cluster) };
   };
   const answer = await runCommand(context, 'addons', args, purpose);
   if (answer.status !== 'done') return answer;

@@ -53,6 +53,8 @@ export interface ResolvedNetwork {
   s3Endpoint?: boolean;
   /** Absent with `provider: none`; `zoneId` is absent with `external`. */
   dns?: { name: string; zoneId?: string; private?: boolean };
+  /** Every hosted zone that the catalogue's external-dns has been given. Its records there stay until the delete. */
+  externalDnsZones?: string[];
 }
 
 export interface ResolvedImage {

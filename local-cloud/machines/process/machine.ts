@@ -9,18 +9,21 @@ import { basename, join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../../../lib/failure';
 import { built } from '../../../lib/package-root';
+import { companyEnvironment } from '../../../lib/protocol/company-network';
 import { keys } from '../../../lib/protocol/layout';
 import type { MachineConfig, MachineSeed } from '../../../lib/protocol/machine-config';
 import { WEBHOOK_PORT } from '../../../lib/protocol/pod-identity';
 import { Bucket } from '../../../lib/store/bucket/bucket';
 import type { RuleContext } from '../../endpoint/rule';
+import { ensureNode } from '../../tools';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
+import { beyondProxy } from '../proxy';
 import { hardwareAddress, type Listener, listen, passesCheck, splice } from '../sockets';
 import bootScript from './boot.sh';
 import { ended, type Network } from './network';
 import { inside, type MachineDescription, type RunReply, type RunRequest } from './protocol';
-import { pathsToShow, prepareRoot, toolsOf } from './root';
+import { installTrustedCas, pathsToShow, prepareRoot, toolsOf } from './root';
 import { MACHINE_NAMESPACES, SYSTEM_PATH } from './support';
 
 export interface Surroundings {
@@ -127,6 +130,14 @@ export class ProcessMachine implements Machine {
     return this.stopping;
   }
 
+  private reachable(url: string): string {
+    return this.bootParams.proxy ? beyondProxy(url) : url;
+  }
+
+  private get awsUrl(): string {
+    return this.reachable(this.around.context.aws.config.endpoint);
+  }
+
   /** A socket's path may be only 107 bytes long, so it goes through an open folder. */
   private socketPath(path: string): string {
     if (this.socketFolder === undefined) throw new Error('The machine is not running.');
@@ -153,7 +164,7 @@ export class ProcessMachine implements Machine {
   }
 
   private async describe(): Promise<MachineDescription> {
-    const { context, mirror } = this.around;
+    const mirror = this.around.mirror && this.reachable(this.around.mirror);
     const { id: instanceId, zone, address, arn } = this.instance;
     const config = await this.bucket.readJson<MachineConfig>(this.bootParams.configKey);
     if (!config) throw new Error(`s3://${this.bootParams.bucket}/${this.bootParams.configKey} does not exist.`);
@@ -165,9 +176,7 @@ export class ProcessMachine implements Machine {
       kubernetesVersion,
       ...(await toolsOf(kubernetesVersion)),
       role: config.role,
-      ports: this.allow(
-        JSON.stringify([context.aws.config.endpoint, bootParams, config, await this.componentSettings()]),
-      ),
+      ports: this.allow(JSON.stringify([this.awsUrl, bootParams, config, await this.componentSettings()])),
     };
   }
 
@@ -178,13 +187,16 @@ export class ProcessMachine implements Machine {
     const volumes = join(folder, 'volumes');
     await mkdir(volumes, { recursive: true, mode: 0o700 });
     await prepareRoot(this.root, description);
+    await installTrustedCas(this.root, this.bootParams, this.bucket);
+    // Only the release that real machines have can send the agent's calls through a proxy.
+    const node = this.bootParams.proxy ? join(await ensureNode(), 'bin/node') : process.execPath;
     this.socketFolder = openSync(join(this.root, inside.folder), 'r');
     this.outbound = await listen({ path: this.socketPath(inside.outbound) }, (socket) => this.leadOut(socket));
     const network = await this.around.networkOf(vpcId);
     if (this.stopping) return;
 
     const vpc = String(network.pid);
-    const programs = [process.execPath, built('bin/local-machine.js')].map((path) => realpathSync(path));
+    const programs = [node, built('bin/local-machine.js')].map((path) => realpathSync(path));
     const wiring = [vpc, id.slice(0, 15), address, hardwareAddress(address)];
     const boot = [
       'sh',
@@ -206,7 +218,8 @@ export class ProcessMachine implements Machine {
         PATH: SYSTEM_PATH,
         HOME: '/var/lib/home',
         AWS_REGION: context.region,
-        AWS_ENDPOINT_URL: context.aws.config.endpoint,
+        AWS_ENDPOINT_URL: this.awsUrl,
+        ...companyEnvironment(this.bootParams),
         // The call log names a caller by its access key.
         AWS_ACCESS_KEY_ID: id,
         AWS_SECRET_ACCESS_KEY: 'local',

@@ -3,6 +3,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { packageRoot } from '../../../lib/package-root';
+import { TRUSTED_CAS_FILE, TRUSTED_CAS_FOLDER } from '../../../lib/protocol/company-network';
+import { keys } from '../../../lib/protocol/layout';
+import type { MachineSeed } from '../../../lib/protocol/machine-config';
+import type { Bucket } from '../../../lib/store/bucket/bucket';
 import { cacheRoot, ETCD_VERSION, ensureEtcd, ensureHelm, ensureKubernetes } from '../../tools';
 import { inside, type MachineDescription } from './protocol';
 
@@ -21,6 +25,18 @@ export async function prepareRoot(root: string, description: MachineDescription)
   for (const folder of FOLDERS) await mkdir(join(root, folder), { recursive: true, mode: 0o700 });
   const files = { ...FILES, [inside.description]: JSON.stringify(description) };
   for (const [path, text] of Object.entries(files)) await writeFile(join(root, path), text);
+}
+
+/** The boot script's part. There is no system store to add them to. */
+export async function installTrustedCas(
+  root: string,
+  { clusterId, trustedCas }: MachineSeed,
+  bucket: Bucket,
+): Promise<void> {
+  if (!trustedCas) return;
+  const stored = await Promise.all(trustedCas.map((hash) => bucket.read(keys.trustedCa(clusterId, hash))));
+  await mkdir(join(root, TRUSTED_CAS_FOLDER), { recursive: true });
+  await writeFile(join(root, TRUSTED_CAS_FILE), stored.map((each) => each?.body).join('\n'));
 }
 
 export async function toolsOf(version: string): Promise<Pick<MachineDescription, 'programs' | 'etcdImageTag'>> {

@@ -14,6 +14,7 @@ const PROBE = [
   'mount --rbind /usr /usr',
   'mount -o remount,bind,ro /usr',
   'nsenter --version',
+  'curl --version',
   'chroot / true',
 ].join(' && ');
 
@@ -26,6 +27,6 @@ export async function whyNoProcessMachines(): Promise<string | undefined> {
     return undefined;
   } catch (error) {
     const cause = messageOf(error).replace(/\s+/g, ' ');
-    return `they need util-linux, iproute2 and the right to make user namespaces (${cause})`;
+    return `they need util-linux, iproute2, curl and the right to make user namespaces (${cause})`;
   }
 }

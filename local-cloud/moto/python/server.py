@@ -9,12 +9,11 @@ import threading
 import traceback
 
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from patching import one_at_a_time
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 from werkzeug.test import run_wsgi_app
 
 application = DomainDispatcherApplication(create_backend_app)
-# moto's backends take no locks, so two conditional writes could both win.
-one_at_a_time = threading.Lock()
 
 
 class Handler(WSGIRequestHandler):

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import http.client
 import io
 import json
 import os
@@ -28,7 +27,7 @@ from moto.stepfunctions.parser.backend.execution import BaseExecutionWorkerCommu
 from moto.stepfunctions.parser.backend.execution_worker import ExecutionWorker
 from moto.stepfunctions.parser.models import StepFunctionsParserBackend, stepfunctions_parser_backends
 from moto.stepfunctions.parser.utils import TMP_THREADS
-from patching import wrap
+from patching import post, wrap
 
 SETTINGS = json.loads(os.environ["SLIPWAY_WORKFLOWS"])
 TIME_SCALE = SETTINGS["timeScale"]
@@ -38,15 +37,6 @@ default_user_config["stepfunctions"]["execute_state_machine"] = True
 models.stepfunctions_backends = stepfunctions_parser_backends
 # A start copies the state machine with its earlier executions, whose locks cannot be copied (getmoto/moto#10077).
 models.StateMachine.__deepcopy__ = lambda self, memo: copy.copy(self)
-
-
-def post(path, body):
-    connection = http.client.HTTPConnection("127.0.0.1", SETTINGS["bridgePort"])
-    try:
-        connection.request("POST", path, json.dumps(body).encode())
-        return json.load(connection.getresponse())
-    finally:
-        connection.close()
 
 
 def invoke(FunctionName, Payload=b"{}", **_):

@@ -57,7 +57,7 @@ function groupXml(group: Group): Xml {
     VPCZoneIdentifier: '',
     TerminationPolicies: { member: ['Default'] },
     LoadBalancerNames: '',
-    TargetGroupARNs: '',
+    TargetGroupARNs: { member: [...group.targetGroups] },
     EnabledMetrics: '',
     CapacityRebalance: false,
     AvailabilityZoneDistribution: { CapacityDistributionStrategy: 'balanced-best-effort' },

@@ -40,6 +40,7 @@ export interface Member {
   instance: Instance;
   state: LifecycleState;
   healthy: boolean;
+  market: 'on-demand' | 'spot';
   protectedFromScaleIn: boolean;
   template: { LaunchTemplateId: string; LaunchTemplateName: string; Version: string };
   /** Its launch or its termination. */
@@ -66,6 +67,8 @@ export interface Group {
   tags: Map<string, { value: string; propagate: boolean }>;
   hooks: Map<string, Params>;
   suspended: Set<string>;
+  /** Only their ARNs: no instance is registered with them. */
+  targetGroups: Set<string>;
   members: Map<string, Member>;
   /** Newest first. */
   activities: Activity[];

@@ -4,7 +4,7 @@ import { AwsError } from '../../endpoint/reply';
 import { arnOf } from '../../machines/events';
 import { type Group, invalid, type Member, type ScalingContext } from './group';
 import { Scaler } from './scaler';
-import { applySettings, putHook, putTag } from './settings';
+import { applySettings, attachTargetGroups, putHook, putTag } from './settings';
 
 /** The account's groups, by name. */
 export class Groups {
@@ -49,6 +49,7 @@ export class Groups {
       tags: new Map(),
       hooks: new Map(),
       suspended: new Set(),
+      targetGroups: new Set(),
       members: new Map(),
       activities: [],
       deleting: false,
@@ -56,6 +57,7 @@ export class Groups {
     for (const tag of structures(params, 'Tags.member')) putTag(group, tag);
     for (const hook of structures(params, 'LifecycleHookSpecificationList.member')) putHook(group, hook);
     await applySettings(this.context, group, params);
+    await attachTargetGroups(this.context, group, params);
     const existing = this.scalers.get(name)?.group;
     if (existing) {
       const state = existing.deleting ? ' and is pending delete' : '';

@@ -16,7 +16,7 @@ import {
 } from './group';
 import { Groups } from './groups';
 import { actionOf } from './lifecycle';
-import { applySettings, checkSizes, putHook, putTag } from './settings';
+import { applySettings, attachTargetGroups, checkSizes, putHook, putTag } from './settings';
 
 /** What it returns is the reply's content, if anything. */
 type Action = (params: Params) => unknown;
@@ -102,6 +102,12 @@ function actionsOf(groups: Groups): Record<string, Action> {
       const desired = Number(params.DesiredCapacity);
       checkSizes({ ...group, desired });
       group.desired = desired;
+    }),
+    AttachLoadBalancerTargetGroups: changing((group, params) => attachTargetGroups(groups.context, group, params)),
+    DetachLoadBalancerTargetGroups: changing((group, params) => {
+      for (const arn of list(params, 'TargetGroupARNs.member')) {
+        if (!group.targetGroups.delete(arn)) throw invalid(`The target group ${arn} is not part of the group.`);
+      }
     }),
     SuspendProcesses: changing((group, params) => {
       for (const name of processesIn(params)) group.suspended.add(name);

@@ -3,9 +3,10 @@ import type { _InstanceType, ResponseLaunchTemplateData, RunInstancesRequest, Ta
 import { errorName } from '../../../lib/aws/errors';
 import { messageOf } from '../../../lib/failure';
 import { tagList, tagMap } from '../../../lib/resources/shared/tags';
-import { structures } from '../../endpoint/call';
+import { onDemandAmong } from '../../../lib/spec/groups';
+import { structures, under } from '../../endpoint/call';
 import type { Instance } from '../../machines/instances';
-import type { Group, Member, Place, ScalingContext } from './group';
+import { type Group, isLeaving, type Member, type Place, type ScalingContext } from './group';
 import { templateOf } from './settings';
 
 export interface Launch {
@@ -13,6 +14,20 @@ export interface Launch {
   count: number;
   /** How many launches have failed in a row. Each moves on to the next of the group's instance types. */
   failures: number;
+  market: Member['market'];
+}
+
+/** What a group launches next, of at most `count` machines. SDK InstancesDistribution: the base is filled first. */
+export function nextPurchase(group: Group, count: number): Pick<Launch, 'market' | 'count'> {
+  const { OnDemandBaseCapacity = '0', OnDemandPercentageAboveBaseCapacity = '100' } = under(
+    group.settings,
+    'MixedInstancesPolicy.InstancesDistribution',
+  );
+  const share = { base: Number(OnDemandBaseCapacity), percent: Number(OnDemandPercentageAboveBaseCapacity) };
+  const counted = [...group.members.values()].filter((member) => !isLeaving(member) && member.state !== 'Standby');
+  const onDemand = counted.filter(({ market }) => market === 'on-demand').length;
+  const lacking = onDemandAmong(counted.length + count, share) - onDemand;
+  return lacking > 0 ? { market: 'on-demand', count: Math.min(count, lacking) } : { market: 'spot', count };
 }
 
 function noCapacity(type: string, zone: string): Error {
@@ -44,7 +59,7 @@ function networkOf(data: ResponseLaunchTemplateData, { zone, subnetId }: Place):
 export async function launch(
   context: ScalingContext,
   group: Group,
-  { place, count, failures }: Launch,
+  { place, count, failures, market }: Launch,
 ): Promise<{ instances: Instance[]; template: Member['template'] }> {
   const version = await templateOf(context, group.settings);
   const data = version.LaunchTemplateData ?? {};
@@ -55,8 +70,7 @@ export async function launch(
   };
   const overrides = structures(group.settings, 'MixedInstancesPolicy.LaunchTemplate.Overrides.member');
   const type = overrides[failures % overrides.length]?.InstanceType ?? data.InstanceType ?? '';
-  const onDemand = group.settings['MixedInstancesPolicy.InstancesDistribution.OnDemandPercentageAboveBaseCapacity'];
-  const spot = onDemand === '0' || data.InstanceMarketOptions?.MarketType === 'spot';
+  const spot = market === 'spot' || data.InstanceMarketOptions?.MarketType === 'spot';
   if (context.faults.all('zone-out').some(({ zone }) => zone === place.zone)) throw noCapacity(type, place.zone);
 
   const propagated = [...group.tags].filter(([, tag]) => tag.propagate).map(([key, tag]) => [key, tag.value]);

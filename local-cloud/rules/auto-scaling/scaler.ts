@@ -12,7 +12,7 @@ import {
   startActivity,
   tagsOf,
 } from './group';
-import { launch } from './launch';
+import { launch, nextPurchase } from './launch';
 import { dropActions, passHooks } from './lifecycle';
 
 const BELOW_CAPACITY = 'an instance was started in response to a difference between desired and actual capacity';
@@ -159,18 +159,19 @@ export class Scaler {
 
   private async launchIn(place: Place, count: number): Promise<boolean> {
     const { group } = this;
+    const next = nextPurchase(group, count);
     try {
-      const { instances, template } = await launch(this.context, group, { place, count, failures: this.failures });
+      const { instances, template } = await launch(this.context, group, { ...next, place, failures: this.failures });
       for (const instance of instances) {
         const activity = startActivity(group, `Launching a new EC2 instance: ${instance.id}`, BELOW_CAPACITY, place);
         activity.StatusCode = 'PreInService';
         const protectedFromScaleIn = group.settings.NewInstancesProtectedFromScaleIn === 'true' && !group.deleting;
-        const member = { instance, template, activity, protectedFromScaleIn, healthy: true };
+        const member = { instance, template, activity, protectedFromScaleIn, healthy: true, market: next.market };
         group.members.set(instance.id, { ...member, state: 'Pending', actions: new Set() });
       }
       for (const instance of instances) this.follow(instance);
       this.failures = 0;
-      return true;
+      return next.count === count;
     } catch (error) {
       this.failures++;
       // SDK DescribeScalingActivities: a failed launch is an activity with a StatusMessage.

@@ -8,7 +8,8 @@ import { type Group, invalid, type Place } from './group';
 
 const MIXED_TEMPLATE = 'MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification';
 /** Parameters that are not kept as settings. */
-const OWN_FIELDS = /^(Action|Version|AutoScalingGroupName|M..Size|DesiredCapacity|Tags|LifecycleHook\w+)(\.|$)/;
+const OWN_FIELDS =
+  /^(Action|Version|AutoScalingGroupName|M..Size|DesiredCapacity|Tags|TargetGroupARNs|LifecycleHook\w+)(\.|$)/;
 
 async function orInvalid<Result>(call: Promise<Result>, prefix: string): Promise<Result> {
   try {
@@ -98,6 +99,17 @@ export async function applySettings(context: RuleContext, group: Group, params: 
   const desired = Number(params.DesiredCapacity ?? Math.min(max, Math.max(min, group.desired)));
   checkSizes({ min, max, desired });
   Object.assign(group, { settings, places, min, max, desired });
+}
+
+// SDK AttachLoadBalancerTargetGroups: up to 10 in a call. Auto Scaling guide: their target type must be `instance`.
+export async function attachTargetGroups({ moto }: RuleContext, group: Group, params: Params): Promise<void> {
+  const TargetGroupArns = list(params, 'TargetGroupARNs.member');
+  if (TargetGroupArns.length === 0) return;
+  if (TargetGroupArns.length > 10) throw invalid('At most 10 target groups can be attached in one call.');
+  const prefix = 'Provided Target Groups may not be valid. ';
+  const { TargetGroups = [] } = await orInvalid(moto.elbv2.describeTargetGroups({ TargetGroupArns }), prefix);
+  if (TargetGroups.some(({ TargetType }) => TargetType !== 'instance')) throw invalid(`${prefix}Wrong target type.`);
+  for (const arn of TargetGroupArns) group.targetGroups.add(arn);
 }
 
 export function putTag(group: Group, { Key = '', Value = '', PropagateAtLaunch }: Params): void {

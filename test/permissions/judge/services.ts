@@ -79,6 +79,8 @@ const CALLS: Record<string, Translate> = {
       [`${action}NormalizedRecordNames`]: params.Changes.map(({ Name }) => Name.toLowerCase().replace(/\.$/, '')),
     },
   }),
+  'secretsmanager:DescribeSecret': on(({ SecretId }) => SecretId),
+  'secretsmanager:GetSecretValue': on(({ SecretId }) => SecretId),
   'servicequotas:GetAWSDefaultServiceQuota': anywhere,
   'servicequotas:GetServiceQuota': on(({ ServiceCode, QuotaCode }, ledger) =>
     ledger.arn('servicequotas', `${ServiceCode}/${QuotaCode}`),
