@@ -80,6 +80,11 @@ export async function ensureHelm(progress?: Progress): Promise<string> {
   return join(await ensureCondaPackages('helm', ['kubernetes-helm'], progress), 'bin/helm');
 }
 
+/** Gives the path of the CoreDNS that guests run. */
+export async function ensureCoreDns(progress?: Progress): Promise<string> {
+  return join(await ensureCondaPackages('coredns', ['coredns=1.8.4'], progress), 'bin/coredns');
+}
+
 /** Gives the path of shellcheck. */
 export async function ensureShellcheck(progress?: Progress): Promise<string> {
   return join(await ensureCondaPackages('shellcheck', ['shellcheck'], progress), 'bin/shellcheck');

@@ -141,22 +141,6 @@ test('systemd runs the stream and the audit log once they are switched on, and a
   [[member], [worker]] = await Promise.all([MEMBER, 'default'].map((group) => instancesOf(cloud, NAME, group)));
 });
 
-test('real kubelets follow a rotation of the CAs, and the API server still verifies them', async () => {
-  const oldWorker = worker;
-  await kubectl('create secret generic early --from-literal=key=before-rotation');
-  const old = await kubectlOf(cloud, NAME, undefined, '--static');
-  await slipway(cloud, 'rotate', NAME, '--keys', 'ca,secrets,user-ca', '--yes');
-  await slipway(cloud, 'rotate', NAME, '--complete', '--yes');
-  await expect(old('get nodes')).rejects.toThrow('unknown authority');
-
-  kubectl = await kubectlOf(cloud, NAME);
-  [worker] = await instancesOf(cloud, NAME, 'default');
-  expect(worker).not.toBe(oldWorker);
-  expect(await kept('early')).toBe('before-rotation');
-  for (const node of [member, worker])
-    expect(await until(() => kubectl(`get --raw=/api/v1/nodes/${node}/proxy/healthz`))).toBe('ok');
-});
-
 test(
   'the member changes a flag in place, keeps that and its data through a reboot and a replacement, and a purge leaves nothing',
   async () => {

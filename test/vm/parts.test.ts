@@ -6,20 +6,23 @@ import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { setImmediate as tick } from 'node:timers/promises';
 import { Hub } from '../../local-cloud/machines/vm/hub';
+import { networkScript } from '../../local-cloud/machines/vm/pod-network';
 import { qemuArguments } from '../../local-cloud/machines/vm/qemu';
 import { startMirror } from '../../local-cloud/mirror';
 
+const LAUNCH = {
+  folder: '/guest',
+  image: { kernel: '/kernel', initrd: '/initrd', disk: '/a,b/disk' },
+  processors: 1,
+  hardwareAddress: '02:00:0a:00:00:05',
+  environment: {},
+  loopbackAddress: '127.1.2.3',
+  awsUrl: 'http://localhost:4001',
+  mirrorUrl: 'http://127.0.0.1:4002',
+};
+
 test('a guest is emulated, and reaches only the endpoint and the mirror', () => {
-  const args = qemuArguments({
-    folder: '/guest',
-    image: { kernel: '/kernel', initrd: '/initrd', disk: '/a,b/disk' },
-    processors: 1,
-    hardwareAddress: '02:00:0a:00:00:05',
-    environment: {},
-    loopbackAddress: '127.1.2.3',
-    awsUrl: 'http://localhost:4001',
-    mirrorUrl: 'http://127.0.0.1:4002',
-  });
+  const args = qemuArguments(LAUNCH);
   const valuesOf = (flag) => args.filter((_, at) => args[at - 1] === flag);
   expect(valuesOf('-accel')).toEqual([expect.stringMatching(/^tcg/)]);
   expect(valuesOf('-netdev')).toEqual([
@@ -28,6 +31,28 @@ test('a guest is emulated, and reaches only the endpoint and the mirror', () => 
   ]);
   expect(valuesOf('-netdev')[1].match(/TCP4:[\d.:]+/g)).toEqual(['TCP4:127.0.0.1:4001', 'TCP4:127.0.0.1:4002']);
   expect(valuesOf('-drive')[0]).toContain('file=/a,,b/disk');
+});
+
+test('behind a proxy, a guest reaches that alone', () => {
+  const args = qemuArguments({ ...LAUNCH, proxyUrl: 'http://198.18.0.6:3128' });
+  expect(args.join(' ').match(/guestfwd=[^,]+/g)).toEqual([expect.stringMatching(/198.18.0.6:3128-.*127.0.0.1:3128$/)]);
+});
+
+test("a guest gets a bridge for its own pods' range, and a route to the other's once that has one", () => {
+  const nodeOf = (name, address, podCIDR?) => ({
+    metadata: { name },
+    spec: { podCIDR },
+    status: { addresses: [{ type: 'InternalIP', address }], nodeInfo: { bootID: 'first' } },
+  });
+  const nodes = [
+    nodeOf('a', '10.0.0.1', '100.96.0.0/24'),
+    nodeOf('b', '10.0.0.2', '100.96.1.0/24'),
+    nodeOf('c', '10.0.0.3'),
+  ];
+  const script = networkScript(nodes[0], nodes);
+  expect(script.match(/^ip route.*/gm)).toEqual(['ip route replace 100.96.1.0/24 via 10.0.0.2 dev eth0 onlink']);
+  expect(script).toContain('"subnet":"100.96.0.0/24"');
+  expect(networkScript(nodes[2], nodes)).toBeUndefined();
 });
 
 test('the hub passes on whole frames only, and not back to their sender', async () => {

@@ -31,6 +31,7 @@ export interface Pod {
   metadata: Metadata;
   spec: {
     containers: Container[];
+    nodeName?: string;
     hostNetwork?: boolean;
     terminationGracePeriodSeconds?: number;
     volumes?: { name: string; hostPath?: { path: string } }[];

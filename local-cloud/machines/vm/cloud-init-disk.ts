@@ -5,21 +5,25 @@ import { stringify } from 'yaml';
 import { mirrored, NODE_URL, seedOf } from '../../../lib/protocol/user-data';
 import { ACCOUNT_ID } from '../../moto';
 import type { Instance } from '../instances';
-import { GUEST_MIRROR_URL } from './support';
 import { THRIFT_FILES } from './thrift';
 
 export const IDENTITY_FILE = '/etc/slipway/identity.json';
 
 /** For a spec without a mirror, the local one stands in for the makers' sites. The guest still asks the bucket first. */
-function withLocalMakers(userData: string): string {
+function withLocalMakers(userData: string, mirror: string): string {
   const seed = seedOf(userData);
   if (!seed || seed.mirror) return userData;
   return userData
-    .replace(/(<<'SEED'\n).+/, (_, start) => start + JSON.stringify({ ...seed, mirror: GUEST_MIRROR_URL }))
-    .replace(NODE_URL, mirrored(NODE_URL, GUEST_MIRROR_URL));
+    .replace(/(<<'SEED'\n).+/, (_, start) => start + JSON.stringify({ ...seed, mirror }))
+    .replace(NODE_URL, mirrored(NODE_URL, mirror));
 }
 
-export async function writeCloudInitDisk(folder: string, instance: Instance, region: string): Promise<void> {
+export async function writeCloudInitDisk(
+  folder: string,
+  instance: Instance,
+  region: string,
+  mirror: string,
+): Promise<void> {
   const { id, zone, address, userData } = instance;
   const identity = { accountId: ACCOUNT_ID, availabilityZone: zone, instanceId: id, privateIp: address, region };
   const vendorData = {
@@ -33,7 +37,7 @@ export async function writeCloudInitDisk(folder: string, instance: Instance, reg
     write_files: [{ path: IDENTITY_FILE, content: JSON.stringify(identity, null, 2) }, ...THRIFT_FILES],
   };
   const files = {
-    'user-data': withLocalMakers(userData),
+    'user-data': withLocalMakers(userData, mirror),
     'meta-data': stringify({ 'instance-id': id, 'local-hostname': id }),
     'vendor-data': `#cloud-config\n${stringify(vendorData)}`,
   };

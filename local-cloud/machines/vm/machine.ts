@@ -11,12 +11,13 @@ import { roleOfSeed } from '../../../lib/protocol/user-data';
 import type { RuleContext } from '../../endpoint/rule';
 import type { Instance } from '../instances';
 import type { CommandOutcome, Machine } from '../machine';
+import { beyondProxy } from '../proxy';
 import { hardwareAddress, loopbackAddress, passesCheck } from '../sockets';
-import { controlCloud } from './cloud-controller';
 import { IDENTITY_FILE, writeCloudInitDisk } from './cloud-init-disk';
 import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
 import { CLOUD_INIT_DISK, CONSOLE, Guest } from './qemu';
+import { runStandIns } from './stand-ins';
 import { GUEST_MIRROR_URL, hostLink } from './support';
 import { nicenessOf, THRIFTY, WORKER_NICENESS } from './thrift';
 
@@ -28,13 +29,16 @@ export interface Surroundings {
   mirror: string;
 }
 
+/** The guest of an instance, if it has one. */
+export type Guests = (instanceId: string) => Promise<Guest> | undefined;
+
 /** The local load balancer checks more often than AWS's, and each handshake takes the guest's time. */
 const CHECK_MS = 5_000;
 
 export class VmMachine implements Machine {
   private readonly folder: string;
   private readonly address = loopbackAddress();
-  private readonly guest: Promise<Guest>;
+  readonly guest: Promise<Guest>;
   private notes = '';
   private lastCheck?: { at: number; passed: Promise<boolean> };
 
@@ -43,10 +47,14 @@ export class VmMachine implements Machine {
     private readonly instance: Instance,
     bootParams: MachineSeed,
     hub: Hub,
+    private readonly guests: Guests,
   ) {
     this.folder = join(around.folder, 'machines', instance.id);
     if (bootParams.mirror && bootParams.mirror.replace(/\/+$/, '') !== GUEST_MIRROR_URL) {
       this.note(`Downloads will fail: the only mirror that a guest reaches is ${GUEST_MIRROR_URL}.`);
+    }
+    if (bootParams.proxy && new URL(bootParams.proxy).hostname !== hostLink.proxy) {
+      this.note(`Downloads will fail: the only proxy that a guest reaches is at ${hostLink.proxy}.`);
     }
     this.guest = this.start(bootParams, hub);
     this.guest.then(() => this.attachLaunchVolumes()).catch((error) => this.note(`Failed: ${messageOf(error)}`));
@@ -100,7 +108,11 @@ export class VmMachine implements Machine {
 
   private async start(bootParams: MachineSeed, hub: Hub): Promise<Guest> {
     const { context, mirror } = this.around;
-    await writeCloudInitDisk(join(this.folder, CLOUD_INIT_DISK), this.instance, context.region);
+    const [awsUrl, proxyUrl] = [context.aws.config.endpoint, bootParams.proxy];
+    const seenInside = proxyUrl
+      ? { aws: beyondProxy(awsUrl), mirror: beyondProxy(mirror) }
+      : { aws: `http://${hostLink.aws}`, mirror: GUEST_MIRROR_URL };
+    await writeCloudInitDisk(join(this.folder, CLOUD_INIT_DISK), this.instance, context.region, seenInside.mirror);
     const isMember = roleOfSeed(bootParams) === 'control-plane';
     const guest = new Guest({
       folder: this.folder,
@@ -109,7 +121,7 @@ export class VmMachine implements Machine {
       niceness: isMember ? 0 : WORKER_NICENESS,
       hardwareAddress: hardwareAddress(this.instance.address),
       environment: {
-        AWS_ENDPOINT_URL: `http://${hostLink.aws}`,
+        AWS_ENDPOINT_URL: seenInside.aws,
         // The call log names a caller by its access key.
         AWS_ACCESS_KEY_ID: this.instance.id,
         AWS_SECRET_ACCESS_KEY: 'local',
@@ -117,11 +129,12 @@ export class VmMachine implements Machine {
         ...THRIFTY,
       },
       loopbackAddress: this.address,
-      awsUrl: context.aws.config.endpoint,
+      awsUrl,
       mirrorUrl: mirror,
+      proxyUrl,
     });
     hub.plug(guest.wire);
-    if (isMember) void controlCloud(guest, this.address, context.region);
+    if (isMember) void runStandIns(guest, this.address, context.region, this.guests);
     return guest;
   }
 

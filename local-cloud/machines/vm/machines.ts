@@ -24,7 +24,7 @@ export class VmMachines implements MachineKind {
   start(instance: Instance, bootParams: MachineSeed): Machine {
     const hub = this.hubs.get(instance.vpcId) ?? new Hub();
     this.hubs.set(instance.vpcId, hub);
-    const machine = new VmMachine(this.around, instance, bootParams, hub);
+    const machine = new VmMachine(this.around, instance, bootParams, hub, (id) => this.machines.get(id)?.guest);
     this.machines.set(instance.id, machine);
     return machine;
   }

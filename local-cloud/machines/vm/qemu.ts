@@ -32,20 +32,24 @@ export interface GuestLaunch {
   /** What the guest may reach on this computer. */
   awsUrl: string;
   mirrorUrl: string;
+  /** With a proxy, the guest reaches that and nothing else. */
+  proxyUrl?: string;
 }
 
 /** In QEMU's options, a comma of a value is written twice. */
 const escaped = (value: string): string => value.replaceAll(',', ',,');
 
 export function qemuArguments(launch: GuestLaunch): string[] {
-  const { image, environment, loopbackAddress } = launch;
-  const forward = (address: string, url: string): string =>
-    `guestfwd=tcp:${address}:80-cmd:socat -t 600 - TCP4:127.0.0.1:${new URL(url).port}`;
+  const { image, environment, loopbackAddress, proxyUrl } = launch;
+  const forward = (from: string, url: string): string =>
+    `guestfwd=tcp:${from}-cmd:socat -t 600 - TCP4:127.0.0.1:${new URL(url).port}`;
+  const waysOut = proxyUrl
+    ? [forward(`${hostLink.proxy}:${new URL(proxyUrl).port}`, proxyUrl)]
+    : [forward(`${hostLink.aws}:80`, launch.awsUrl), forward(`${hostLink.mirror}:80`, launch.mirrorUrl)];
   const host = [
-    // `restrict` drops every packet that none of these three rules takes.
+    // `restrict` drops every packet that none of these rules takes.
     `user,id=host,restrict=on,ipv6=off,net=${hostLink.network}`,
-    forward(hostLink.aws, launch.awsUrl),
-    forward(hostLink.mirror, launch.mirrorUrl),
+    ...waysOut,
     `hostfwd=tcp:${loopbackAddress}:${API_PORT}-${hostLink.guest}:${API_PORT}`,
   ];
   const kernelLine = [

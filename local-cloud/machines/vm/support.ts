@@ -15,10 +15,15 @@ export const hostLink = {
   guest: '198.18.0.15',
   aws: '198.18.0.4',
   mirror: '198.18.0.5',
+  /** For a spec's `network.proxy`: its port leads to the same port on this computer's loopback. */
+  proxy: '198.18.0.6',
 } as const;
 
 /** For a spec's `network.mirror`. */
 export const GUEST_MIRROR_URL = `http://${hostLink.mirror}`;
+
+/** Debian's busybox, for pods to try in guests. Its arguments are busybox's. */
+export const TEST_IMAGE = 'registry.k8s.io/slipway-test:local';
 
 const PACKAGES = {
   [QEMU]: 'qemu-system-x86',

@@ -8,13 +8,14 @@ import { STAND_IN_IMAGE } from '../../../mirror/stand-ins';
 import { unpackDebianPackages } from '../../../tools/debian';
 import { runProgram } from '../../../tools/programs';
 import { SUITE } from '../image';
+import { TEST_IMAGE } from '../support';
 import { MORE_ENVIRONMENT, MORE_FLAGS, THRIFTY_GO } from '../thrift';
 import type { Sources } from './programs';
 import { staged } from './staging';
 
-/** A shell, the C library that the programs need, and kube-proxy's iptables. */
+/** A shell, busybox, the C library that the programs need, and kube-proxy's iptables. */
 const BASE_PACKAGES = [
-  ...['libc6', 'libgcc-s1', 'catatonit', 'dash', 'iptables', 'libip4tc2', 'libip6tc2', 'libxtables12'],
+  ...['libc6', 'libgcc-s1', 'busybox', 'catatonit', 'dash', 'iptables', 'libip4tc2', 'libip6tc2', 'libxtables12'],
   ...['libmnl0', 'libnetfilter-conntrack3', 'libnfnetlink0', 'libnftnl11'],
 ];
 /** containerd asks for its own choice, which may not be kubeadm's. */
@@ -22,6 +23,12 @@ const PAUSE_TAGS = ['3.10', '3.10.1', '3.10.2'];
 const ENVIRONMENT = Object.entries({ PATH: '/usr/local/bin:/usr/sbin:/usr/bin', ...THRIFTY_GO }).map((pair) =>
   pair.join('='),
 );
+
+/** This CoreDNS is too old for the `disable` lines of kubeadm's configuration, and a guest has no resolver to forward to. */
+const START_COREDNS = `#!/usr/bin/dash
+busybox sed '/^ *disable /d; /^ *forward /,/}/d' /etc/coredns/Corefile >/dev/shm/Corefile
+exec /opt/coredns -conf /dev/shm/Corefile
+`;
 
 interface Blob {
   mediaType: string;
@@ -77,7 +84,7 @@ async function baseFolder(scratch: string): Promise<string> {
   return root;
 }
 
-/** Of the images that kubeadm names, all but CoreDNS's, which cannot start without a network plugin. */
+/** The images that kubeadm names, the stand-ins' and the one for tests. */
 export async function writeImages(folder: string, scratch: string, from: Sources, named: string[]): Promise<void> {
   const registry = new Registry(folder);
   const base = await registry.layer(await baseFolder(scratch));
@@ -88,16 +95,22 @@ export async function writeImages(folder: string, scratch: string, from: Sources
     'kube-scheduler': from.kubernetes,
     'kube-proxy': from.kubelet,
   };
-  for (const [name, programs] of Object.entries(folders)) {
+  const referenceOf = (name: string): string => {
     const reference = named.find((image) => image.includes(`/${name}:`));
     if (!reference) throw new Error(`kubeadm names no image of ${name}.`);
+    return reference;
+  };
+  for (const [name, programs] of Object.entries(folders)) {
     const command = `${MORE_ENVIRONMENT[name] ?? ''} exec /opt/${name} "$@" ${MORE_FLAGS[name] ?? ''}`;
     const root = await staged(scratch, {
       [`opt/${name}`]: join(programs, name),
       [`usr/local/bin/${name}`]: { script: `#!/usr/bin/dash\n${command}\n` },
     });
-    await registry.image(reference, [base, await registry.layer(root)]);
+    await registry.image(referenceOf(name), [base, await registry.layer(root)]);
   }
+  const dns = await staged(scratch, { 'opt/coredns': from.coredns, 'opt/start': { script: START_COREDNS } });
+  await registry.image(referenceOf('coredns'), [base, await registry.layer(dns)], ['/opt/start']);
+  await registry.image(TEST_IMAGE, [base], ['/usr/bin/catatonit', '--', 'busybox']);
   for (const reference of [...PAUSE_TAGS.map((tag) => `registry.k8s.io/pause:${tag}`), STAND_IN_IMAGE]) {
     await registry.image(reference, [base], ['/usr/bin/catatonit', '-P']);
   }

@@ -3,7 +3,15 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { etcdVersionIn } from '../../../../lib/agent/linux/artifacts';
 import { sha256 } from '../../../../lib/sha256';
-import { ensureEtcd, ensureHelm, ensureKubelet, ensureKubernetes, ensureNode, type Progress } from '../../../tools';
+import {
+  ensureCoreDns,
+  ensureEtcd,
+  ensureHelm,
+  ensureKubelet,
+  ensureKubernetes,
+  ensureNode,
+  type Progress,
+} from '../../../tools';
 import { cached } from '../../../tools/cache';
 import { unpackDebianPackages } from '../../../tools/debian';
 import { runProgram } from '../../../tools/programs';
@@ -16,7 +24,7 @@ import { downloadsOf, writePrograms } from './programs';
 const RUNTIME_SUITE = 'forky';
 const RUNTIME_PACKAGES = ['containerd', 'runc', 'containernetworking-plugins'];
 /** Raise it when the same addresses are to serve something else. */
-const EDITION = 1;
+const EDITION = 2;
 
 export async function ensureGuestDownloads(progress?: Progress): Promise<string> {
   const kubernetes = await ensureKubernetes(VM_KUBERNETES_VERSION, progress);
@@ -35,6 +43,7 @@ export async function ensureGuestDownloads(progress?: Progress): Promise<string>
       node: join(await ensureNode(progress), 'bin'),
       etcd: await ensureEtcd(progress),
       helm: await ensureHelm(progress),
+      coredns: await ensureCoreDns(progress),
       runtime: join(scratch, 'runtime'),
     };
     progress?.("Packing the guests' programs and container images, once");

@@ -15,8 +15,8 @@ import { runProgram } from '../../../tools/programs';
 import { VM_KUBERNETES_VERSION } from '../support';
 import { type Contents, place, staged } from './staging';
 
-/** Folders of programs, but for `helm`, which is one, and `runtime`, which holds unpacked Debian packages. */
-export type Sources = Record<'node' | 'kubernetes' | 'kubelet' | 'etcd' | 'helm' | 'runtime', string>;
+/** Folders of programs, but for `helm` and `coredns`, which are one each, and `runtime`, which holds unpacked Debian packages. */
+export type Sources = Record<'node' | 'kubernetes' | 'kubelet' | 'etcd' | 'helm' | 'coredns' | 'runtime', string>;
 
 const NODE = nodeRelease('amd64');
 
