@@ -40,7 +40,7 @@ test(
       await step("the agent's calls to AWS and the built-in charts pass the proxy", async () => {
         await slipway(cloud, 'create', '-f', specFile(cloud, NAME, base));
         const log = company.logOf('proxy');
-        expect(log).toContain(`PUT ${cloud.awsEndpoint.replace('127.0.0.1', '0.0.0.0')}/${cloud.stack.bucket}/`);
+        expect(log).toContain(`PUT http://0.0.0.0:${new URL(cloud.awsEndpoint).port}/${cloud.stack.bucket}/`);
         expect(log).toMatch(/GET http:\/\/0\.0\.0\.0:\d+\/helm\.cilium\.io\/index\.yaml/);
         expect(log).not.toContain(':6443');
       });
