@@ -8,6 +8,7 @@ import { ADDON_ACCOUNTS, entriesWithRoles, isSameAccount } from '../spec/catalog
 import { namespaceObjects, ownAddon } from './objects';
 
 const RESUME = 'Run `slipway apply` again.';
+const KEPT_FROM_HELM = { 'helm.sh/resource-policy': 'keep' };
 
 function serviceAccount(namespace: string, name: string, annotations?: Record<string, string>): object {
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations } };
@@ -20,7 +21,9 @@ export function serviceAccountsAddon({ cluster, state }: ReadContext, builtIn: s
   const annotated = accounts.map((account) => {
     const { namespace, name } = account;
     const arn = account.roleArn ?? state[serviceAccountRoleKey(account)]?.arn;
-    if (typeof arn === 'string') return serviceAccount(namespace, name, { [ROLE_ANNOTATION]: arn });
+    // It may still be in the release of a catalogue entry that the user's own chart is replacing.
+    const kept = Object.values(ADDON_ACCOUNTS).some((each) => isSameAccount(account, each)) && KEPT_FROM_HELM;
+    if (typeof arn === 'string') return serviceAccount(namespace, name, { [ROLE_ANNOTATION]: arn, ...kept });
     throw new Failure('RoleMissing', `The service account ${namespace}/${name} has no role yet.`, RESUME);
   });
   const plain = builtIn

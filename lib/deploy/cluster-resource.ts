@@ -6,6 +6,7 @@ import { s3 } from '../aws/s3';
 import { SlipwayClient } from '../client/client';
 import { ApiError } from '../client/errors';
 import { foreignCode, messageOf } from '../failure';
+import { sha256 } from '../sha256';
 import { contentToUpload } from '../spec/certificates';
 import { fileReferences } from '../spec/files';
 import type { ClusterInput } from '../spec/schema';
@@ -22,6 +23,8 @@ export interface ClusterProperties {
 export interface ResourceRequest {
   RequestType: 'Create' | 'Update' | 'Delete';
   RequestId: string;
+  StackId: string;
+  LogicalResourceId: string;
   ResourceProperties: ClusterProperties;
   /** The cluster's name, a slash and its id. */
   PhysicalResourceId?: string;
@@ -49,9 +52,18 @@ const NEW_ROLE_MS = 120_000;
 /** CloudFormation drops an answer of more than 4,096 bytes, and the framework adds the stack trace. */
 const LONGEST_REASON = 1_500;
 
+/** On a cluster: which resource of which stack applied it last. */
+const OWNER_LABEL = 'cloudformation-resource';
+
 const hasCode = (error: unknown, code: string): boolean =>
   error instanceof ApiError && foreignCode(error.code) === code;
-const wantedOf = ({ ResourceProperties }: ResourceRequest): ClusterInput => JSON.parse(ResourceProperties.Cluster);
+const ownerOf = ({ StackId, LogicalResourceId }: ResourceRequest): string =>
+  sha256(`${StackId} ${LogicalResourceId}`).slice(0, 16);
+
+function wantedOf(request: ResourceRequest): ClusterInput {
+  const { metadata, spec }: ClusterInput = JSON.parse(request.ResourceProperties.Cluster);
+  return { metadata: { ...metadata, labels: { ...metadata.labels, [OWNER_LABEL]: ownerOf(request) } }, spec };
+}
 
 function clientOf({ ResourceProperties }: ResourceRequest): SlipwayClient {
   return new SlipwayClient({ apiUrl: ResourceProperties.ApiUrl, region: process.env.AWS_REGION });
@@ -99,9 +111,9 @@ async function put(
 async function sleepsUnchanged(
   client: SlipwayClient,
   request: ResourceRequest,
-  { name, phase }: ClusterView,
+  { name, phase, labels }: ClusterView,
 ): Promise<boolean> {
-  if (phase !== 'stopped') return false;
+  if (phase !== 'stopped' || labels[OWNER_LABEL] !== ownerOf(request)) return false;
   const plan = await client.call('planCluster', { params: { name }, body: await withUploads(client, request) });
   return plan.specChanges.length === 0;
 }
@@ -114,8 +126,9 @@ async function begin(request: ResourceRequest): Promise<Omit<Begun, 'BeganAt'>> 
   const foundId = found && `${name}/${found.id}`;
 
   if (RequestType === 'Delete') {
-    // The name may since have gone to a cluster that is someone else's.
-    if (foundId !== PhysicalResourceId) return { PhysicalResourceId };
+    // The name may since have gone to another cluster, or the cluster to another resource.
+    const isAdoptedAway = (found?.labels[OWNER_LABEL] ?? ownerOf(request)) !== ownerOf(request);
+    if (foundId !== PhysicalResourceId || isAdoptedAway || ResourceProperties.Adopt) return { PhysicalResourceId };
     const operation = await client.call('deleteCluster', { params: { name }, idempotencyKey: RequestId });
     return { PhysicalResourceId, OperationId: operation.id };
   }
@@ -174,7 +187,10 @@ async function check(request: ResourceRequest & Begun): Promise<Completion> {
       );
     }
     if (request.RequestType === 'Delete') return { IsComplete: true };
-    const { id, endpoint, issuerUrl = '' } = await client.get(name);
+    const { id, endpoint, issuerUrl = '', validation } = await client.get(name);
+    // An apply succeeds without what the cluster's agent is too old for.
+    const notInForce = validation?.failures.find((each) => each.kind === 'Pending' && each.name === 'agent');
+    if (notInForce) throw new Error(`${name} is not as the stack says: ${notInForce.message}.`);
     return { IsComplete: true, Data: { ClusterId: id, Endpoint: endpoint ?? '', IssuerUrl: issuerUrl } };
   } catch (error) {
     if (error instanceof ApiError && error.transient) return unfinished(`The API does not answer: ${error.message}`);
@@ -184,7 +200,8 @@ async function check(request: ResourceRequest & Begun): Promise<Completion> {
 
 /** CloudFormation shows only an error's message. */
 function withReason(error: unknown): never {
-  const problems = error instanceof ApiError ? error.errors.map(({ path, message }) => `${path}: ${message}.`) : [];
+  const all = error instanceof ApiError ? error.errors.map(({ path, message }) => `${path}: ${message}`) : [];
+  const problems = all.filter((each) => !messageOf(error).includes(each)).map((each) => `${each}.`);
   const hint = error instanceof ApiError ? error.hint : undefined;
   const reason = Buffer.from([messageOf(error), ...problems, hint].filter(Boolean).join(' '));
   throw Object.assign(new Error(reason.subarray(0, LONGEST_REASON).toString()), { stack: '' });

@@ -23,7 +23,7 @@ export interface ClusterProps {
   readonly spec?: ClusterInput['spec'];
   /** For `slipway list -l` and rollouts. @default none */
   readonly labels?: Record<string, string>;
-  /** Gives the spec this VPC's private and public subnets, and waits for their routes. @default as the spec says */
+  /** Gives the spec this VPC's public subnets and its private or else its isolated ones, and waits for their routes. @default as the spec says */
   readonly vpc?: IVpc;
   /** Takes over a cluster of this name if there is one. The removal policy must then be RETAIN. @default false */
   readonly adopt?: boolean;
@@ -51,7 +51,8 @@ function wantedCluster({ clusterName, labels, spec = {}, vpc }: ClusterProps): C
   if (!vpc) return { metadata, spec };
   const { vpcId, subnets, subnetIds } = spec.network ?? {};
   if (vpcId ?? subnets ?? subnetIds) refuse('vpc and spec.network both name a network.', 'Give only one of them.');
-  const ids = [...vpc.privateSubnets, ...vpc.publicSubnets].map(({ subnetId }) => subnetId);
+  const inner = vpc.privateSubnets.length > 0 ? vpc.privateSubnets : vpc.isolatedSubnets;
+  const ids = [...inner, ...vpc.publicSubnets].map(({ subnetId }) => subnetId);
   return { metadata, spec: { ...spec, network: { ...spec.network, subnetIds: ids } } };
 }
 

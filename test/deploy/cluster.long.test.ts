@@ -28,7 +28,7 @@ async function deployedApiUrl() {
   return outputOf(stack, 'apiUrl');
 }
 
-/** Does what `cdk deploy` does, and gives the outputs by the ends of their names. */
+/** Does what `cdk deploy` does, and gives the outputs. Keep stacks' names short: moto does not shorten those it derives. */
 async function deploy(verb: 'createStack' | 'updateStack', StackName: string, propsOf: (stack: Stack) => object) {
   const outdir = mkdtempSync(join(fleet.home, 'app-'));
   const app = new App({ outdir });
@@ -99,12 +99,12 @@ test('a cluster beside its VPC is created and updated, and a failed update is ro
   await purge(fleet, 'shop');
 });
 
-test('a name that is taken fails the deployment and leaves that cluster, unless it is adopted; only DESTROY deletes', async () => {
+test("a name that is taken fails the deployment and leaves that cluster, unless it is adopted; only its last owner's DESTROY deletes", async () => {
   const { clusterId } = await apply(fleet, 'taken', SMALL);
   const props = (more) => () => ({ clusterName: 'taken', spec: SMALL, ...more });
   const destroy = { removalPolicy: RemovalPolicy.DESTROY };
   await expect(deploy('createStack', 'Clash', props(destroy))).rejects.toThrow("exists, and is not this resource's");
-  await expect(deploy('createStack', 'BadAdopter', props({ adopt: true, spec: BAD }))).rejects.toThrow('t3.enormous');
+  await expect(deploy('createStack', 'Bad', props({ adopt: true, spec: BAD }))).rejects.toThrow('t3.enormous');
 
   await deploy('createStack', 'Adopter', props({ adopt: true }));
   await deploy('updateStack', 'Adopter', props({}));
@@ -113,7 +113,12 @@ test('a name that is taken fails the deployment and leaves that cluster, unless 
 
   await deploy('createStack', 'Owner', props({ adopt: true }));
   await deploy('updateStack', 'Owner', props(destroy));
+  await deploy('createStack', 'Heir', props({ adopt: true }));
   await stacks.deleteStack({ StackName: 'Owner' });
+  expect(await clusterNow(fleet, 'taken')).toMatchObject({ id: clusterId, phase: 'ready' });
+
+  await deploy('updateStack', 'Heir', props(destroy));
+  await stacks.deleteStack({ StackName: 'Heir' });
   expect(await exists('taken')).toBe(false);
 });
 

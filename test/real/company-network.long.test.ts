@@ -47,15 +47,20 @@ test(
       const members = await instancesOf(cloud, NAME, 'control-plane-1');
 
       await step('each thing that is missing is named', async () => {
-        for (const addon of company.addons) {
-          expect((await failureOf({ ...base, addons: [addon] })).hint).toContain('`trustedCas`');
-          expect((await failureOf({ ...trusting, addons: [addon] })).hint).toContain('`registries`');
-        }
         const failure = await failureOf({ ...trusting, registries });
         expect(failure).toMatchObject({
           code: 'RegistrySecretUnusable',
           message: expect.stringContaining('is not JSON'),
         });
+        await secrets.putSecretValue({ SecretId, SecretString: JSON.stringify({ ...CREDENTIALS, password: 'wrong' }) });
+        for (const addon of company.addons) {
+          const [untrusted, refused] = [
+            await failureOf({ ...base, registries, addons: [addon] }),
+            await failureOf({ ...trusting, registries, addons: [addon] }),
+          ];
+          expect(`${untrusted.message} ${untrusted.hint}`).toContain('`trustedCas`');
+          expect(`${refused.message} ${refused.hint}`).toContain('`registries`');
+        }
         expect(await instancesOf(cloud, NAME, 'control-plane-1')).toEqual(members);
       });
 

@@ -4,6 +4,7 @@ import { newAuthority } from '../../lib/pki/certificates';
 import { cleanCertificates } from '../../lib/spec/certificates';
 import { withLaterDefaults, withoutLaterDefaults } from '../../lib/spec/later-fields';
 import { parseCluster } from '../../lib/spec/read/parse';
+import { textOf } from './support';
 
 const SECRET = 'arn:aws:secretsmanager:us-east-1:123456789012:secret:registry-AbC123';
 const parsed = (line: string) => parseCluster(`metadata: {name: shop}\nspec:\n  ${line}\n`);
@@ -98,4 +99,12 @@ describe('a file of CAs', () => {
     expect(() => clean(Buffer.from(first.certificate, 'utf16le'))).toThrow('PEM in UTF-8');
     expect(() => clean('')).toThrow('holds no certificate');
   });
+});
+
+test('external-dns with rights of its own is warned that a delete cleans only one zone', () => {
+  const account = { namespace: 'kube-system', name: 'external-dns', roleArn: 'arn:aws:iam::123456789012:role/dns' };
+  const { warnings } = parseCluster(
+    textOf({ addons: [{ name: 'external-dns' }], iam: { serviceAccounts: [account] } }),
+  );
+  expect(JSON.stringify(warnings)).toContain('those in any other zone are yours to remove');
 });

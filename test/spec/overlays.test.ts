@@ -56,6 +56,26 @@ test('null removes a key, a value of a chart, a group or an add-on, and lifts an
   expect(spec.addons).toEqual([{ name: 'cert-manager', enabled: true, values: { replicaCount: 1 } }]);
 });
 
+test('an empty map keeps the groups and add-ons, and a null with nothing to remove goes to the chart', () => {
+  expect(specWith('spec: {addons: {}, workers: {}}')).toEqual(specWith());
+  const { addons } = specWith('spec: {addons: {dashboard: {values: {resources: null}}}}');
+  expect(addons[1].values).toEqual({ resources: null });
+});
+
+test.each(['[metrics-server]', '{metrics-server: {}}'])(
+  'add-ons given as %s are not lost under an overlay',
+  (addons) => {
+    const overlays = [{ input: 'spec: {addons: [{name: dashboard}]}' }];
+    expect(() => parseCluster(`{metadata: {name: a}, spec: {addons: ${addons}}}`, { overlays })).toThrow(
+      'a list of maps',
+    );
+  },
+);
+
+test('a password in the place of a registry is not repeated', () => {
+  expect(() => specWith('spec: {registries: ["robot:hunter2@registry.example.com"]}')).toThrow('but is this URL');
+});
+
 test('the last overlay wins, and one that is empty changes nothing', () => {
   const max = (value) => `spec: {workers: [{name: web, max: ${value}}]}`;
   expect(specWith(max(5), '# nothing yet\n', max(7)).workers[0].max).toBe(7);

@@ -47,7 +47,11 @@ export async function startCompany() {
   const { certificate: cert, key } = await newServerCertificate(ca, ['0.0.0.0', '127.0.0.1'], 86_400);
   const [proxyPort, registryPort] = [await freePort(), await freePort()];
 
-  const proxyConfig = [`Port ${proxyPort}`, 'Listen 127.0.0.1', 'Timeout 600', 'MaxClients 200', 'LogLevel Connect'];
+  const proxyConfig = [
+    ...[`Port ${proxyPort}`, 'Listen 127.0.0.1', 'Timeout 600', 'MaxClients 200', 'LogLevel Connect'],
+    // It leads to this computer alone, and not to the internet.
+    ...[`Filter "${file('allowed', '^0\\.0\\.0\\.0$\n')}"`, 'FilterDefaultDeny Yes'],
+  ];
   const registryConfig = {
     version: 0.1,
     storage: { filesystem: { rootdirectory: join(folder, 'registry') } },

@@ -35,7 +35,9 @@ test('a guest is emulated, and reaches only the endpoint and the mirror', () => 
 
 test('behind a proxy, a guest reaches that alone', () => {
   const args = qemuArguments({ ...LAUNCH, proxyUrl: 'http://198.18.0.6:3128' });
-  expect(args.join(' ').match(/guestfwd=[^,]+/g)).toEqual([expect.stringMatching(/198.18.0.6:3128-.*127.0.0.1:3128$/)]);
+  expect(args.join(' ').match(/guestfwd=[^,]+/g)).toEqual([
+    expect.stringMatching(/198.18.0.6:3128-cmd:socat -t 0 .*127.0.0.1:3128$/),
+  ]);
 });
 
 test("a guest gets a bridge for its own pods' range, and a route to the other's once that has one", () => {

@@ -4,6 +4,7 @@ import { iam } from '../../aws/iam';
 import { ifPresent } from '../../resources/identity/iam-calls';
 import { bucketArn, s3Folder } from '../../resources/identity/names';
 import { statementsBoundary } from '../../resources/identity/pod-accounts';
+import { ADDON_ACCOUNTS, entriesWithRoles, isSameAccount } from '../../spec/catalogue';
 import type { ClusterSpec } from '../../spec/schema';
 import { isAllowed, type StackSettings } from '../../stack-settings';
 import { tryCheck } from './findings';
@@ -33,6 +34,12 @@ function statementBoundaryUses(input: PreflightInput, findings: Findings): { pat
     const { permissionsBoundary: named } = account;
     const path = `spec.iam.serviceAccounts[${index}].${named ? 'permissionsBoundary' : 'statements'}`;
     const arn = statementsBoundary(input, account);
+    const entry = entriesWithRoles(input.spec).find((each) => isSameAccount(account, ADDON_ACCOUNTS[each]));
+    if (arn && entry) {
+      findings.notes.push(
+        `The boundary ${arn} holds the whole role of ${entry}, so it must also allow what Slipway grants that add-on.`,
+      );
+    }
     if (arn) return [{ path, arn }];
     const what = named
       ? `statements within ${named}`

@@ -4,14 +4,15 @@ import {
   ListResourceRecordSetsCommand,
   type ResourceRecordSet,
 } from '@aws-sdk/client-route-53';
-import { emptyAnswer, unless } from '../../aws/errors';
+import { emptyAnswer, isError, unless } from '../../aws/errors';
 import { route53 } from '../../aws/route53';
+import { messageOf } from '../../failure';
 import { few } from '../../phrases';
 import { isZoneAllowed, onZones, zoneNotAllowed } from '../dns/allowed-zones';
 import { bareName } from '../dns/route53';
 import { EXTERNAL_DNS_TYPES } from '../identity/addon-statements';
 import { chunks } from '../shared/pages';
-import { done, type Observed, type ReadContext } from '../shared/resource';
+import { done, type Observed, pending, type ReadContext } from '../shared/resource';
 import { leftover } from './leftover';
 
 /** With its dot, the mark of a zone's own name is inside the zone too. external-dns's default would leave that one unmarked. */
@@ -107,9 +108,14 @@ export const externalDnsRecords = leftover<SeenRecords>({
     // A batch goes whole or not at all, so no record is left without its mark.
     const Changes = records.map((ResourceRecordSet) => ({ Action: 'DELETE' as const, ResourceRecordSet }));
     const command = new ChangeResourceRecordSetsCommand({ HostedZoneId: zoneId, ChangeBatch: { Changes } });
-    // A refusal means that a record has gone or changed since it was read. The next listing tells which.
-    await unless(route53().send(command), 'InvalidChangeBatch', 'NoSuchHostedZone');
-    return done;
+    try {
+      await unless(route53().send(command), 'NoSuchHostedZone');
+      return done;
+    } catch (error) {
+      if (!isError(error, 'InvalidChangeBatch')) throw error;
+      // Usually a record has gone or changed since it was read, and the next listing tells which.
+      return pending(`Route 53 to take the removal of ${label}: ${messageOf(error)}`);
+    }
   },
 
   // While it runs, it would make them again.

@@ -45,14 +45,20 @@ function* fixedValueFindings(at: Path, { name, values }: AddonSpec): Iterable<Fi
   }
 }
 
-function* externalDnsFindings({ dns, iam }: ClusterSpec, at: Path, { values }: AddonSpec): Iterable<Finding> {
-  const extraArgs = values?.extraArgs;
+function reachesOtherZones({ iam }: ClusterSpec, { values }: AddonSpec): boolean {
+  return (
+    Boolean(values?.provider) ||
+    iam.serviceAccounts.some((each) => isSameAccount(each, ADDON_ACCOUNTS[EXTERNAL_DNS_ADDON]))
+  );
+}
+
+function* externalDnsFindings(spec: ClusterSpec, at: Path, addon: AddonSpec): Iterable<Finding> {
+  const extraArgs = addon.values?.extraArgs;
   const flags = Array.isArray(extraArgs) ? extraArgs : Object.keys(extraArgs ?? {});
   for (const flag of flags.map(String).filter((each) => /^(?:--)?(?:txt-(?!cache)|registry\b)/.test(each))) {
     yield finding([...at, 'values', 'extraArgs'], `${flag.split('=')[0]} cannot be changed: ${FINDS_BY}`);
   }
-  const hasOwnRights = iam.serviceAccounts.some((each) => isSameAccount(each, ADDON_ACCOUNTS[EXTERNAL_DNS_ADDON]));
-  if (dns.provider === 'route53' || hasOwnRights || values?.provider) return;
+  if (spec.dns.provider === 'route53' || reachesOtherZones(spec, addon)) return;
   yield finding(
     [...at, 'name'],
     "external-dns keeps its records in the cluster's hosted zone: set spec.dns.provider to route53. For other zones, give kube-system/external-dns its rights in spec.iam.serviceAccounts",
@@ -76,9 +82,14 @@ export function* catalogueFindings(spec: ClusterSpec): Iterable<Finding> {
 
 export function catalogueWarnings(spec: ClusterSpec): Finding[] {
   const zones = namedZones(spec).length || spec.network.subnetIds?.length || spec.controlPlane.count;
-  const message =
+  const oneZone =
     'an Application Load Balancer needs subnets in two zones, and the cluster has one: see spec.network.zones';
-  return entriesOf(spec).flatMap(([at, { name }]) =>
-    name === LOAD_BALANCER_ADDON && zones < 2 ? finding([...at, 'name'], message) : [],
-  );
+  const leftBehind =
+    "a delete removes external-dns's records only from the zone of spec.dns: those in any other zone are yours to remove";
+  return entriesOf(spec).flatMap(([at, addon]) => {
+    if (addon.name === LOAD_BALANCER_ADDON && zones < 2) return finding([...at, 'name'], oneZone);
+    if (addon.name === EXTERNAL_DNS_ADDON && reachesOtherZones(spec, addon))
+      return finding([...at, 'name'], leftBehind);
+    return [];
+  });
 }

@@ -29,8 +29,10 @@ function shown(value: unknown): string {
   if (Array.isArray(value)) return 'a list';
   if (isMapping(value)) return 'a map';
   if (typeof value !== 'string') return value === null ? 'empty' : String(value);
-  // A URL may carry a password or a token.
-  return /:\/\/.*[@?]/s.test(value.slice(0, 2000)) ? 'this URL' : `"${printable(value, 80)}"`;
+  // A URL may carry a password or a token, also without its scheme.
+  return /:\/\/.*[@?]|^(?!arn:)[^\s:/]+:[^/]+@(?!sha256:)/s.test(value.slice(0, 2000))
+    ? 'this URL'
+    : `"${printable(value, 80)}"`;
 }
 
 /** The choice that `word` is probably a slip for. */

@@ -44,7 +44,7 @@ class Preparation {
 
   /** `below` is what the earlier files have at this path. */
   prepare(value: unknown, below: unknown, path: Path): unknown {
-    if (value === null) return this.removal(path);
+    if (value === null) return this.removal(below, path);
     if (isNamedList(path) && typeof value === 'object') return this.entries(value, below, path);
     if (!isMapping(value)) return value;
     const prepared = Object.entries(value).map(([key, child]) => [
@@ -60,14 +60,20 @@ class Preparation {
   }
 
   /** A key whose lines have all been commented out must not take a section away. */
-  private removal(path: Path): unknown {
+  private removal(below: unknown, path: Path): unknown {
     if (!this.overlay.spellingOf(path))
       this.complain(path, 'has nothing after it: write null to remove it, or leave it out');
-    return formatPath(path) === TTL ? null : REMOVED;
+    // With nothing of the earlier files to remove, it is meant for helm, which then drops the chart's default.
+    const isForHelm = below === undefined && path[1] === 'addons' && path.slice(3, -1).includes('values');
+    return formatPath(path) === TTL || isForHelm ? null : REMOVED;
   }
 
-  private entries(given: object, below: unknown, path: Path): unknown[] {
+  private entries(given: object, below: unknown, path: Path): unknown {
+    // Like any other empty map, it changes nothing.
+    if (isMapping(given) && Object.keys(given).length === 0) return below ?? REMOVED;
     const known = namesIn(path, below);
+    if (below && (!Array.isArray(below) || known.includes(undefined)))
+      this.complain(path, 'cannot be merged: in the earlier files it must be a list of maps, each with a name');
     return Object.entries(given).map(([key, entry]) => {
       const at = [...path, Array.isArray(given) ? Number(key) : key];
       const name = Array.isArray(given) ? namesIn(path, [entry])[0] : key;

@@ -2,6 +2,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { packageRoot } from '../../../lib/package-root';
 import { TRUSTED_CAS_FILE, TRUSTED_CAS_FOLDER } from '../../../lib/protocol/company-network';
 import { keys } from '../../../lib/protocol/layout';
@@ -10,7 +11,8 @@ import type { Bucket } from '../../../lib/store/bucket/bucket';
 import { cacheRoot, ETCD_VERSION, ensureEtcd, ensureHelm, ensureKubernetes } from '../../tools';
 import { inside, type MachineDescription } from './protocol';
 
-const FOLDERS = ['/etc', '/proc', '/tmp', '/var/lib/home', inside.logs, inside.volumes];
+const SYSTEM_CAS = '/etc/ssl/certs/ca-certificates.crt';
+const FOLDERS = [dirname(SYSTEM_CAS), '/proc', '/tmp', '/var/lib/home', inside.logs, inside.volumes];
 
 const FILES = {
   '/etc/hosts': '127.0.0.1 localhost\n',
@@ -19,6 +21,7 @@ const FILES = {
   '/etc/passwd': 'root:x:0:0:root:/var/lib/home:/bin/sh\n',
   '/etc/group': 'root:x:0:\n',
   '/etc/resolv.conf': '',
+  [SYSTEM_CAS]: rootCertificates.join('\n'),
 };
 
 export async function prepareRoot(root: string, description: MachineDescription): Promise<void> {
@@ -27,7 +30,7 @@ export async function prepareRoot(root: string, description: MachineDescription)
   for (const [path, text] of Object.entries(files)) await writeFile(join(root, path), text);
 }
 
-/** The boot script's part. There is no system store to add them to. */
+/** The boot script's part, but for the system's own store. */
 export async function installTrustedCas(
   root: string,
   { clusterId, trustedCas }: MachineSeed,

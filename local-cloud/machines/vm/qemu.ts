@@ -41,8 +41,10 @@ const escaped = (value: string): string => value.replaceAll(',', ',,');
 
 export function qemuArguments(launch: GuestLaunch): string[] {
   const { image, environment, loopbackAddress, proxyUrl } = launch;
+  // A proxy may close a connection unannounced. If that lingered, the guest would send its next request into the void.
+  const lingerSeconds = proxyUrl ? 0 : 600;
   const forward = (from: string, url: string): string =>
-    `guestfwd=tcp:${from}-cmd:socat -t 600 - TCP4:127.0.0.1:${new URL(url).port}`;
+    `guestfwd=tcp:${from}-cmd:socat -t ${lingerSeconds} - TCP4:127.0.0.1:${new URL(url).port}`;
   const waysOut = proxyUrl
     ? [forward(`${hostLink.proxy}:${new URL(proxyUrl).port}`, proxyUrl)]
     : [forward(`${hostLink.aws}:80`, launch.awsUrl), forward(`${hostLink.mirror}:80`, launch.mirrorUrl)];

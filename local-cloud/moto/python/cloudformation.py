@@ -12,6 +12,7 @@ from moto.events.models import Rule
 from moto.iam.models import ManagedPolicy, Role, iam_backends
 from moto.kms.models import Key
 from moto.ssm.models import Document
+from moto.ec2.models.subnets import SubnetBackend
 from patching import wrap
 
 
@@ -118,3 +119,10 @@ def leave_some_targets_to_the_bridges(original, self, *rest, **named):
 
 # moto would look for Docker. The bridges run the functions.
 LambdaFunction.invoke = lambda *_, **__: ""
+
+
+@wrap(SubnetBackend, "create_subnet_association")
+def associate_the_table(original, self, route_table_id, subnet_id):
+    """moto keeps a stack's association where DescribeRouteTables does not look."""
+    self.associate_route_table(route_table_id, subnet_id=subnet_id)
+    return original(self, route_table_id, subnet_id)
