@@ -1,6 +1,7 @@
 // Looks for what a cluster left behind, with ordinary clients and none of Slipway's own listings.
 import { AutoScaling, paginateDescribeAutoScalingGroups } from '@aws-sdk/client-auto-scaling';
 import { EC2, paginateDescribeLaunchTemplates, paginateDescribeTags } from '@aws-sdk/client-ec2';
+import * as elb from '@aws-sdk/client-elastic-load-balancing';
 import * as elbv2 from '@aws-sdk/client-elastic-load-balancing-v2';
 import { IAM, paginateListInstanceProfiles, paginateListRoles } from '@aws-sdk/client-iam';
 import { paginateListObjectsV2, S3 } from '@aws-sdk/client-s3';
@@ -16,6 +17,8 @@ const LISTINGS = {
   i: ['describeInstances', 'instance-id', 'Reservations'],
   nat: ['describeNatGateways', 'nat-gateway-id', 'NatGateways'],
   vpc: ['describeVpcs', 'vpc-id', 'Vpcs'],
+  vpce: ['describeVpcEndpoints', 'vpc-endpoint-id', 'VpcEndpoints'],
+  sgr: ['describeSecurityGroupRules', 'security-group-rule-id', 'SecurityGroupRules'],
   subnet: ['describeSubnets', 'subnet-id', 'Subnets'],
   sg: ['describeSecurityGroups', 'group-id', 'SecurityGroups'],
   igw: ['describeInternetGateways', 'internet-gateway-id', 'InternetGateways'],
@@ -36,7 +39,7 @@ async function exists(ec2: EC2, { ResourceId }) {
   const [call, Name, field] = LISTINGS[prefix];
   const reply = await ec2[call]({ [prefix === 'nat' ? 'Filter' : 'Filters']: [{ Name, Values: [ResourceId] }] });
   const items = (reply[field] ?? []).flatMap((item) => item.Instances ?? item);
-  return items.some(({ State }) => !['terminated', 'deleted'].includes(State?.Name ?? State));
+  return items.some(({ State }) => !['terminated', 'deleted'].includes(String(State?.Name ?? State).toLowerCase()));
 }
 
 async function inEc2(clusterId: string) {
@@ -50,7 +53,23 @@ async function inEc2(clusterId: string) {
   return tags.filter((_, index) => live[index]).map(({ ResourceId }) => ResourceId);
 }
 
-/** Every name and ARN of ours holds the cluster's id, or at least its random end. */
+/** A Service's load balancer has a name that tells nothing. */
+async function classicBalancers(clusterId: string) {
+  const client = new elb.ElasticLoadBalancing();
+  const left = [];
+  for (const { LoadBalancerName } of await all(
+    elb.paginateDescribeLoadBalancers({ client }, {}),
+    'LoadBalancerDescriptions',
+  )) {
+    const { TagDescriptions } = await client.describeTags({ LoadBalancerNames: [LoadBalancerName] });
+    if (JSON.stringify(TagDescriptions).includes(clusterId)) left.push(LoadBalancerName);
+  }
+  return left;
+}
+
+/** Every name and ARN of ours holds the cluster's id, or at least this, its random end. */
+export const markOf = (clusterId: string) => clusterId.split('-').at(-1);
+
 export async function leftoversOf(clusterId: string, Bucket: string) {
   const [balancers, iam] = [{ client: new elbv2.ElasticLoadBalancingV2() }, { client: new IAM() }];
   const names = [
@@ -65,10 +84,11 @@ export async function leftoversOf(clusterId: string, Bucket: string) {
     ),
     ...(await all(paginateListRoles(iam, {}), 'Roles')).map((each) => each.Arn),
     ...(await all(paginateListInstanceProfiles(iam, {}), 'InstanceProfiles')).map((each) => each.Arn),
+    ...(await iam.client.listOpenIDConnectProviders({})).OpenIDConnectProviderList.map((each) => each.Arn),
     ...(await all(paginateListObjectsV2({ client: new S3() }, { Bucket }), 'Contents')).map(
       (each) => `s3://${Bucket}/${each.Key}`,
     ),
   ];
-  const mark = clusterId.split('-').at(-1) ?? clusterId;
-  return [...new Set([...(await inEc2(clusterId)), ...names.filter((name) => name.includes(mark))])];
+  const named = names.filter((name) => name.includes(markOf(clusterId)));
+  return [...new Set([...(await inEc2(clusterId)), ...(await classicBalancers(clusterId)), ...named])];
 }

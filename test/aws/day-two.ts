@@ -1,0 +1,73 @@
+// The operations on the running cluster. Modelled machines have no API server, so there the data is not checked.
+import assert from 'node:assert/strict';
+import { setTimeout as delay } from 'node:timers/promises';
+import { apply, kubernetes, NAME, pathOf, slipway, within } from './cli';
+
+/** Longer than this computer's clock is likely to be off. */
+const PAUSE_MS = 10_000;
+const UNCHECKED = 'These machines are modelled, so the data was not checked.';
+
+const secret = (name: string) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, data: { key: btoa(name) } });
+const validNodes = async () =>
+  (await slipway('validate', NAME, '--wait', '10m')).nodes.map(({ instanceId }) => instanceId);
+
+export function dayTwo(hasApiServer: boolean) {
+  const write = async (name: string) => hasApiServer && apply(await kubernetes(), [secret(name)]);
+
+  /** What was written before the operation must be there after it. */
+  async function keeping(name: string, operation: () => Promise<unknown>) {
+    await write(name);
+    await operation();
+    await validNodes();
+    if (!hasApiServer) return UNCHECKED;
+    const api = await kubernetes();
+    const { data } = JSON.parse(await within(2, () => api('GET', pathOf(secret(name)))));
+    assert.equal(atob(data.key), name);
+  }
+
+  async function replacingAll(operation: () => Promise<unknown>) {
+    const before = await validNodes();
+    await operation();
+    const stayed = (await validNodes()).filter((id) => before.includes(id));
+    assert.ok(stayed.length === 0, `These machines were not replaced: ${stayed}`);
+  }
+
+  return {
+    async backup() {
+      const { id } = await slipway('backup', NAME);
+      await slipway('drill', NAME, '--backup', id);
+    },
+
+    roll: () => keeping('before-roll', () => replacingAll(() => slipway('roll', NAME))),
+
+    pointInTime: () =>
+      keeping('before-moment', async () => {
+        await delay(PAUSE_MS);
+        const at = new Date().toISOString();
+        await delay(PAUSE_MS);
+        await write('after-moment');
+        await within(5, async () => {
+          const { restorable } = await slipway('get', NAME);
+          assert.ok(restorable?.to >= at, `The stream of changes has not reached ${at}.`);
+        });
+        await slipway('restore', NAME, '--at', at, '--yes');
+        if (!hasApiServer) return;
+        const api = await kubernetes();
+        await within(2, () => assert.rejects(api('GET', pathOf(secret('after-moment'))), /answered 404/));
+      }),
+
+    rotation: () =>
+      keeping('before-rotation', async () => {
+        const old = hasApiServer && (await kubernetes());
+        await slipway('rotate', NAME, '--keys', 'all', '--yes');
+        await slipway('rotate', NAME, '--complete', '--yes');
+        if (old) await within(2, () => assert.rejects(old('GET', '/api'), /certificate|answered 401/));
+      }),
+
+    stopAndStart: () =>
+      keeping('before-stop', () =>
+        // Also after a stop that failed, for the checks that follow.
+        replacingAll(() => slipway('stop', NAME, '--yes').finally(() => slipway('start', NAME))),
+      ),
+  };
+}

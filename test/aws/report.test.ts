@@ -1,0 +1,39 @@
+// How the check of a real account goes on, and what its report then says.
+import { checksOf } from './checks';
+import { assumptions, reportOf } from './report';
+import { runChecks, Verdict } from './runner';
+
+const failing = (error) => () => Promise.reject(error);
+
+test('each assumption in the manual names a check', () => {
+  const names = checksOf({ folder: '' }).map(({ name }) => name);
+  expect(assumptions().length).toBeGreaterThan(10);
+  expect(assumptions().filter(({ check }) => !names.includes(check))).toEqual([]);
+});
+
+test('a failure stops only what depends on it, and only a check that passed on AWS confirms an assumption', async () => {
+  const results = await runChecks(
+    [
+      { name: 'create', run: async () => undefined },
+      { name: 'timings', run: failing(new Verdict('refuted', 'Too late.')) },
+      { name: 'rotation', after: ['create'], run: failing(new Error('It | broke\nbadly.')) },
+      { name: 'pod-role-after-rotation', after: ['rotation'], run: failing(new Error('It ran.')) },
+      { name: 'delete', run: async () => 'Gone.' },
+    ],
+    () => undefined,
+  );
+  expect(results.map(({ status }) => status)).toEqual(['passed', 'refuted', 'failed', 'not run', 'passed']);
+
+  const run = { heading: '', isAws: true, isFinished: false, results, durations: [] };
+  for (const row of [
+    'NOT FINISHED. So far 3 passed, 1 failed, 1 not run',
+    '| rotation | failed | 0 | It broke badly. |',
+    '| create | held |',
+    '| timings | wrong |',
+    '| rotation | in doubt: its check failed |',
+    '| pod-role-after-rotation | not tried |',
+    '| volume | not tried |',
+  ])
+    expect(reportOf(run)).toContain(row);
+  expect(reportOf({ ...run, isAws: false })).not.toMatch(/\| (held|wrong) \|/);
+});

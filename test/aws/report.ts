@@ -1,0 +1,75 @@
+// The one report of a check, as Markdown.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../../lib/package-root';
+import { type Durations, POLL_SECONDS } from './durations';
+import type { Result } from './runner';
+
+const MANUAL = join(packageRoot(), 'docs/first-hour.md');
+
+/** The manual's table is the only list of them. */
+export function assumptions() {
+  const [, section] = readFileSync(MANUAL, 'utf8').split('## Assumptions');
+  const rows = [...section.matchAll(/^\| (.+) \| `([a-z-]+)` \|$/gm)];
+  return rows.map(([, text, check]) => ({ text, check }));
+}
+
+export function verdictOf(result: Result | undefined, isAws: boolean) {
+  if (!isAws) return 'not tried: this was not AWS';
+  // A check can fail for other reasons than this assumption.
+  const verdicts = { passed: 'held', refuted: 'wrong', failed: 'in doubt: its check failed', 'not run': 'not tried' };
+  return verdicts[result?.status ?? 'not run'];
+}
+
+function table(heads: string[], rows: unknown[][]) {
+  const line = (cells: unknown[]) => `| ${cells.map((cell) => String(cell).replace(/[\s|]+/g, ' ')).join(' | ')} |`;
+  return [heads, heads.map(() => '---'), ...rows].map(line).join('\n');
+}
+
+export function summaryOf(results: Result[], isFinished: boolean) {
+  const count = (status: string) => results.filter((each) => each.status === status).length;
+  const counts = `${count('passed') + count('refuted')} passed, ${count('failed')} failed, ${count('not run')} not run`;
+  return isFinished ? counts : `NOT FINISHED. So far ${counts}`;
+}
+
+export interface Run {
+  /** Where and when it ran, and on which commit. */
+  heading: string;
+  isAws: boolean;
+  isFinished: boolean;
+  results: Result[];
+  durations: ReturnType<Durations['rows']>;
+}
+
+export function reportOf({ heading, isAws, isFinished, results, durations }: Run) {
+  const resultOf = (check: string) => results.find(({ name }) => name === check);
+  return `# Slipway's check of an account
+
+${heading}${isAws ? '' : ' **This ran in the local cloud, so every duration in it is modelled.**'}
+
+**${summaryOf(results, isFinished)}.**
+
+## Checks
+
+${table(
+  ['Check', 'Result', 'Seconds', 'Detail'],
+  results.map(({ name, status, seconds, detail }) => [name, status, Math.round(seconds), detail]),
+)}
+
+## Assumptions
+
+${table(
+  ['Assumption', 'Check', 'Verdict'],
+  assumptions().map(({ text, check }) => [text, check, verdictOf(resultOf(check), isAws)]),
+)}
+
+## Durations
+
+In seconds. AWS's things were looked at every ${POLL_SECONDS} seconds, and machines timed their own phases.
+
+${table(
+  ['Until', 'Measured, each time', "The model's least, median and greatest"],
+  durations.map(({ title, seconds, model }) => [title, seconds.join(', ') || 'not seen', model.join(', ')]),
+)}
+`;
+}
