@@ -18,12 +18,11 @@ export interface Conditions extends Options {
 
 const verdict = ({ met }: Row): string => (met === undefined ? '' : met ? 'met' : 'missed');
 
-export function conditionsText({ seeds, timeScale, load, minutes }: Conditions): string {
+export function conditionsText({ seeds, timeScale, minutes }: Conditions): string {
   const memory = `${Math.round(totalmem() / 2 ** 30)} GB`;
   return [
     `Seeds ${seeds.join(', ')} at a time scale of ${timeScale}; the run took ${minutes} minutes.`,
     `${availableParallelism()} cores (${cpus()[0]?.model ?? 'unknown model'}), ${memory}, Node.js ${process.versions.node}.`,
-    `The load average was ${load.before} before the run, and at most ${load.highest} during it.`,
   ].join('\n');
 }
 
@@ -32,7 +31,9 @@ export function plainText(rows: Row[], conditions: Conditions): string {
     (row) =>
       `${verdict(row).padEnd(7)}${row.measure}\n         ${row.result}${row.target ? `; target: ${row.target}` : ''}`,
   );
-  return [MODELLED, conditionsText(conditions), '', ...lines].join('\n');
+  const { before, highest } = conditions.load;
+  const load = `The load average was ${before} before the run, and at most ${highest} during it.`;
+  return [MODELLED, conditionsText(conditions), load, '', ...lines].join('\n');
 }
 
 /** Replaces what stands between the markers. */
