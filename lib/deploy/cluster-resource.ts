@@ -118,21 +118,41 @@ async function sleepsUnchanged(
   return plan.specChanges.length === 0;
 }
 
+/** Gives the operation's id, unless the cluster is no longer this resource's. */
+async function beginDelete(client: SlipwayClient, request: ResourceRequest): Promise<string | undefined> {
+  const { RequestId, PhysicalResourceId = '', ResourceProperties } = request;
+  const name = PhysicalResourceId.replace(/\/.*/, '');
+  const found = await findCluster(client, name);
+  // The name may since have gone to a cluster that is someone else's.
+  if (!found || `${name}/${found.id}` !== PhysicalResourceId) return undefined;
+  const owner = found.labels[OWNER_LABEL];
+  if (ResourceProperties.Adopt || (owner && owner !== ownerOf(request))) {
+    console.warn(`${name} is kept: it was adopted, by this resource or by another.`);
+    return undefined;
+  }
+  if (!owner) {
+    throw new Error(
+      `${name} was last applied outside CloudFormation, and may have another owner by now. Run \`slipway delete ${name}\` and try again, or retain this resource.`,
+    );
+  }
+  return (await client.call('deleteCluster', { params: { name }, idempotencyKey: RequestId })).id;
+}
+
 async function begin(request: ResourceRequest): Promise<Omit<Begun, 'BeganAt'>> {
   const client = clientOf(request);
-  const { RequestType, RequestId, PhysicalResourceId = '', ResourceProperties } = request;
-  const name = RequestType === 'Delete' ? PhysicalResourceId.replace(/\/.*/, '') : wantedOf(request).metadata.name;
+  const { RequestType, PhysicalResourceId = '', ResourceProperties } = request;
+  if (RequestType === 'Delete') return { PhysicalResourceId, OperationId: await beginDelete(client, request) };
+
+  const { name } = wantedOf(request).metadata;
   const found = await findCluster(client, name);
   const foundId = found && `${name}/${found.id}`;
-
-  if (RequestType === 'Delete') {
-    // The name may since have gone to another cluster, or the cluster to another resource.
-    const isAdoptedAway = (found?.labels[OWNER_LABEL] ?? ownerOf(request)) !== ownerOf(request);
-    if (foundId !== PhysicalResourceId || isAdoptedAway || ResourceProperties.Adopt) return { PhysicalResourceId };
-    const operation = await client.call('deleteCluster', { params: { name }, idempotencyKey: RequestId });
-    return { PhysicalResourceId, OperationId: operation.id };
+  if (foundId && ResourceProperties.Adopt) return { PhysicalResourceId: foundId };
+  if (foundId === PhysicalResourceId) {
+    if ((found?.labels[OWNER_LABEL] ?? ownerOf(request)) === ownerOf(request)) return { PhysicalResourceId };
+    throw new Error(
+      `Another resource has adopted ${name}. Skip this one in the rollback, and then remove it, or set adopt: true to take the cluster back.`,
+    );
   }
-  if (foundId && (foundId === PhysicalResourceId || ResourceProperties.Adopt)) return { PhysicalResourceId: foundId };
   // The API refuses this if the name is taken, unless it was this same request that took it.
   const { id, clusterId } = await put(client, request, { 'if-none-match': '*' }).catch((error: unknown) => {
     if (!hasCode(error, 'NameTaken')) throw error;
@@ -173,7 +193,7 @@ async function check(request: ResourceRequest & Begun): Promise<Completion> {
   const unfinished = (state: string): Completion => {
     if (Date.now() - request.BeganAt < PATIENCE_MINUTES * 60_000) return { IsComplete: false };
     throw new Error(
-      `CloudFormation cannot wait for more than an hour. ${state}. Slipway goes on: see \`slipway operations ${name}\`.`,
+      `CloudFormation cannot wait for more than an hour. ${state}. Slipway goes on, unless the rollback deletes a new cluster: see \`slipway operations ${name}\`.`,
     );
   };
   try {

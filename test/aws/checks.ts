@@ -18,6 +18,7 @@ export interface Setting {
   region: string;
   /** `aws`, or the local cloud's kind. */
   machines: string;
+  instanceType?: string;
   durations: Durations;
 }
 
@@ -27,7 +28,7 @@ const SPEC = {
   iam: { serviceAccounts: [{ namespace: 'default', name: workloads.ACCOUNT, statements: [] }] },
 };
 
-export function checksOf({ folder, stack, region, machines, durations }: Setting): Check[] {
+export function checksOf({ folder, stack, region, machines, instanceType, durations }: Setting): Check[] {
   let bucket: string;
   let clusterId: string | undefined;
   const file = join(folder, 'cluster.json');
@@ -41,7 +42,8 @@ export function checksOf({ folder, stack, region, machines, durations }: Setting
   }
 
   async function create() {
-    writeFileSync(file, JSON.stringify({ metadata: { name: NAME }, spec: SPEC }));
+    const types = instanceType && { controlPlane: { instanceType }, workers: [{ instanceTypes: [instanceType] }] };
+    writeFileSync(file, JSON.stringify({ metadata: { name: NAME }, spec: { ...SPEC, ...types } }));
     await slipway('plan', '-f', file);
     const operation = await slipway('create', '-f', file, '--no-wait');
     clusterId = operation.clusterId;
@@ -57,13 +59,25 @@ export function checksOf({ folder, stack, region, machines, durations }: Setting
 
   /** A wrong guess at how AWS words a thing shows as a difference from the spec. */
   async function noDrift() {
-    await slipway('sweep');
-    await slipway('plan', '-f', file, '--detailed-exitcode');
+    const { invalid, strays, problems } = await slipway('sweep');
+    assert.deepEqual({ invalid, strays, problems }, { invalid: [], strays: [], problems: [] });
+    const { unchecked } = await slipway('plan', '-f', file, '--detailed-exitcode');
     assert.ok((await leftoversOf(clusterId, bucket)).length > 0, 'The audit does not see a running cluster.');
+    return unchecked.join(' ');
+  }
+
+  /** A cluster of this name may be another run's. */
+  function requireOwnCluster() {
+    if (!clusterId) throw new Verdict('not run', `This run made no cluster, and leaves the stack ${stack}.`);
+  }
+
+  async function remove() {
+    requireOwnCluster();
+    await slipway('delete', NAME, '--yes', '--purge');
   }
 
   async function audit() {
-    if (!clusterId) throw new Verdict('not run', 'No cluster was begun.');
+    requireOwnCluster();
     // The listing of tags lags behind deletes.
     await within(2, async () => {
       const left = await leftoversOf(clusterId, bucket);
@@ -78,7 +92,6 @@ export function checksOf({ folder, stack, region, machines, durations }: Setting
     { name: 'deploy', after: ['quotas'], run: deploy },
     { name: 'create', after: ['deploy'], run: create },
     running('timings', timings),
-    running('no-drift', noDrift),
     running('pod-dns', trying(workloads.dns)),
     running('load-balancer', trying(workloads.loadBalancer)),
     running('volume', trying(workloads.newVolume)),
@@ -91,9 +104,10 @@ export function checksOf({ folder, stack, region, machines, durations }: Setting
     running('stop-and-start', operations.stopAndStart),
     running('pod-dns-after-start', trying(workloads.dns), 'stop-and-start'),
     running('volume-after-start', trying(workloads.keptVolume), 'stop-and-start'),
-    { name: 'delete', after: ['deploy'], run: () => slipway('delete', NAME, '--yes', '--purge', '--if-exists') },
+    running('no-drift', noDrift),
+    { name: 'delete', after: ['deploy'], run: remove },
     { name: 'audit', after: ['deploy'], run: audit },
-    // After a failed delete the stack stays, so that another can be tried.
-    { name: 'undeploy', after: ['delete'], run: () => slipway('undeploy', '--yes') },
+    // While anything is left the stack stays, to deal with it.
+    { name: 'undeploy', after: ['delete', 'audit'], run: () => slipway('undeploy', '--yes') },
   ];
 }

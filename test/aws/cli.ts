@@ -33,10 +33,15 @@ export async function within<T>(minutes: number, attempt: () => Promise<T>): Pro
   }
 }
 
-/** A client with a certificate of its own. It throws for every status but a success, and gives the body's text. */
-export async function kubernetes() {
+/** Each time with a new certificate. */
+export async function login() {
   const { clusters, users } = await slipway('kubeconfig', NAME, '--static');
-  const [{ cluster }, { user }] = [clusters[0], users[0]];
+  return { cluster: clusters[0].cluster, user: users[0].user };
+}
+
+/** A client that gives the body's text, and throws for every status but a success. */
+export async function kubernetes(access?) {
+  const { cluster, user } = access ?? (await login());
   const pem = (data: string) => Buffer.from(data, 'base64');
   return async (method: string, path: string, body?: object) => {
     const call = request(cluster.server + path, {

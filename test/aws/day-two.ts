@@ -1,7 +1,7 @@
 // The operations on the running cluster. Modelled machines have no API server, so there the data is not checked.
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
-import { apply, kubernetes, NAME, pathOf, slipway, within } from './cli';
+import { apply, kubernetes, login, NAME, pathOf, slipway, within } from './cli';
 
 /** Longer than this computer's clock is likely to be off. */
 const PAUSE_MS = 10_000;
@@ -46,9 +46,11 @@ export function dayTwo(hasApiServer: boolean) {
         const at = new Date().toISOString();
         await delay(PAUSE_MS);
         await write('after-moment');
+        // So that a restore which went past its time would bring this back.
+        const later = new Date(Date.now() + PAUSE_MS).toISOString();
         await within(5, async () => {
           const { restorable } = await slipway('get', NAME);
-          assert.ok(restorable?.to >= at, `The stream of changes has not reached ${at}.`);
+          assert.ok(restorable?.to >= later, `The stream of changes has not reached ${later}.`);
         });
         await slipway('restore', NAME, '--at', at, '--yes');
         if (!hasApiServer) return;
@@ -58,16 +60,24 @@ export function dayTwo(hasApiServer: boolean) {
 
     rotation: () =>
       keeping('before-rotation', async () => {
-        const old = hasApiServer && (await kubernetes());
+        const old = hasApiServer && (await login());
         await slipway('rotate', NAME, '--keys', 'all', '--yes');
         await slipway('rotate', NAME, '--complete', '--yes');
-        if (old) await within(2, () => assert.rejects(old('GET', '/api'), /certificate|answered 401/));
+        if (!old) return;
+        const withOldCertificate = await kubernetes({ ...(await login()), user: old.user });
+        await within(2, () => assert.rejects(withOldCertificate('GET', '/api'), /answered 401/));
       }),
 
     stopAndStart: () =>
       keeping('before-stop', () =>
-        // Also after a stop that failed, for the checks that follow.
-        replacingAll(() => slipway('stop', NAME, '--yes').finally(() => slipway('start', NAME))),
+        replacingAll(async () => {
+          await slipway('stop', NAME, '--yes').catch(async (error) => {
+            // For the checks that follow. It is refused if the stop never began.
+            await slipway('start', NAME).catch(() => undefined);
+            throw error;
+          });
+          await slipway('start', NAME);
+        }),
       ),
   };
 }

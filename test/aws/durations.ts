@@ -11,13 +11,20 @@ import { markOf } from './audit';
 import { Verdict } from './runner';
 
 export const POLL_SECONDS = 5;
+/** Two health checks and two looks. */
+const SOON_SECONDS = 20;
 
 /** Each is the time from the first sight of one state to the first sight of another. */
 const CHANGES: [DurationKind, title: string, type: string, from: string, to: string][] = [
   ['natGatewayCreate', 'A NAT gateway is available', 'nat', 'pending', 'available'],
   ['loadBalancerCreate', 'A load balancer is active', 'balancer', 'provisioning', 'active'],
-  ['targetRegistration', 'A target is registered', 'target', 'initial', 'checked'],
-  ['instanceRunning', 'An instance runs', 'instance', 'pending', 'running'],
+  [
+    'targetRegistration',
+    "A target is first checked, which includes the load balancer's own start",
+    'target',
+    'initial',
+    'checked',
+  ],
   ['instanceTerminate', 'An instance has ended', 'instance', 'shutting-down', 'terminated'],
   ['natGatewayDelete', 'A NAT gateway is deleted', 'nat', 'deleting', 'deleted'],
   ['groupDelete', 'An Auto Scaling group is deleted', 'group', 'Delete in progress', 'gone'],
@@ -106,6 +113,7 @@ export class Durations {
     if (!Number.isFinite(lag)) throw new Verdict('not run', 'The load balancer and its targets were not both seen.');
     const said = `The first target was checked ${Math.round(lag)} s after the load balancer was active.`;
     if (lag >= SPANS.targetRegistration.aws[0]) throw new Verdict('refuted', said);
+    if (lag > SOON_SECONDS) throw new Verdict('not run', `${said} That settles nothing.`);
     return said;
   }
 

@@ -8,7 +8,11 @@ const failing = (error) => () => Promise.reject(error);
 test('each assumption in the manual names a check', () => {
   const names = checksOf({ folder: '' }).map(({ name }) => name);
   expect(assumptions().length).toBeGreaterThan(10);
-  expect(assumptions().filter(({ check }) => !names.includes(check))).toEqual([]);
+  expect(
+    assumptions()
+      .flatMap(({ checks }) => checks)
+      .filter((check) => !names.includes(check)),
+  ).toEqual([]);
 });
 
 test('a failure stops only what depends on it, and only a check that passed on AWS confirms an assumption', async () => {
@@ -31,7 +35,8 @@ test('a failure stops only what depends on it, and only a check that passed on A
     '| create | held |',
     '| timings | wrong |',
     '| rotation | in doubt: its check failed |',
-    '| pod-role-after-rotation | not tried |',
+    '| pod-role-after-rotation, pod-role | not tried |',
+    '| delete, load-balancer, volume | not tried |',
     '| volume | not tried |',
   ])
     expect(reportOf(run)).toContain(row);

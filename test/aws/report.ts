@@ -10,15 +10,18 @@ const MANUAL = join(packageRoot(), 'docs/first-hour.md');
 /** The manual's table is the only list of them. */
 export function assumptions() {
   const [, section] = readFileSync(MANUAL, 'utf8').split('## Assumptions');
-  const rows = [...section.matchAll(/^\| (.+) \| `([a-z-]+)` \|$/gm)];
-  return rows.map(([, text, check]) => ({ text, check }));
+  const rows = [...section.matchAll(/^\| (.+) \| (`[a-z`, -]+) \|$/gm)];
+  return rows.map(([, text, names]) => ({ text, checks: names.match(/[a-z-]+/g) }));
 }
 
-export function verdictOf(result: Result | undefined, isAws: boolean) {
+/** The first of its checks judges an assumption. The others must have passed, or that one has shown too little. */
+function verdictOf(checks: string[], { results, isAws }: Run) {
   if (!isAws) return 'not tried: this was not AWS';
+  const [own, ...others] = checks.map((check) => results.find(({ name }) => name === check)?.status);
+  if (own === 'refuted') return 'wrong';
   // A check can fail for other reasons than this assumption.
-  const verdicts = { passed: 'held', refuted: 'wrong', failed: 'in doubt: its check failed', 'not run': 'not tried' };
-  return verdicts[result?.status ?? 'not run'];
+  if (own === 'failed') return 'in doubt: its check failed';
+  return [own, ...others].every((status) => status === 'passed') ? 'held' : 'not tried';
 }
 
 function table(heads: string[], rows: unknown[][]) {
@@ -41,8 +44,8 @@ export interface Run {
   durations: ReturnType<Durations['rows']>;
 }
 
-export function reportOf({ heading, isAws, isFinished, results, durations }: Run) {
-  const resultOf = (check: string) => results.find(({ name }) => name === check);
+export function reportOf(run: Run) {
+  const { heading, isAws, isFinished, results, durations } = run;
   return `# Slipway's check of an account
 
 ${heading}${isAws ? '' : ' **This ran in the local cloud, so every duration in it is modelled.**'}
@@ -60,7 +63,7 @@ ${table(
 
 ${table(
   ['Assumption', 'Check', 'Verdict'],
-  assumptions().map(({ text, check }) => [text, check, verdictOf(resultOf(check), isAws)]),
+  assumptions().map(({ text, checks }) => [text, checks.join(', '), verdictOf(checks, run)]),
 )}
 
 ## Durations

@@ -17,6 +17,7 @@ import { type Result, runChecks } from './runner';
 const OPTIONS = {
   yes: { type: 'boolean', default: false },
   local: { type: 'boolean', default: false },
+  'instance-type': { type: 'string' },
   report: { type: 'string', default: 'slipway-check.md' },
 } as const;
 
@@ -37,20 +38,20 @@ async function ask(stack: string, region: string, yes: boolean) {
   );
   const warning = `This deploys the stack ${stack} into account ${Account}, region ${region}, as ${Arn},
 and runs a cluster of three machines there until the check ends. At ${FALLBACK.region} prices of ${FALLBACK.date} that costs
-about $${hourly.toFixed(2)} an hour, plus traffic. The CDK's bootstrap and the stack's KMS key stay, and AWS charges for the key until you delete it.`;
+about $${hourly.toFixed(2)} an hour with t3.medium, plus traffic. The CDK's bootstrap and the stack's KMS key stay, and AWS charges for the key until you delete it.`;
   if (yes) console.error(warning);
   await confirm(warning, 'yes', { yes });
   return Account;
 }
 
-async function round(folder: string, stack: string, machines: string, { yes, report }) {
+async function round(folder: string, stack: string, machines: string, { yes, report, 'instance-type': instanceType }) {
   const region = await regionOf({});
   const account = await ask(stack, region, yes);
   Object.assign(process.env, { SLIPWAY_STACK: stack, AWS_REGION: region });
   const commit = execFileSync('git', ['describe', '--always', '--dirty'], { encoding: 'utf8' }).trim();
   const heading = `Commit ${commit}, in account ${account}, region ${region}, from ${new Date().toISOString()}.`;
   const durations = new Durations();
-  const checks = checksOf({ folder, stack, region, machines, durations });
+  const checks = checksOf({ folder, stack, region, machines, instanceType, durations });
 
   /** The report is renewed after each check, so that a run which is cut short leaves one too. */
   const write = (results: Result[]) => {
@@ -95,6 +96,8 @@ async function inLocalCloud(folder: string, options, upFlags: string[]) {
 }
 
 function inAccount(folder: string, options) {
+  const endpoint = Object.keys(process.env).find((name) => name.startsWith('AWS_ENDPOINT_URL'));
+  if (endpoint) throw new Error(`${endpoint} is set, so this might not be AWS. Unset it, or give --local.`);
   process.env.SLIPWAY_TARGET = 'aws';
   delete process.env.SLIPWAY_API_URL;
   return round(folder, 'SlipwayCheck', 'aws', options);

@@ -114,6 +114,8 @@ test("a name that is taken fails the deployment and leaves that cluster, unless 
   await deploy('createStack', 'Owner', props({ adopt: true }));
   await deploy('updateStack', 'Owner', props(destroy));
   await deploy('createStack', 'Heir', props({ adopt: true }));
+  const stale = deploy('updateStack', 'Owner', props({ ...destroy, labels: { stale: 'yes' } }));
+  await expect(stale).rejects.toThrow('Another resource has adopted taken');
   await stacks.deleteStack({ StackName: 'Owner' });
   expect(await clusterNow(fleet, 'taken')).toMatchObject({ id: clusterId, phase: 'ready' });
 
@@ -128,12 +130,14 @@ test('a create that fails gives its cause, and its cluster is deleted', async ()
   expect(await exists('broken')).toBe(false);
 });
 
-test("a stack's delete leaves a cluster that has since taken its name", async () => {
+test("a stack's delete leaves a cluster that was applied by hand, and one that has since taken its name", async () => {
   await deploy('createStack', 'Late', () => ({
     clusterName: 'reused',
     spec: SMALL,
     removalPolicy: RemovalPolicy.DESTROY,
   }));
+  await apply(fleet, 'reused', SMALL);
+  await expect(stacks.deleteStack({ StackName: 'Late' })).rejects.toThrow('last applied outside CloudFormation');
   await purge(fleet, 'reused');
   await apply(fleet, 'reused', SMALL);
   await stacks.deleteStack({ StackName: 'Late' });

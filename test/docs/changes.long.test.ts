@@ -115,6 +115,10 @@ beforeAll(async () => {
     backup: { every: '1h' },
     autoRepair: { enabled: false },
     lifecycle: { drift: 'repair' },
+    etcdVolume: { size: 40 },
+    'api.securityGroups': [GroupId],
+    schedule: { stop: '0 20 * * 1-5' },
+    maintenance: { start: '0 2 * * 6' },
     timeouts: { drain: '20m' },
   };
 });

@@ -18,9 +18,9 @@ test("a pull request's cluster is made once, gives a kubeconfig, and goes when i
     const before = await accountOf(fleet);
     symlinkSync(built('bin/slipway.js'), join(fleet.home, 'slipway'));
     const keys = { AWS_ACCESS_KEY_ID: 'test', AWS_SECRET_ACCESS_KEY: 'test', AWS_SESSION_TOKEN: 'test' };
-    const env = { ...fleet.env, ...keys, AWS_REGION: fleet.region, API_URL: fleet.apiUrl, PR: '7' };
+    const env = { ...fleet.env, ...keys, AWS_REGION: fleet.region, API_URL: fleet.apiUrl, PR: '7', RUN: 'run-1' };
     const PATH = [fleet.home, join(tools, 'bin'), process.env.PATH].join(':');
-    const run = () => promisify(execFile)('bash', ['-ec', script], { cwd: fleet.home, env: { ...env, PATH } });
+    const run = () => promisify(execFile)('bash', ['-c', script], { cwd: fleet.home, env: { ...env, PATH } });
 
     const { stdout } = await run();
     const { endpoint, createdAt, expiresAt } = await clusterNow(fleet, 'pr-7');

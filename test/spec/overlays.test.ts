@@ -58,8 +58,9 @@ test('null removes a key, a value of a chart, a group or an add-on, and lifts an
 
 test('an empty map keeps the groups and add-ons, and a null with nothing to remove goes to the chart', () => {
   expect(specWith('spec: {addons: {}, workers: {}}')).toEqual(specWith());
-  const { addons } = specWith('spec: {addons: {dashboard: {values: {resources: null}}}}');
-  expect(addons[1].values).toEqual({ resources: null });
+  const forHelm = 'spec: {addons: {dashboard: {values: {resources: null}}}}';
+  for (const { addons } of [specWith(forHelm), specWith(forHelm, forHelm)])
+    expect(addons[1].values).toEqual({ resources: null });
 });
 
 test.each(['[metrics-server]', '{metrics-server: {}}'])(

@@ -64,7 +64,7 @@ class Preparation {
     if (!this.overlay.spellingOf(path))
       this.complain(path, 'has nothing after it: write null to remove it, or leave it out');
     // With nothing of the earlier files to remove, it is meant for helm, which then drops the chart's default.
-    const isForHelm = below === undefined && path[1] === 'addons' && path.slice(3, -1).includes('values');
+    const isForHelm = (below ?? null) === null && path[1] === 'addons' && path.slice(3, -1).includes('values');
     return formatPath(path) === TTL || isForHelm ? null : REMOVED;
   }
 
