@@ -163,7 +163,8 @@ test("the webhook gives a pod its role, and a token that the cluster's published
 test("containerd pulls an image through the proxy, with the company's CA and the secret's password", async () => {
   expect((await podOf('private')).status.containerStatuses[0].imageID).toContain(`${company.registry}/team/tools@`);
   expect(company.logOf('proxy')).toContain(`CONNECT ${company.registry}`);
-  expect(company.logOf('registry')).toMatch(/auth\.user\.name=robot.*useragent="?containerd/);
+  // It is refused first, and then gives the password.
+  expect(company.logOf('registry')).toMatch(/" 401 \d+ "" "containerd.*" 200 \d+ "" "containerd/s);
   await kubectl('delete deployment private --wait=false');
 });
 
