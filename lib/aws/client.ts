@@ -10,7 +10,7 @@ const READ = /^(BatchGet|Describe|Get|Head|List|Query)/;
 /** Only on a machine behind a proxy. `proxyEnv` needs Node.js 24.5, which machines have. */
 function proxyAgents(): object {
   if (!process.env.SLIPWAY_PROXIED) return {};
-  const options = { proxyEnv: process.env };
+  const options = { keepAlive: false, proxyEnv: process.env };
   // A tunnel lasts, but after a plain request some proxies close the connection without saying so.
   return { httpAgent: new HttpAgent(options), httpsAgent: new HttpsAgent({ ...options, keepAlive: true }) };
 }

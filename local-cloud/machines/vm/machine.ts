@@ -16,7 +16,7 @@ import { hardwareAddress, loopbackAddress, passesCheck } from '../sockets';
 import { IDENTITY_FILE, writeCloudInitDisk } from './cloud-init-disk';
 import type { Hub } from './hub';
 import { ensureGuestImage } from './image';
-import { CLOUD_INIT_DISK, CONSOLE, Guest } from './qemu';
+import { CLOUD_INIT_DISK, CONSOLE, Guest, type Guests } from './qemu';
 import { runStandIns } from './stand-ins';
 import { GUEST_MIRROR_URL, hostLink } from './support';
 import { nicenessOf, THRIFTY, WORKER_NICENESS } from './thrift';
@@ -28,9 +28,6 @@ export interface Surroundings {
   /** The mirror's URL on this computer. */
   mirror: string;
 }
-
-/** The guest of an instance, if it has one. */
-export type Guests = (instanceId: string) => Promise<Guest> | undefined;
 
 /** The local load balancer checks more often than AWS's, and each handshake takes the guest's time. */
 const CHECK_MS = 5_000;

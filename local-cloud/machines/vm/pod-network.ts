@@ -2,7 +2,7 @@
 // There is no tunnel, no network policy and no way out of the cluster.
 import type { Api } from '../kubelet/api';
 import type { List } from '../kubelet/objects';
-import type { Guests } from './machine';
+import type { Guests } from './qemu';
 
 const CONFIGURATION = '/etc/cni/net.d/10-stand-in-not-cilium.conflist';
 

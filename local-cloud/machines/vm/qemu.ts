@@ -135,3 +135,6 @@ export class Guest {
     return this.gone;
   }
 }
+
+/** The guest of an instance, if it has one. */
+export type Guests = (instanceId: string) => Promise<Guest> | undefined;

@@ -7,9 +7,8 @@ import { STAND_IN_LABEL } from '../../mirror/stand-ins';
 import { Api, accessIn } from '../kubelet/api';
 import { initializeNodes } from '../kubelet/cloud-controller';
 import type { List, Pod } from '../kubelet/objects';
-import type { Guests } from './machine';
 import { PodNetwork } from './pod-network';
-import type { Guest } from './qemu';
+import type { Guest, Guests } from './qemu';
 
 const PAUSE_MS = 15_000;
 const RUNNING_PODS = `/api/v1/pods?labelSelector=${STAND_IN_LABEL}&fieldSelector=status.phase=Running`;
