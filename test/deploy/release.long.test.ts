@@ -109,8 +109,9 @@ async function useRelease() {
     await Promise.all(Object.values(running).map((operation) => ended(cloud, operation)));
     const { items } = (await http(cloud, 'GET', '/clusters')).body;
     await Promise.all([...items.map(({ name }) => name), 'gone'].map((name) => user.purge(cloud, name)));
-    // The deploy has bootstrapped the CDK, added the cleanup role, and given the stack's own roles further policies.
-    const ofTheDeploy = /cdk-hnb659fds|:role\/Slipway-CleanupRole|:policy\/Slipway-\w+RoleOverflowPolicy/;
+    // The deploy has bootstrapped the CDK, added roles of the stack's own, and given its roles further policies.
+    const ofTheDeploy =
+      /cdk-hnb659fds|:role\/Slipway-(Cleanup|Rollout|Stop)\w*Role|:policy\/Slipway-\w+RoleOverflowPolicy/;
     const added = Object.values(beyond(await user.accountOf(cloud), emptyAccount)).flat();
     expect(added.filter((item) => !ofTheDeploy.test(JSON.stringify(item)))).toEqual([]);
   });
