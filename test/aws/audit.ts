@@ -1,6 +1,11 @@
 // Looks for what a cluster left behind, with ordinary clients and none of Slipway's own listings.
 import { AutoScaling, paginateDescribeAutoScalingGroups } from '@aws-sdk/client-auto-scaling';
-import { EC2, paginateDescribeLaunchTemplates, paginateDescribeTags } from '@aws-sdk/client-ec2';
+import {
+  EC2,
+  paginateDescribeLaunchTemplates,
+  paginateDescribeTags,
+  paginateDescribeVpcEndpoints,
+} from '@aws-sdk/client-ec2';
 import * as elb from '@aws-sdk/client-elastic-load-balancing';
 import * as elbv2 from '@aws-sdk/client-elastic-load-balancing-v2';
 import { IAM, paginateListInstanceProfiles, paginateListRoles } from '@aws-sdk/client-iam';
@@ -17,7 +22,6 @@ const LISTINGS = {
   i: ['describeInstances', 'instance-id', 'Reservations'],
   nat: ['describeNatGateways', 'nat-gateway-id', 'NatGateways'],
   vpc: ['describeVpcs', 'vpc-id', 'Vpcs'],
-  vpce: ['describeVpcEndpoints', 'vpc-endpoint-id', 'VpcEndpoints'],
   sgr: ['describeSecurityGroupRules', 'security-group-rule-id', 'SecurityGroupRules'],
   subnet: ['describeSubnets', 'subnet-id', 'Subnets'],
   sg: ['describeSecurityGroups', 'group-id', 'SecurityGroups'],
@@ -35,11 +39,15 @@ async function exists(ec2: EC2, { ResourceId }) {
     const templates = await all(paginateDescribeLaunchTemplates({ client: ec2 }, {}), 'LaunchTemplates');
     return templates.some(({ LaunchTemplateId }) => LaunchTemplateId === ResourceId);
   }
+  if (prefix === 'vpce') {
+    const endpoints = await all(paginateDescribeVpcEndpoints({ client: ec2 }, {}), 'VpcEndpoints');
+    return endpoints.some(({ VpcEndpointId, State }) => VpcEndpointId === ResourceId && !/^deleted$/i.test(State));
+  }
   if (!LISTINGS[prefix]) return true;
   const [call, Name, field] = LISTINGS[prefix];
   const reply = await ec2[call]({ [prefix === 'nat' ? 'Filter' : 'Filters']: [{ Name, Values: [ResourceId] }] });
   const items = (reply[field] ?? []).flatMap((item) => item.Instances ?? item);
-  return items.some(({ State }) => !['terminated', 'deleted'].includes(String(State?.Name ?? State).toLowerCase()));
+  return items.some(({ State }) => !['terminated', 'deleted'].includes(State?.Name ?? State));
 }
 
 async function inEc2(clusterId: string) {

@@ -45,3 +45,11 @@ test('it takes real etcd through every operation in the local cloud, and claims 
   expect(report()).toMatch(/A worker has joined \| \d+, \d+ \| 5, 12.5, 20/);
   expect(status).toBe(0);
 }, 2_400_000);
+
+test('it times what takes long, beside the model', async () => {
+  const { status } = await check('--yes', '--machines', 'modelled', '--latency', 'aws', '--time-scale', '8');
+  expect(report()).not.toContain('| failed |');
+  for (const title of ['A NAT gateway is available', 'A load balancer is active'])
+    expect(report()).toMatch(new RegExp(`${title} \\| \\d+`));
+  expect(status).toBe(0);
+}, 1_200_000);
