@@ -158,3 +158,13 @@ for release in ("24.04", "26.04"):
                 "virtualization_type": "hvm",
             }
         )
+
+
+@wrap(Instance, "add_block_device")
+def launch_with_provisioned_iops(original, self, *args, **named):
+    """moto drops a launch's IOPS, and then refuses an io1 or io2 volume for having none. The IOPS stay unrecorded."""
+    volume_type = named.get("volume_type")
+    if volume_type not in ("io1", "io2"):
+        return original(self, *args, **named)
+    original(self, *args, **{**named, "volume_type": "gp2"})
+    self.ec2_backend.get_volume(self.block_device_mapping[args[1]].volume_id).volume_type = volume_type
