@@ -79,12 +79,12 @@ test.concurrent('a group that was deleted behind our back is reported, and made 
 });
 
 test.concurrent('a member that a cancelled change took out of the load balancer shows, and the earlier spec mends it', async () => {
-  // With a delay of its own, a member is deregistered. Otherwise it stays, and serves again by itself after a cancel.
-  const api = { extraArgs: { 'shutdown-delay-duration': '5s' } };
   const spec = (controlPlane = {}) =>
-    withWorkers([{ name: 'default' }], { api, controlPlane: { count: 3, ...controlPlane } });
+    withWorkers([{ name: 'default' }], { controlPlane: { count: 3, ...controlPlane } });
   await apply(fleet, 'out', spec());
   const [before, [member]] = [await fleet.ids('out'), await fleet.ids('out', 'control-plane-1')];
+  // With this agent it is deregistered. With today's it stays, and serves again by itself after a cancel.
+  await fleet.machineFaults('out', [{ kind: 'older-agent', instanceId: member }]);
   await fleet.faults([
     {
       service: 'autoscaling',
