@@ -12,7 +12,7 @@ import { check } from '../../lib/stages/preflight/check';
 import { removeListed } from '../../lib/stages/shared/resource-tasks';
 import { eventually } from '../resources/network/fixtures';
 import { beyond, listAccount } from '../support/account';
-import { kubernetesMakes, siteOf } from '../support/kubernetes-made';
+import { externalDnsMakes, kubernetesMakes, siteOf } from '../support/kubernetes-made';
 import { createTestBucket, recordOf, tearDown, testStack } from '../support/resources';
 import { FAULTS, FULL, seeded } from './faults';
 import { type Place, pause, placesOf, type Strike, startBench } from './one-task';
@@ -185,8 +185,14 @@ test.each(Object.entries({ 'public machines': publicMachines, ...SCENARIOS }).sl
       await strikeResource(record, resource, desired.key, make, found);
     }
     const site = await siteOf(aws, record.id);
+    const zoneId = record.resolved.dns?.zoneId;
+    record.resolved.externalDnsZones = zoneId ? [zoneId] : [];
+    const makers = {
+      ...kubernetesMakes,
+      'external-dns-records': async () => zoneId && eventually(() => externalDnsMakes(aws, site, zoneId)),
+    };
     for (const resource of kubernetesResources) {
-      const make = () => kubernetesMakes[resource.kind](aws, site).then(() => done);
+      const make = () => makers[resource.kind](aws, site).then(() => done);
       await strikeResource(record, resource, undefined, make, found);
     }
     await tearDown(allResources, record, { purge: true, secondMs: 4_000 });

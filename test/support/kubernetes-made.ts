@@ -42,6 +42,19 @@ export const kubernetesMakes = {
     ec2.createVolume({ AvailabilityZone: 'us-east-1a', Size: 1, TagSpecifications: tagged('volume', site) }),
 };
 
+/** A record, and the mark by which external-dns knows it for this cluster's. */
+export async function externalDnsMakes({ route53 }: Clients, { owner }: Site, HostedZoneId: string) {
+  const name = `${newName()}.${(await route53.getHostedZone({ Id: HostedZoneId })).HostedZone.Name}`;
+  const Changes = [
+    [name, 'A', '192.0.2.1'],
+    [`external-dns-a.${name}`, 'TXT', `"heritage=external-dns,external-dns/owner=${owner}"`],
+  ].map(([Name, Type, Value]) => ({
+    Action: 'CREATE',
+    ResourceRecordSet: { Name, Type, TTL: 60, ResourceRecords: [{ Value }] },
+  }));
+  await route53.changeResourceRecordSets({ HostedZoneId, ChangeBatch: { Changes } });
+}
+
 export async function makeAllAsKubernetes(aws: Clients, site: Site) {
   for (const make of Object.values(kubernetesMakes)) await make(aws, site);
 }
