@@ -261,6 +261,29 @@ describe('charts', () => {
     expect(await revisions()).toEqual([]);
   });
 
+  test.each(['external-dns', 'own-dns'])(
+    "an entry's service account stays when the user's own chart, named %s, takes the entry's place",
+    async (name) => {
+      const account = { namespace: 'kube-system', name: 'external-dns' };
+      const roleArn = 'arn:aws:iam::123456789012:role/dns';
+      const release = (addon, chartName, template) => {
+        const files = { 'templates/one.yaml': JSON.stringify(template) };
+        mirror.addChart({ repo, name: chartName, version: '1.2.3', files });
+        return { ...chart({}, { name: chartName, namespace: account.namespace }), name: addon };
+      };
+      await apply('hand-over', release('external-dns', 'with-account', object('ServiceAccount', account.name)));
+
+      const record = recordOf({ iam: { serviceAccounts: [{ ...account, roleArn }] } });
+      const accounts = serviceAccountsAddon(contextOf(record, testStack), []);
+      await apply('hand-over', accounts, release(name, 'without-account', object('ConfigMap', 'own-dns')));
+      const { metadata } = await api.get(core('serviceaccounts', account.name, account.namespace));
+      expect(metadata.annotations['eks.amazonaws.com/role-arn']).toBe(roleArn);
+
+      await apply('hand-over');
+      await ifFound(api.delete(core('serviceaccounts', account.name, account.namespace)));
+    },
+  );
+
   test('a version that does not exist is named', async () => {
     const error = await failureOf('no-chart', chart({}, { version: '9.9.9' }));
     expect(error.message).toMatch(/^Add-on web: .* no chart web 9\.9\.9/);
@@ -505,6 +528,12 @@ describe('drain', () => {
 
   test("the load balancer controller names cert-manager's kinds without them, and applies with them", async () => {
     const addon = sample('aws-load-balancer-controller');
+    // The catalogue's cert-manager, which another test installs, leaves its definitions behind.
+    const definitions = ['certificates', 'issuers'].map(
+      (plural) => `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${plural}.cert-manager.io`,
+    );
+    for (const path of definitions) await ifFound(api.delete(path));
+    await until(async () => expect(await Promise.all(definitions.map(exists))).toEqual([false, false]));
     expect((await failureOf('lb', addon)).message).toMatch(
       /Certificate in cert-manager.io\/v1.* Issuer in cert-manager/,
     );
