@@ -8,6 +8,7 @@ import { CLUSTER_ID_TAG } from '../../resources/shared/tags';
 import type { MachineGroup } from '../../spec/groups';
 import type { ClusterSpec } from '../../spec/schema';
 import { tryCheck } from './findings';
+import { checkListed } from './machines-listed';
 import type { Findings, PreflightInput } from './types';
 
 /** The fields of the spec that name a key. */
@@ -65,18 +66,12 @@ export async function checkSecurityGroups(
   findings: Findings,
 ): Promise<void> {
   const vpcId = spec.network.vpcId ?? state.vpc?.id;
-  for (const group of pools) {
-    for (const [index, id] of group.securityGroups.entries()) {
-      const refuse = (reason: string): void => {
-        findings.problems.push({ path: `${group.path}.securityGroups[${index}]`, message: `${id} ${reason}` });
-      };
-      await tryCheck(findings, `the security group ${id}`, async () => {
-        const found = await findEc2(securityGroups, id);
-        if (!found) return refuse('does not exist');
-        if (found.item.VpcId !== vpcId) return refuse(`is in ${found.item.VpcId}, not in the cluster's VPC`);
-        // It would admit these machines to that cluster's kubelets and etcd, and block that cluster's delete.
-        if (found.tags[CLUSTER_ID_TAG]) refuse(`belongs to the cluster ${found.tags[CLUSTER_ID_TAG]}`);
-      });
-    }
-  }
+  await checkListed(pools, 'securityGroups', findings, async (id) => {
+    const found = await findEc2(securityGroups, id);
+    if (!found) return 'does not exist';
+    if (found.item.VpcId !== vpcId) return `is in ${found.item.VpcId}, not in the cluster's VPC`;
+    // It would admit these machines to that cluster's kubelets and etcd, and block that cluster's delete.
+    const owner = found.tags[CLUSTER_ID_TAG];
+    return owner ? `belongs to the cluster ${owner}` : undefined;
+  });
 }

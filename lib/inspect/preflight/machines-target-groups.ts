@@ -3,7 +3,7 @@ import { DescribeTargetGroupsCommand, type TargetGroup } from '@aws-sdk/client-e
 import { elbv2 } from '../../aws/elbv2';
 import { emptyAnswer, unless } from '../../aws/errors';
 import type { MachineGroup } from '../../spec/groups';
-import { tryCheck } from './findings';
+import { checkListed } from './machines-listed';
 import type { Findings, PreflightInput } from './types';
 
 async function findTargetGroup(arn: string): Promise<TargetGroup | undefined> {
@@ -19,20 +19,13 @@ export async function checkTargetGroups(
   findings: Findings,
 ): Promise<void> {
   const vpcId = spec.network.vpcId ?? state.vpc?.id;
-  for (const group of pools) {
-    for (const [index, arn] of group.targetGroupArns.entries()) {
-      const refuse = (reason: string): void => {
-        findings.problems.push({ path: `${group.path}.targetGroupArns[${index}]`, message: `${arn} ${reason}` });
-      };
-      await tryCheck(findings, `the target group ${arn}`, async () => {
-        const [region, accountId] = arn.split(':').slice(3);
-        if (region !== stack.region || accountId !== stack.accountId)
-          return refuse(`is not in the account ${stack.accountId} and the region ${stack.region}`);
-        const found = await findTargetGroup(arn);
-        if (!found) return refuse('does not exist');
-        if (found.TargetType !== 'instance') return refuse(`has targets of type ${found.TargetType}, not instance`);
-        if (found.VpcId !== vpcId) refuse(`is in ${found.VpcId}, not in the cluster's VPC`);
-      });
-    }
-  }
+  await checkListed(pools, 'targetGroupArns', findings, async (arn) => {
+    const [region, accountId] = arn.split(':').slice(3);
+    if (region !== stack.region || accountId !== stack.accountId)
+      return `is not in the account ${stack.accountId} and the region ${stack.region}`;
+    const found = await findTargetGroup(arn);
+    if (!found) return 'does not exist';
+    if (found.TargetType !== 'instance') return `has targets of type ${found.TargetType}, not instance`;
+    return found.VpcId === vpcId ? undefined : `is in ${found.VpcId}, not in the cluster's VPC`;
+  });
 }

@@ -6,15 +6,14 @@ import { sha256 } from '../../sha256';
 import { type MachineGroup, machineGroups } from '../../spec/groups';
 import type { ResourceState } from '../../store/table/records';
 import { canonicalJson } from '../identity/documents';
-import { existing, removeObjects, type SeenObjects } from '../identity/objects';
-import { listBucket, onObjects } from '../identity/permissions';
+import { existing, type SeenObjects } from '../identity/objects';
 import { schemesOf } from '../shared/endpoints';
 import { storedIds } from '../shared/keys';
 import { type Blueprint, type Desired, done, pending, type ReadContext, type Resource } from '../shared/resource';
 import { companyNetworkOf } from './company-network';
 import { COMPONENT_SETTINGS, settingValuesOf } from './component-settings';
 import { memberNeeds, memberOf, placed, versionOfGroup } from './placement';
-import { readUpload } from './uploads';
+import { readUpload, storedForMachines } from './uploads';
 import { type WithRefs, withValues } from './with-refs';
 
 const KIND = 'machine-config';
@@ -151,16 +150,5 @@ export const machineConfig: Resource<WithRefs<MachineConfig>, SeenObjects> = {
     return done;
   },
 
-  remove: removeObjects,
-  removeAfter: ['instance-group'],
-
-  permissions: (stack) => ({
-    observe: [listBucket(stack)],
-    ensure: [
-      listBucket(stack),
-      onObjects(stack, 'GetObject', 'uploads/*'),
-      onObjects(stack, 'PutObject', 'clusters/*'),
-    ],
-    remove: [onObjects(stack, 'DeleteObject', 'clusters/*')],
-  }),
+  ...storedForMachines,
 };

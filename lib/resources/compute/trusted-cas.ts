@@ -1,11 +1,10 @@
 import { keys, trustedCasPrefix } from '../../protocol/layout';
 import { uploadUrl } from '../../spec/files';
-import { existing, removeObjects, type SeenObjects } from '../identity/objects';
-import { listBucket, onObjects } from '../identity/permissions';
+import { existing, type SeenObjects } from '../identity/objects';
 import { changes } from '../shared/differences';
 import { done, type Resource } from '../shared/resource';
 import { companyNetworkOf } from './company-network';
-import { readUpload } from './uploads';
+import { readUpload, storedForMachines } from './uploads';
 
 export const TRUSTED_CAS = 'trusted-cas';
 const LABEL = "machines' copies of the trusted CAs";
@@ -39,16 +38,5 @@ export const trustedCas: Resource<{ hashes: string[] }, SeenObjects> = {
     return done;
   },
 
-  remove: removeObjects,
-  removeAfter: ['instance-group'],
-
-  permissions: (stack) => ({
-    observe: [listBucket(stack)],
-    ensure: [
-      listBucket(stack),
-      onObjects(stack, 'GetObject', 'uploads/*'),
-      onObjects(stack, 'PutObject', 'clusters/*'),
-    ],
-    remove: [onObjects(stack, 'DeleteObject', 'clusters/*')],
-  }),
+  ...storedForMachines,
 };

@@ -2,7 +2,9 @@ import { Missing } from '../../failure';
 import { keys } from '../../protocol/layout';
 import { sha256 } from '../../sha256';
 import { uploadedSha256 } from '../../spec/files';
-import type { ReadContext } from '../shared/resource';
+import { removeObjects, type SeenObjects } from '../identity/objects';
+import { listBucket, onObjects } from '../identity/permissions';
+import type { ReadContext, Resource } from '../shared/resource';
 
 /** Machines cannot read uploads, so the contents go into what is stored for them. */
 export async function readUpload({ bucket, cluster }: ReadContext, url: string, what: string): Promise<Buffer> {
@@ -12,3 +14,19 @@ export async function readUpload({ bucket, cluster }: ReadContext, url: string, 
   const hint = 'Apply the spec with the CLI, which uploads the files that it names.';
   throw new Missing('UploadMissing', `The upload for ${what}, ${url}, is missing or damaged.`, hint);
 }
+
+/** What the resources share that store uploads for machines. Their objects stay for as long as a machine may read them. */
+export const storedForMachines: Pick<Resource<unknown, SeenObjects>, 'remove' | 'removeAfter' | 'permissions'> = {
+  remove: removeObjects,
+  removeAfter: ['instance-group'],
+
+  permissions: (stack) => ({
+    observe: [listBucket(stack)],
+    ensure: [
+      listBucket(stack),
+      onObjects(stack, 'GetObject', 'uploads/*'),
+      onObjects(stack, 'PutObject', 'clusters/*'),
+    ],
+    remove: [onObjects(stack, 'DeleteObject', 'clusters/*')],
+  }),
+};
