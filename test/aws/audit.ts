@@ -100,3 +100,17 @@ export async function leftoversOf(clusterId: string, Bucket: string) {
   const named = names.filter((name) => name.includes(markOf(clusterId)));
   return [...new Set([...(await inEc2(clusterId)), ...(await classicBalancers(clusterId)), ...named])];
 }
+
+const COSTLY = {
+  'an instance': /^i-/,
+  'a NAT gateway': /^nat-/,
+  'an Elastic IP address': /^eipalloc-/,
+  'a volume': /^vol-/,
+  "the API's load balancer": /:loadbalancer\/net\//,
+};
+
+/** What the audit of a running cluster must have listed, and has not. `made` is what Kubernetes is known to have made. */
+export function unseenIn(listed: string[], made: string[]) {
+  const kinds = Object.entries(COSTLY).filter(([, pattern]) => !listed.some((each) => pattern.test(each)));
+  return [...kinds.map(([kind]) => kind), ...made.filter((id) => !listed.includes(id))];
+}

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeStack, outputOf } from '../../lib/deploy/find';
-import { leftoversOf } from './audit';
+import { leftoversOf, unseenIn } from './audit';
 import { NAME, slipway, within } from './cli';
 import { dayTwo } from './day-two';
 import type { Durations } from './durations';
@@ -31,10 +31,14 @@ const SPEC = {
 export function checksOf({ folder, stack, region, machines, instanceType, durations }: Setting): Check[] {
   let bucket: string;
   let clusterId: string | undefined;
+  /** What the create's plan and operation said, and went on. */
+  const remarks: string[] = [];
+  const learnt: workloads.Learnt = { made: [] };
   const file = join(folder, 'cluster.json');
   const operations = dayTwo(machines !== 'modelled');
   const running = (name: string, run: Check['run'], ...after: string[]) => ({ name, run, after: ['create', ...after] });
-  const trying = (workload: () => workloads.Workload) => () => workloads.tryWorkload(workload(), machines);
+  const trying = (workload: (learnt: workloads.Learnt) => workloads.Workload) => () =>
+    workloads.tryWorkload(workload(learnt), machines);
 
   async function deploy() {
     await slipway('deploy', '--yes');
@@ -44,12 +48,19 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
   async function create() {
     const types = instanceType && { controlPlane: { instanceType }, workers: [{ instanceTypes: [instanceType] }] };
     writeFileSync(file, JSON.stringify({ metadata: { name: NAME }, spec: { ...SPEC, ...types } }));
-    await slipway('plan', '-f', file);
+    remarks.push(...(await slipway('plan', '-f', file)).unchecked);
     const operation = await slipway('create', '-f', file, '--no-wait');
     clusterId = operation.clusterId;
     void durations.watch(clusterId);
-    await slipway('operations', NAME, operation.id, '--follow');
+    remarks.push(...(await slipway('operations', NAME, operation.id, '--follow')).notes);
     await slipway('validate', NAME);
+    return [...new Set(remarks)].join('; ');
+  }
+
+  /** Preflight goes on without a call that is denied, so a create can succeed with too few rights. */
+  async function permissions() {
+    const denied = remarks.filter((remark) => remark.includes('may not call'));
+    assert.ok(denied.length === 0, [...new Set(denied)].join('; '));
   }
 
   async function timings() {
@@ -62,8 +73,16 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
     const { invalid, strays, problems } = await slipway('sweep');
     assert.deepEqual({ invalid, strays, problems }, { invalid: [], strays: [], problems: [] });
     const { unchecked } = await slipway('plan', '-f', file, '--detailed-exitcode');
-    assert.ok((await leftoversOf(clusterId, bucket)).length > 0, 'The audit does not see a running cluster.');
-    return unchecked.join(' ');
+    const said = unchecked.join('; ');
+    if (/Could not (work out|list)/.test(said))
+      throw new Verdict('not run', `The plan has not compared it all: ${said}`);
+    return said;
+  }
+
+  /** An audit that cannot see a running cluster would find nothing left of a deleted one either. */
+  async function auditSees() {
+    const unseen = unseenIn(await leftoversOf(clusterId, bucket), learnt.made);
+    assert.ok(unseen.length === 0, `The audit does not see ${unseen.join(', ')}.`);
   }
 
   /** A cluster of this name may be another run's. */
@@ -87,10 +106,17 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
     return 'The audit found nothing left of the cluster.';
   }
 
+  async function undeploy() {
+    const { kept } = await slipway('undeploy', '--yes');
+    const deletion = `aws kms schedule-key-deletion --region ${region} --key-id ${kept.keyArn}`;
+    return `The table ${kept.table}, the bucket ${kept.bucket} and a KMS key stay. AWS charges for the key until you run \`${deletion}\`.`;
+  }
+
   return [
     { name: 'quotas', run: checkQuotas },
     { name: 'deploy', after: ['quotas'], run: deploy },
     { name: 'create', after: ['deploy'], run: create },
+    running('permissions', permissions),
     running('timings', timings),
     running('pod-dns', trying(workloads.dns)),
     running('load-balancer', trying(workloads.loadBalancer)),
@@ -100,14 +126,15 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
     running('roll', operations.roll),
     running('point-in-time', operations.pointInTime),
     running('rotation', operations.rotation),
-    running('pod-role-after-rotation', trying(workloads.role), 'rotation'),
+    running('pod-role-after-rotation', trying(workloads.roleWithNewKey), 'rotation'),
     running('stop-and-start', operations.stopAndStart),
     running('pod-dns-after-start', trying(workloads.dns), 'stop-and-start'),
     running('volume-after-start', trying(workloads.keptVolume), 'stop-and-start'),
     running('no-drift', noDrift),
+    running('audit-sees', auditSees),
     { name: 'delete', after: ['deploy'], run: remove },
     { name: 'audit', after: ['deploy'], run: audit },
     // While anything is left the stack stays, to deal with it.
-    { name: 'undeploy', after: ['delete', 'audit'], run: () => slipway('undeploy', '--yes') },
+    { name: 'undeploy', after: ['delete', 'audit'], run: undeploy },
   ];
 }

@@ -1,5 +1,6 @@
 // The operations on the running cluster. Modelled machines have no API server, so there the data is not checked.
 import assert from 'node:assert/strict';
+import { X509Certificate } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { apply, kubernetes, login, NAME, pathOf, slipway, within } from './cli';
 
@@ -17,12 +18,13 @@ export function dayTwo(hasApiServer: boolean) {
   /** What was written before the operation must be there after it. */
   async function keeping(name: string, operation: () => Promise<unknown>) {
     await write(name);
-    await operation();
+    const said = await operation();
     await validNodes();
     if (!hasApiServer) return UNCHECKED;
     const api = await kubernetes();
     const { data } = JSON.parse(await within(2, () => api('GET', pathOf(secret(name)))));
     assert.equal(atob(data.key), name);
+    return said;
   }
 
   async function replacingAll(operation: () => Promise<unknown>) {
@@ -64,8 +66,14 @@ export function dayTwo(hasApiServer: boolean) {
         await slipway('rotate', NAME, '--keys', 'all', '--yes');
         await slipway('rotate', NAME, '--complete', '--yes');
         if (!old) return;
-        const withOldCertificate = await kubernetes({ ...(await login()), user: old.user });
+        const { cluster } = await login();
+        const authority = 'certificate-authority-data';
+        assert.ok(cluster[authority] !== old.cluster[authority], "The cluster's CA is still the old one.");
+        const withOldCertificate = await kubernetes({ cluster, user: old.user });
         await within(2, () => assert.rejects(withOldCertificate('GET', '/api'), /answered 401/));
+        const { validTo } = new X509Certificate(Buffer.from(old.user['client-certificate-data'], 'base64'));
+        if (Date.parse(validTo) < Date.now())
+          return 'The old certificate has expired, so its refusal does not show that the old CA has gone.';
       }),
 
     stopAndStart: () =>

@@ -1,4 +1,5 @@
 // How the check of a real account goes on, and what its report then says.
+import { unseenIn } from './audit';
 import { checksOf } from './checks';
 import { assumptions, reportOf } from './report';
 import { runChecks, Verdict } from './runner';
@@ -41,4 +42,22 @@ test('a failure stops only what depends on it, and only a check that passed on A
   ])
     expect(reportOf(run)).toContain(row);
   expect(reportOf({ ...run, isAws: false })).not.toMatch(/\| (held|wrong) \|/);
+});
+
+test('the report says how to clean up for as long as the stack may be there', () => {
+  const reportAfter = (...passed) => {
+    const results = passed.map((name) => ({ name, status: 'passed', seconds: 0, detail: '' }));
+    return reportOf({ heading: '', isAws: true, isFinished: false, cleanUp: 'Remove it.', results, durations: [] });
+  };
+  expect(reportAfter()).not.toContain('Remove it.');
+  expect(reportAfter('quotas')).toContain('Remove it.');
+  expect(reportAfter('quotas', 'deploy', 'undeploy')).not.toContain('Remove it.');
+});
+
+test("an audit that sees a running cluster's objects alone is blind to what costs money", () => {
+  const balancer = 'arn:aws:elasticloadbalancing:us-east-1:123456789012:loadbalancer/net/api/1';
+  const costly = ['i-1', 'nat-1', 'eipalloc-1', 'vol-1', balancer];
+  expect(unseenIn(['s3://bucket/clusters/a/key'], [])).toHaveLength(5);
+  expect(unseenIn(costly, ['vol-1', 'vol-2', 'a0f3'])).toEqual(['vol-2', 'a0f3']);
+  expect(unseenIn(costly, ['vol-1'])).toEqual([]);
 });

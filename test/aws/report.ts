@@ -40,18 +40,22 @@ export interface Run {
   heading: string;
   isAws: boolean;
   isFinished: boolean;
+  /** How to remove what the run has made. */
+  cleanUp: string;
   results: Result[];
   durations: ReturnType<Durations['rows']>;
 }
 
 export function reportOf(run: Run) {
-  const { heading, isAws, isFinished, results, durations } = run;
+  const { heading, isAws, isFinished, cleanUp, results, durations } = run;
+  const statusOf = (check: string) => results.find(({ name }) => name === check)?.status;
+  const mayBeDeployed = isAws && statusOf('quotas') === 'passed' && statusOf('undeploy') !== 'passed';
   return `# Slipway's check of an account
 
 ${heading}${isAws ? '' : ' **This ran in the local cloud, so every duration in it is modelled.**'}
 
 **${summaryOf(results, isFinished)}.**
-
+${mayBeDeployed ? `\n${cleanUp}\n` : ''}
 ## Checks
 
 ${table(

@@ -38,9 +38,21 @@ test("with a new account's five vCPUs it makes nothing, and names the quota", as
 test('it takes real etcd through every operation in the local cloud, and claims nothing of pods or of AWS', async () => {
   const { status } = await check('--yes', '--instance-type', 'c5.large');
   expect(report()).not.toContain('| failed |');
-  for (const name of ['backup', 'roll', 'point-in-time', 'rotation', 'stop-and-start', 'no-drift', 'audit', 'undeploy'])
+  for (const name of [
+    'permissions',
+    'backup',
+    'roll',
+    'point-in-time',
+    'rotation',
+    'stop-and-start',
+    'no-drift',
+    'audit-sees',
+    'audit',
+    'undeploy',
+  ])
     expect(report()).toContain(`| ${name} | passed |`);
   expect(report().match(/The API server accepts its objects/g)).toHaveLength(7);
+  expect(report()).toMatch(/schedule-key-deletion .*--key-id arn:aws:kms:/);
   expect(report()).not.toContain('| held |');
   expect(report()).toMatch(/A worker has joined \| \d+, \d+ \| 5, 12.5, 20/);
   expect(status).toBe(0);

@@ -44,22 +44,29 @@ about $${hourly.toFixed(2)} an hour with t3.medium, plus traffic. The CDK's boot
   return Account;
 }
 
+function cleanUpOf(stack: string, region: string) {
+  const command = (words: string) => `    node dist/bin/slipway.js ${words} --stack ${stack} --region ${region} --yes`;
+  return `If this run ends before it has removed the stack, what it made still costs money. Remove it with:
+
+${command(`delete ${NAME} --purge`)}
+${command('undeploy')}`;
+}
+
 async function round(folder: string, stack: string, machines: string, { yes, report, 'instance-type': instanceType }) {
   const region = await regionOf({});
   const account = await ask(stack, region, yes);
   Object.assign(process.env, { SLIPWAY_STACK: stack, AWS_REGION: region });
   const commit = execFileSync('git', ['describe', '--always', '--dirty'], { encoding: 'utf8' }).trim();
   const heading = `Commit ${commit}, in account ${account}, region ${region}, from ${new Date().toISOString()}.`;
+  const [isAws, cleanUp] = [machines === 'aws', cleanUpOf(stack, region)];
+  if (isAws) console.error(`\n${cleanUp}`);
   const durations = new Durations();
   const checks = checksOf({ folder, stack, region, machines, instanceType, durations });
 
   /** The report is renewed after each check, so that a run which is cut short leaves one too. */
   const write = (results: Result[]) => {
     const isFinished = results.length === checks.length;
-    writeFileSync(
-      report,
-      reportOf({ heading, isAws: machines === 'aws', isFinished, results, durations: durations.rows() }),
-    );
+    writeFileSync(report, reportOf({ heading, isAws, isFinished, cleanUp, results, durations: durations.rows() }));
   };
   write([]);
   const results = await runChecks(checks, async (soFar) => {

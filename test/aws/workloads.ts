@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { STS } from '@aws-sdk/client-sts';
+import { decodeProtectedHeader } from 'jose';
 import { apply, type Kubernetes, kubernetes, pathOf, within } from './cli';
 import { Verdict } from './runner';
 
@@ -47,6 +48,20 @@ const podOf = (script: string, spec = {}, container = {}) =>
     ...spec,
   });
 
+/** The pod's last lines and its events, which go with the pod. */
+async function evidenceOf(api: Kubernetes, pod) {
+  const events = `/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${pod.metadata.name}`;
+  const [log, said] = await Promise.allSettled([
+    api('GET', `${pathOf(pod)}/log?tailLines=10`),
+    api('GET', events).then((list) =>
+      JSON.parse(list)
+        .items.map(({ message }) => message)
+        .join('; '),
+    ),
+  ]).then((answers) => answers.map((each) => (each.status === 'fulfilled' ? each.value : each.reason.message)));
+  return `Its log: ${log} Its events: ${said}`;
+}
+
 /** Gives what the pod printed. Its log comes through the kubelet, whose certificate the API server verifies. */
 async function outputOf(api: Kubernetes, pod: object) {
   const path = pathOf(pod);
@@ -57,10 +72,20 @@ async function outputOf(api: Kubernetes, pod: object) {
       assert.ok(status.phase === 'Succeeded', `The pod is ${status.phase}: ${JSON.stringify(state)}`);
       return (await api('GET', `${path}/log`)).trim();
     });
+  } catch (error) {
+    throw new Error(`${error.message} ${await evidenceOf(api, pod)}`);
   } finally {
     // A drain would wait for a pod that nothing brings back.
-    await api('DELETE', path);
+    await within(2, () => api('DELETE', path).catch((error) => assert.match(error.message, /answered 404/)));
   }
+}
+
+/** What the workloads have learnt, for later checks. */
+export interface Learnt {
+  /** The names and ids of what Kubernetes has made in AWS. */
+  made: string[];
+  /** Of the key that signed a pod's token before the rotation. */
+  keyId?: string;
 }
 
 export interface Workload {
@@ -81,7 +106,7 @@ export function dns(): Workload {
 }
 
 /** The Service stays, so that the delete has to remove its load balancer. */
-export function loadBalancer(): Workload {
+export function loadBalancer({ made }: Learnt): Workload {
   const exposed = service('exposed', 'LoadBalancer');
   return {
     objects: [web, exposed],
@@ -91,6 +116,7 @@ export function loadBalancer(): Workload {
         assert.ok(ingress?.[0]?.hostname, 'The Service has no load balancer.');
         return ingress[0].hostname;
       });
+      made.push(hostname.split('-')[0]);
       // A resolver remembers for up to 15 minutes that a name was missing.
       await delay(60_000);
       await within(16, async () => {
@@ -101,34 +127,60 @@ export function loadBalancer(): Workload {
   };
 }
 
-function onVolume(script: string): Workload {
+function onVolume({ made }: Learnt, script: string): Workload {
   const claim = objectOf('PersistentVolumeClaim', 'data', {
     accessModes: ['ReadWriteOnce'],
     resources: { requests: { storage: '1Gi' } },
   });
   const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
   const pod = podOf(script, { volumes }, { volumeMounts: [{ name: 'data', mountPath: '/data' }] });
-  return { objects: [claim, pod], verify: async (api) => assert.equal(await outputOf(api, pod), GREETING) };
+  return {
+    objects: [claim, pod],
+    async verify(api) {
+      assert.equal(await outputOf(api, pod), GREETING);
+      const specOf = async (path: string) => JSON.parse(await within(2, () => api('GET', path))).spec;
+      const { volumeName } = await specOf(pathOf(claim));
+      made.push((await specOf(`/api/v1/persistentvolumes/${volumeName}`)).csi.volumeHandle);
+    },
+  };
 }
 
-export const newVolume = () => onVolume(`echo ${GREETING} >/data/file && sync && cat /data/file`);
-export const keptVolume = () => onVolume('cat /data/file');
+export const newVolume = (learnt: Learnt) => onVolume(learnt, `echo ${GREETING} >/data/file && sync && cat /data/file`);
+export const keptVolume = (learnt: Learnt) => onVolume(learnt, 'cat /data/file');
 
 /** The pod prints its token, which is for a role without rights, and STS is asked from here. */
-export function role(): Workload {
+function withRole(judge: (keyId: string, refusals: Error[], seconds: number) => void): Workload {
   const pod = podOf('echo $AWS_ROLE_ARN; cat $AWS_WEB_IDENTITY_TOKEN_FILE </dev/null', { serviceAccountName: ACCOUNT });
   return {
     objects: [pod],
     async verify(api) {
       const [RoleArn, WebIdentityToken] = (await outputOf(api, pod)).split('\n');
       assert.ok(WebIdentityToken, 'The webhook gave the pod no role and no token.');
+      const [began, refusals] = [Date.now(), []];
       const { SubjectFromWebIdentityToken } = await within(6, () =>
-        new STS().assumeRoleWithWebIdentity({ RoleArn, WebIdentityToken, RoleSessionName: ACCOUNT }),
+        new STS().assumeRoleWithWebIdentity({ RoleArn, WebIdentityToken, RoleSessionName: ACCOUNT }).catch((error) => {
+          refusals.push(error);
+          throw error;
+        }),
       );
       assert.equal(SubjectFromWebIdentityToken, `system:serviceaccount:default:${ACCOUNT}`);
+      judge(decodeProtectedHeader(WebIdentityToken).kid, refusals, Math.round((Date.now() - began) / 1000));
     },
   };
 }
+
+export const role = (learnt: Learnt) =>
+  withRole((keyId) => {
+    learnt.keyId = keyId;
+  });
+
+/** While STS does not know the new key, every pod with a new token is without its role. */
+export const roleWithNewKey = (learnt: Learnt) =>
+  withRole((keyId, refusals, seconds) => {
+    assert.ok(keyId !== learnt.keyId, 'The token is still signed with the old key.');
+    if (refusals.some(({ name }) => name.startsWith('InvalidIdentityToken')))
+      throw new Verdict('refuted', `After the rotation, STS refused the new key for about ${seconds} s.`);
+  });
 
 export async function tryWorkload({ objects, verify }: Workload, machines: string) {
   if (machines === 'modelled') throw new Verdict('not run', 'Modelled machines have no API server.');

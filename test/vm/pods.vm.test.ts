@@ -179,7 +179,7 @@ test('after a stop and a start, the pods run on new machines and talk again', as
   await expectToken();
 });
 
-test("a rotation's drain moves a pod to the member, and afterwards pods talk and the old CA is refused", async () => {
+test("a rotation's drain moves a pod to the member, and afterwards pods talk and an old kubeconfig no longer trusts the server", async () => {
   await apply(...server('mover'));
   const [oldWorker, oldPod] = [worker, await podOf('mover')];
   expect(oldPod.spec.nodeName).toBe(oldWorker);
