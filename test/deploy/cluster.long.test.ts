@@ -124,6 +124,19 @@ test("a name that is taken fails the deployment and leaves that cluster, unless 
   expect(await exists('taken')).toBe(false);
 });
 
+test("a setting that the cluster's agent is too old for fails the deployment", async () => {
+  const withFlags = (extraArgs) => () => ({
+    clusterName: 'aged',
+    spec: { ...SMALL, controlPlane: { ...SMALL.controlPlane, scheduler: { extraArgs } } },
+  });
+  await deploy('createStack', 'Aged', withFlags({}));
+  await fleet.setInRecord('aged', 'resolved.agentFeatures', []);
+  await expect(deploy('updateStack', 'Aged', withFlags({ 'kube-api-qps': '90' }))).rejects.toThrow(
+    /aged is not as the stack says: the cluster's agent is too old for .*scheduler/,
+  );
+  await purge(fleet, 'aged');
+});
+
 test('a create that fails gives its cause, and its cluster is deleted', async () => {
   const failure = deploy('createStack', 'Broken', () => ({ clusterName: 'broken', spec: BAD }));
   await expect(failure).rejects.toThrow(/The create of broken .*PreflightFailed: .*t3\.enormous/s);
