@@ -32,7 +32,7 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
   let bucket: string;
   let clusterId: string | undefined;
   /** What the create's plan and operation said, and went on. */
-  const remarks: string[] = [];
+  const remarks = new Set<string>();
   const learnt: workloads.Learnt = { made: [] };
   const file = join(folder, 'cluster.json');
   const operations = dayTwo(machines !== 'modelled');
@@ -48,19 +48,19 @@ export function checksOf({ folder, stack, region, machines, instanceType, durati
   async function create() {
     const types = instanceType && { controlPlane: { instanceType }, workers: [{ instanceTypes: [instanceType] }] };
     writeFileSync(file, JSON.stringify({ metadata: { name: NAME }, spec: { ...SPEC, ...types } }));
-    remarks.push(...(await slipway('plan', '-f', file)).unchecked);
+    for (const remark of (await slipway('plan', '-f', file)).unchecked) remarks.add(remark);
     const operation = await slipway('create', '-f', file, '--no-wait');
     clusterId = operation.clusterId;
     void durations.watch(clusterId);
-    remarks.push(...(await slipway('operations', NAME, operation.id, '--follow')).notes);
+    for (const remark of (await slipway('operations', NAME, operation.id, '--follow')).notes) remarks.add(remark);
     await slipway('validate', NAME);
-    return [...new Set(remarks)].join('; ');
+    return [...remarks].join('; ');
   }
 
   /** Preflight goes on without a call that is denied, so a create can succeed with too few rights. */
   async function permissions() {
-    const denied = remarks.filter((remark) => remark.includes('may not call'));
-    assert.ok(denied.length === 0, [...new Set(denied)].join('; '));
+    const denied = [...remarks].filter((remark) => remark.includes('may not call'));
+    assert.ok(denied.length === 0, denied.join('; '));
   }
 
   async function timings() {

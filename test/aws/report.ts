@@ -14,10 +14,12 @@ export function assumptions() {
   return rows.map(([, text, names]) => ({ text, checks: names.match(/[a-z-]+/g) }));
 }
 
+const statusOf = (check: string, results: Result[]) => results.find(({ name }) => name === check)?.status;
+
 /** The first of its checks judges an assumption. The others must have passed, or that one has shown too little. */
 function verdictOf(checks: string[], { results, isAws }: Run) {
   if (!isAws) return 'not tried: this was not AWS';
-  const [own, ...others] = checks.map((check) => results.find(({ name }) => name === check)?.status);
+  const [own, ...others] = checks.map((check) => statusOf(check, results));
   if (own === 'refuted') return 'wrong';
   // A check can fail for other reasons than this assumption.
   if (own === 'failed') return 'in doubt: its check failed';
@@ -48,8 +50,7 @@ export interface Run {
 
 export function reportOf(run: Run) {
   const { heading, isAws, isFinished, cleanUp, results, durations } = run;
-  const statusOf = (check: string) => results.find(({ name }) => name === check)?.status;
-  const mayBeDeployed = isAws && statusOf('quotas') === 'passed' && statusOf('undeploy') !== 'passed';
+  const mayBeDeployed = isAws && statusOf('quotas', results) === 'passed' && statusOf('undeploy', results) !== 'passed';
   return `# Slipway's check of an account
 
 ${heading}${isAws ? '' : ' **This ran in the local cloud, so every duration in it is modelled.**'}
