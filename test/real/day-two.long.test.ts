@@ -71,7 +71,10 @@ const setUp = sharedSetUp(
 test('a drill restores the newest backup and reads it back', async () => {
   await setUp.unused();
   const { notes } = await slipway(cloud, 'drill', NAME);
-  expect(notes[0]).toMatch(new RegExp(`${old.id} was restored and read back \\([1-9]\\d+ keys`));
+  expect(notes).toEqual([
+    expect.stringMatching(new RegExp(`${old.id} was restored and read back \\([1-9]\\d+ keys`)),
+    expect.stringMatching(/^With \d+ changes? replayed, all [1-9]\d+ keys were as the live etcd had them/),
+  ]);
 });
 
 test('a damaged backup fails its drill and the validation, and is not restored; a new one mends that', async () => {

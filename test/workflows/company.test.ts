@@ -62,7 +62,7 @@ test("a group's tags, On-Demand share, root volume and target groups are made, c
     await autoScaling.createOrUpdateTags({ Tags: [{ ...tag, Key: 'theirs', Value: 'x' }] });
     const spec = specWith({ ...mixed, min: 1, onDemand: undefined, volumeType: 'io2', volumeThroughput: undefined });
     expect((await fleet.plan('groups', spec)).machines).toContainEqual(
-      expect.objectContaining({ action: 'replace', reason: expect.stringMatching(/tags.*onDemand/) }),
+      expect.objectContaining({ action: 'replace', reason: 'a change of volumes, tags, onDemand' }),
     );
     await apply(fleet, 'groups', spec);
     const group = await groupOf(fleet, 'groups', 'web');
