@@ -5,8 +5,9 @@ import { type BenchCloud, type Ended, modelSeconds, succeeded } from './cloud';
 import { clusterSpec, NAME, SHAPE } from './cluster';
 import { createFloor } from './floor';
 import { lengthOf } from './graph';
-import { createLimit } from './limit';
+import { createLimit, secondsUntilHealthy } from './limit';
 import { lastNodeJoined, targetGroups, targetsAreHealthy } from './observe';
+import { secondsText } from './part';
 
 /** Model seconds from the request. */
 export interface TimedCreate {
@@ -35,15 +36,18 @@ export async function timedCreate(cloud: BenchCloud, name = NAME): Promise<Timed
   const usable = Math.max(healthy, networkPluginApplied(operation), await lastNodeJoined(cloud, operation.clusterId));
   const shape = { ...SHAPE, staged, lateRegistration: cloud.lateRegistration };
   const duration = seededDurations('aws', cloud.seed);
-  const limitSeconds = lengthOf(createLimit(shape, duration));
-  if (modelSeconds(cloud, began, healthy) < limitSeconds) {
-    throw new Error(`With seed ${cloud.seed}, the targets were healthy before the limit: it or the model is wrong.`);
+  const limit = createLimit(shape, duration);
+  const [seen, earliest] = [modelSeconds(cloud, began, healthy), secondsUntilHealthy(limit)];
+  if (seen < earliest) {
+    throw new Error(
+      `With seed ${cloud.seed}, the targets were healthy at ${secondsText(seen)}, before the limit's ${secondsText(earliest)}: it or the model is wrong.`,
+    );
   }
   return {
     slipwaySeconds: modelSeconds(cloud, began, usable),
     reportedSeconds: modelSeconds(cloud, began, Date.parse(operation.endedAt)),
     floorSeconds: lengthOf(createFloor(shape, duration)),
-    limitSeconds,
+    limitSeconds: lengthOf(limit),
     operation,
   };
 }

@@ -80,6 +80,12 @@ export function createLimit(shape: Shape, duration: Durations): Activity[] {
   ];
 }
 
+/** When the last member is a healthy target. A worker's join, a gateway or the record may end later. */
+export function secondsUntilHealthy(limit: Activity[]): number {
+  const checks = schedule(limit).filter(({ name }) => name.endsWith(' is healthy'));
+  return Math.max(...checks.map(({ end }) => end));
+}
+
 /** Until the gateways are available, the load balancer is active, the record is in sync and the groups are at size. */
 export function infrastructureLimit(shape: Shape, duration: Durations): Activity[] {
   return [...infrastructure(shape, duration), activity('load balancer', duration('loadBalancerCreate', BALANCER))];

@@ -1,5 +1,5 @@
 import { lengthOf, longestPath, schedule } from '../../bench/harness/graph';
-import { createLimit, deleteLimit, infrastructureLimit } from '../../bench/harness/limit';
+import { createLimit, deleteLimit, infrastructureLimit, secondsUntilHealthy } from '../../bench/harness/limit';
 import { medians, shape } from './medians';
 
 test("a create is a gateway, an install, the members' start and a worker's join", () => {
@@ -16,6 +16,13 @@ test.each([
   ['a member needs its volume', { volumeCreate: 200 }, 200 + 60 + 12.5],
 ])('%s', (_title, other, seconds) => {
   expect(lengthOf(createLimit(shape, medians(other)))).toBe(seconds);
+});
+
+test.each([
+  ["a worker's join", { workerJoin: 200 }],
+  ['the DNS record', { dnsChange: 400 }],
+])('the targets can be healthy before %s ends', (_title, other) => {
+  expect(secondsUntilHealthy(createLimit(shape, medians(other)))).toBe(94 + 30 + 60 + 5);
 });
 
 test('the infrastructure and a delete last as long as their slowest part', () => {
